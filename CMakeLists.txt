@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.22)
+project(trainer VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+# Only the CPU kernels and the data path gain from -O3, and it doubles the build time of the rest.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+option(TRAINER_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(TRAINER_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(BUILD_TESTING "Build the tests" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Without contraction our kernels round alike on every instruction set, so the ranks of a mixed
+# cluster keep the same weights.
+add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 warns falsely inside std::string's operator+ (its bug 105329).
+  add_compile_options(-Wno-restrict)
+endif()
+if(TRAINER_WARNINGS_AS_ERRORS)
+  add_compile_options(-Werror)
+endif()
+if(TRAINER_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=undefined -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(CLI11 REQUIRED)
+find_package(dnnl REQUIRED)
+find_package(fmt REQUIRED)
+find_package(Iconv REQUIRED)
+find_package(MPI REQUIRED COMPONENTS CXX)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+
+add_subdirectory(lib)
+add_subdirectory(apps/trainer)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,4 @@
+add_executable(trainer main.cpp command_line.cpp backends.cpp)
+target_link_libraries(trainer PRIVATE trainer_train trainer_cpu CLI11::CLI11)
+target_compile_definitions(trainer PRIVATE TRAINER_VERSION="${PROJECT_VERSION}")
+set_target_properties(trainer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "train/commands.hpp"
+
+namespace trainer::app {
+
+struct Command {
+  std::function<ExitStatus(comm::Communicator&)> run;
+  std::optional<int> ranks;  ///< To be started first.
+  bool quiet = false;
+};
+
+/// Bad arguments give a command that says so, which lets one rank speak for all.
+Command parse_command_line(Strings arguments);
+
+}  // namespace trainer::app

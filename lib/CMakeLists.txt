@@ -1,0 +1,37 @@
+# One target per folder. A folder uses only those listed above it.
+function(trainer_library name)
+  cmake_parse_arguments(ARG "" "" "USES;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(TRANSFORM ARG_USES PREPEND trainer_)
+  add_library(trainer_${name} STATIC ${sources})
+  target_include_directories(trainer_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(trainer_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+# yaml-cpp 0.8 put its target in a namespace.
+set(yaml_cpp $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+
+trainer_library(base PRIVATE Iconv::Iconv)
+target_link_libraries(trainer_base PUBLIC fmt::fmt)
+trainer_library(config USES base PRIVATE ${yaml_cpp})
+
+add_library(trainer_kernels INTERFACE)
+target_include_directories(trainer_kernels SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
+
+trainer_library(comm USES base PRIVATE MPI::MPI_CXX)
+target_compile_definitions(trainer_comm PRIVATE TRAINER_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+trainer_library(formats USES base PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::xxhash)
+trainer_library(graph USES base kernels)
+trainer_library(data USES config formats kernels PRIVATE Threads::Threads)
+trainer_library(model USES config formats graph)
+trainer_library(optim USES config graph)
+trainer_library(runtime USES graph)
+trainer_library(compiler USES runtime)
+trainer_library(cpu USES comm runtime PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)
+# Neither errno nor floating-point traps are used, and both keep loops from vectorising.
+target_compile_options(trainer_cpu PRIVATE -fno-math-errno -fno-trapping-math)
+trainer_library(train USES comm compiler data model optim PRIVATE nlohmann_json::nlohmann_json)
+
+foreach(hot base formats data cpu)
+  target_compile_options(trainer_${hot} PRIVATE $<$<CONFIG:Release>:-O3>)
+endforeach()

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <utility>
+
+namespace trainer {
+
+enum class ExitStatus { finished = 0, failed = 1, bad_input = 2, diverged = 3 };
+
+/// A fault in the command line, the config or an input file: the user can mend it.
+class InputError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Shapes that cannot work. The layer that met them adds its place in the config.
+class ShapeError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+  throw InputError(fmt::format(format, std::forward<Args>(args)...));
+}
+
+inline ExitStatus exit_status_of(const std::exception& error) {
+  return dynamic_cast<const InputError*>(&error) != nullptr ? ExitStatus::bad_input : ExitStatus::failed;
+}
+
+}  // namespace trainer

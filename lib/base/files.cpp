@@ -1,0 +1,138 @@
+#include "base/files.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <fstream>
+#include <sstream>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace trainer {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void refuse_unreadable(const Path& path) {
+  refuse("cannot read {}: {}", path.string(), std::strerror(errno));
+}
+
+std::shared_ptr<std::FILE> open_input(const Path& path) {
+  std::FILE* file = std::fopen(path.c_str(), "rb");
+  if (file == nullptr) refuse_unreadable(path);
+  return {file, [](std::FILE* open) { std::fclose(open); }};
+}
+
+Path partial_name(const Path& path) { return path.string() + std::string(partial_suffix); }
+
+void rename_durably(const Path& from, const Path& to) {
+  fs::rename(from, to);
+  const int directory = open(fs::absolute(to).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (directory < 0) return;
+  fsync(directory);
+  close(directory);
+}
+
+}  // namespace
+
+Bytes Bytes::own(std::string content) {
+  const auto owner = std::make_shared<const std::string>(std::move(content));
+  return {*owner, owner};
+}
+
+Bytes map_file(const Path& path) {
+  const auto file = open_input(path);
+  std::error_code not_regular;
+  const size_t size = fs::file_size(path, not_regular);
+  if (not_regular) refuse("cannot read {}: it is not a file", path.string());
+  if (size == 0) return {};
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
+  if (address == MAP_FAILED) refuse_unreadable(path);
+  return {{static_cast<const char*>(address), size},
+          std::shared_ptr<void>(address, [size](void* mapped) { munmap(mapped, size); })};
+}
+
+std::string read_file(const Path& path, size_t max_bytes) {
+  const auto file = open_input(path);
+  std::string content;
+  std::array<char, 1 << 16> block{};
+  while (const size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
+    content.append(block.data(), count);
+    if (content.size() > max_bytes) {
+      refuse("{} is larger than the limit of {}", path.string(),
+             format_bytes(static_cast<double>(max_bytes)));
+    }
+  }
+  if (std::ferror(file.get()) != 0) refuse_unreadable(path);
+  return content;
+}
+
+std::string read_if_present(const Path& path) {
+  std::ostringstream content;
+  content << std::ifstream(path).rdbuf();
+  return content.str();
+}
+
+void write_atomically(const Path& path, const std::vector<std::string_view>& pieces) {
+  const Path partial = partial_name(path);
+  fs::remove(partial);
+  try {
+    OpenFile file(partial);
+    for (const std::string_view piece : pieces) file.append(piece);
+    file.sync();
+    rename_durably(partial, path);
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove(partial, ignored);
+    throw;
+  }
+}
+
+void link_atomically(const Path& file, const Path& link) {
+  std::error_code error;
+  if (fs::equivalent(file, link, error)) return;
+  const Path partial = partial_name(link);
+  fs::remove(partial);
+  fs::create_hard_link(fs::canonical(file), partial, error);
+  if (error) {
+    write_atomically(link, {map_file(file).view});
+  } else {
+    rename_durably(partial, link);
+  }
+}
+
+OpenFile::OpenFile(Path path)
+    : path_(std::move(path)),
+      descriptor_(open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail();
+}
+
+OpenFile::~OpenFile() { close(descriptor_); }
+
+void OpenFile::append(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail();
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
+void OpenFile::sync() {
+  if (fsync(descriptor_) != 0) fail();
+}
+
+// Some cluster file systems have no locks at all; a run there goes on unguarded.
+bool OpenFile::try_lock() const { return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
+
+void OpenFile::fail() const {
+  throw std::system_error(errno, std::generic_category(), "cannot write " + path_.string());
+}
+
+}  // namespace trainer

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace trainer {
+
+using Path = std::filesystem::path;
+
+/// Read-only bytes, and whatever keeps them alive.
+struct Bytes {
+  std::string_view view;
+  std::shared_ptr<const void> owner;
+
+  static Bytes own(std::string content);
+};
+
+/// Maps an input file into memory; refuses one that cannot be read.
+Bytes map_file(const Path& path);
+/// Reads an input file or pipe; refuses one that cannot be read or is over `max_bytes`.
+std::string read_file(const Path& path, size_t max_bytes = SIZE_MAX);
+/// A small system file's text, or nothing.
+std::string read_if_present(const Path& path);
+
+/// The suffix of files that are still being written.
+inline constexpr std::string_view partial_suffix = ".partial";
+
+/// After a crash `path` holds either its old content or all of `pieces`.
+void write_atomically(const Path& path, const std::vector<std::string_view>& pieces);
+/// Atomically makes `link` another name for `file`: a copy where there are no hard links.
+void link_atomically(const Path& file, const Path& link);
+
+class OpenFile {
+ public:
+  /// Opens for appending, creating the file if need be.
+  explicit OpenFile(Path path);
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+  ~OpenFile();
+
+  void append(std::string_view bytes);
+  void sync();
+  /// False if another process holds the lock. The lock ends with this object or its process.
+  bool try_lock() const;
+
+ private:
+  [[noreturn]] void fail() const;
+
+  Path path_;
+  int descriptor_;
+};
+
+}  // namespace trainer

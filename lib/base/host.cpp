@@ -1,0 +1,95 @@
+#include "base/host.hpp"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <sstream>
+
+#include "base/text.hpp"
+
+namespace trainer::host {
+namespace {
+
+/// Our group's folder and all above it, in the unified hierarchy and in `controller`'s own.
+std::vector<Path> control_groups(const Path& root, const std::string& controller) {
+  std::vector<Path> folders;
+  for (const std::string& line : split(read_if_present(root / "proc/self/cgroup"), '\n')) {
+    const Strings fields = split(line, ':');
+    if (fields.size() < 3) continue;
+    const Strings controllers = split(fields[1], ',');
+    const bool unified = fields[1].empty();
+    if (!unified && std::count(controllers.begin(), controllers.end(), controller) == 0) continue;
+    folders.push_back(root / "sys/fs/cgroup" / (unified ? "" : controller));
+    for (const Path& part : Path(fields[2]).relative_path()) folders.push_back(folders.back() / part);
+  }
+  return folders;
+}
+
+}  // namespace
+
+std::optional<std::string> environment(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  if (value == nullptr) return std::nullopt;
+  return value;
+}
+
+Cpus affinity(int process) {
+  cpu_set_t set;
+  Cpus cpus;
+  if (sched_getaffinity(process, sizeof set, &set) != 0) return cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+bool set_affinity(const Cpus& cpus) {
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  for (const int cpu : cpus) CPU_SET(cpu, &set);
+  return sched_setaffinity(0, sizeof set, &set) == 0;
+}
+
+std::vector<Cpus> group_by_core(const Cpus& cpus) {
+  std::vector<Cpus> cores;
+  std::map<std::string, size_t> core_of_siblings;
+  for (const int cpu : cpus) {
+    const std::string siblings =
+        read_if_present(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
+    const auto [core, is_new] =
+        core_of_siblings.emplace(siblings.empty() ? std::to_string(cpu) : siblings, cores.size());
+    if (is_new) cores.emplace_back();
+    cores[core->second].push_back(cpu);
+  }
+  return cores;
+}
+
+std::optional<double> cpu_quota(const Path& root) {
+  std::optional<double> tightest;
+  for (const Path& group : control_groups(root, "cpu")) {
+    std::istringstream text(read_if_present(group / "cpu.max") + read_if_present(group / "cpu.cfs_quota_us") +
+                            read_if_present(group / "cpu.cfs_period_us"));
+    double quota = 0;
+    double period = 0;
+    if (text >> quota >> period && quota > 0 && period > 0) {
+      tightest = std::min(tightest.value_or(quota / period), quota / period);
+    }
+  }
+  return tightest;
+}
+
+size_t memory_limit(const Path& root) {
+  auto tightest = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  for (const Path& group : control_groups(root, "memory")) {
+    std::istringstream text(read_if_present(group / "memory.max") +
+                            read_if_present(group / "memory.limit_in_bytes"));
+    if (size_t limit = 0; text >> limit) tightest = std::min(tightest, limit);
+  }
+  return tightest;
+}
+
+}  // namespace trainer::host

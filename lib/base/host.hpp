@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+
+/// What this machine, and the control group that we run in, allow us.
+namespace trainer::host {
+
+std::optional<std::string> environment(const std::string& name);
+
+/// Logical processor numbers, ascending.
+using Cpus = std::vector<int>;
+
+/// The processors that a process may run on; 0 is this one.
+Cpus affinity(int process = 0);
+bool set_affinity(const Cpus& cpus);
+/// Groups hardware threads by the core that they share.
+std::vector<Cpus> group_by_core(const Cpus& cpus);
+
+/// The tightest CPU quota of our control groups, in cores. `root` holds proc/ and sys/.
+std::optional<double> cpu_quota(const Path& root = "/");
+/// Physical memory, or a control group's limit where that is less.
+size_t memory_limit(const Path& root = "/");
+
+}  // namespace trainer::host

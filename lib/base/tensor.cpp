@@ -1,0 +1,88 @@
+#include "base/tensor.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace trainer {
+namespace {
+
+constexpr double max_elements = 0x1p46;
+
+HostTensor transpose_each(const HostTensor& tensor, Shape shape, int64_t rows, int64_t columns) {
+  HostTensor result({std::move(shape), tensor.type.dtype});
+  for (int64_t start = 0; start < tensor.type.elements(); start += rows * columns) {
+    transpose(&tensor.as<float>()[start], rows, columns, &result.as<float>()[start]);
+  }
+  return result;
+}
+
+int64_t positions(const Shape& channels_first_shape) {
+  return element_count(Shape(channels_first_shape.begin() + 2, channels_first_shape.end()));
+}
+
+}  // namespace
+
+int64_t element_count(const Shape& shape) {
+  double count = 1;
+  for (const int64_t size : shape) count *= static_cast<double>(size);
+  if (count > max_elements) {
+    throw ShapeError(fmt::format("a tensor of {} needs {} and cannot fit in memory", to_string(shape),
+                                 format_bytes(count * 4)));
+  }
+  return static_cast<int64_t>(count);
+}
+
+std::string to_string(const Shape& shape) {
+  return shape.empty() ? "scalar" : fmt::format("{}", fmt::join(shape, "x"));
+}
+
+Shape with_batch(int64_t batch, Shape sample) {
+  sample.insert(sample.begin(), batch);
+  return sample;
+}
+
+Shape without_batch(const Shape& shape) { return {shape.begin() + 1, shape.end()}; }
+
+Shape channels_last(Shape shape) {
+  if (shape.size() > 2) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+  return shape;
+}
+
+Shape channels_first(Shape shape) {
+  if (shape.size() > 2) std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
+  return shape;
+}
+
+size_t size_of(DType dtype) { return dtype == DType::f64 || dtype == DType::i64 ? 8 : 4; }
+
+bool all_finite(const HostTensor& tensor) {
+  const auto values = tensor.as<float>();
+  return tensor.type.dtype != DType::f32 ||
+         std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); });
+}
+
+HostTensor channels_last(HostTensor tensor) {
+  const Shape& shape = tensor.type.shape;
+  if (shape.size() <= 2) return tensor;
+  return transpose_each(tensor, channels_last(shape), shape[1], positions(shape));
+}
+
+HostTensor channels_first(HostTensor tensor) {
+  if (tensor.type.shape.size() <= 2) return tensor;
+  const Shape shape = channels_first(tensor.type.shape);
+  return transpose_each(tensor, shape, positions(shape), shape[1]);
+}
+
+void transpose(const float* from, int64_t rows, int64_t columns, float* to) {
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column)
+      to[column * rows + row] = from[row * columns + column];
+  }
+}
+
+}  // namespace trainer

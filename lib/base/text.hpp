@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace trainer {
+
+using Strings = std::vector<std::string>;
+
+std::string lowercase(std::string_view text);
+std::string_view trim(std::string_view text);
+Strings split(std::string_view text, char separator);
+std::string join(const Strings& parts, std::string_view separator = ", ");
+/// The first few of a long list, and how many more there are.
+std::string join_some(const Strings& parts);
+/// "a.b", or the one part that is not empty.
+std::string dotted(std::string_view parent, std::string_view child);
+bool matches_glob(const std::string& pattern, const std::string& text);
+
+/// The candidate that `word` is most likely a misspelling of.
+std::optional<std::string> nearest(std::string_view word, const Strings& candidates);
+/// "did you mean x?", or else the list of candidates.
+std::string suggest(std::string_view word, const Strings& candidates);
+
+std::string format_bytes(double bytes);
+std::string format_duration(double seconds);
+/// "1 rank", "2 ranks".
+std::string count_of(int64_t count, std::string_view noun);
+/// Rows as left-aligned columns, a line each.
+std::string format_table(const std::vector<Strings>& rows);
+
+/// Decodes UTF-8, UTF-16 or Windows-1252 to UTF-8 with no byte order mark and Unix line ends.
+/// Nothing if the bytes are not text.
+std::optional<std::string> decode_text(std::string_view bytes);
+
+}  // namespace trainer

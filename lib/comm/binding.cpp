@@ -1,0 +1,142 @@
+#include "comm/binding.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "base/log.hpp"
+#include "comm/launcher.hpp"
+
+namespace trainer::comm {
+namespace {
+
+int number_in(const char* variable, int fallback) {
+  const auto text = host::environment(variable);
+  return text ? static_cast<int>(std::strtol(text->c_str(), nullptr, 10)) : fallback;
+}
+
+std::string process_file(int process, std::string_view name) {
+  return read_if_present(fmt::format("/proc/{}/{}", process, name));
+}
+
+int parent_of(int process) {
+  const std::string status = process_file(process, "status");
+  const size_t field = status.find("\nPPid:");
+  return field == std::string::npos ? 0 : static_cast<int>(std::strtol(&status[field + 6], nullptr, 10));
+}
+
+/// The mpirun, or its daemon, that started us; a wrapper script may stand between. Open MPI 5's remote
+/// daemon is left out, because it does not show which binding was asked for.
+std::optional<int> find_launcher() {
+  for (int process = getppid(); process > 0; process = parent_of(process)) {
+    const std::string name = process_file(process, "comm");
+    for (const char* launcher : {"mpirun", "mpiexec", "orterun", "orted", "prterun"}) {
+      if (name.starts_with(launcher)) return process;
+    }
+  }
+  return std::nullopt;
+}
+
+bool mentions_placement(std::string_view setting) {
+  const Strings words{"bind-to",      "map-by",        "cpu-set",        "cpu-list",       "cpus-per",
+                      "rankfile",     "slot-list",     "binding_policy", "mapping_policy", "base_cpu_list",
+                      "base_cpu_set", "cpus_per_proc", "base_slot_list", "base_bind_to"};
+  return std::any_of(words.begin(), words.end(),
+                     [&](const std::string& word) { return setting.find(word) != std::string_view::npos; });
+}
+
+/// Whether the launcher's flags, the environment or a parameter file chose the binding.
+bool binding_was_chosen(int launcher) {
+  Strings settings;
+  for (const std::string& word : split(process_file(launcher, "cmdline"), '\0')) {
+    if (word.find_first_of("/=") == std::string::npos || word.starts_with('-')) settings.push_back(word);
+  }
+  for (const std::string& entry :
+       split(process_file(getpid(), "environ") + process_file(launcher, "environ"), '\0')) {
+    if (entry.starts_with("OMPI_MCA_") || entry.starts_with("PRTE_MCA_"))
+      settings.push_back(split(entry, '=')[0]);
+  }
+  const Path home = host::environment("HOME").value_or("");
+  for (const Path& file : {home / ".openmpi/mca-params.conf", home / ".prte/mca-params.conf",
+                           Path("/etc/openmpi/openmpi-mca-params.conf")}) {
+    for (const std::string& line : split(read_if_present(file), '\n'))
+      settings.push_back(split(line, '#')[0]);
+  }
+  return std::any_of(settings.begin(), settings.end(), mentions_placement);
+}
+
+/// Our cores, each divided by the number of ranks that may run on it.
+double own_cores(Communicator& world) {
+  const std::vector<host::Cpus> cores = host::group_by_core(host::affinity());
+  std::vector<double> ranks_on_cpu(CPU_SETSIZE);
+  for (const int cpu : host::affinity()) ranks_on_cpu[cpu] = 1;
+  world.sum_on_host(ranks_on_cpu);
+  double share = 0;
+  for (const host::Cpus& core : cores) share += 1 / ranks_on_cpu[core.front()];
+  return share;
+}
+
+void warn_of_idle_cores(int threads, int ranks_on_host) {
+  const auto launcher = started_by_mpirun() ? find_launcher() : std::nullopt;
+  if (!launcher) return;
+  const auto job_cores = static_cast<double>(host::group_by_core(host::affinity(*launcher)).size());
+  if (threads_within(job_cores / ranks_on_host, host::cpu_quota(), ranks_on_host) <= threads) return;
+  log::warning(
+      "the binding leaves each rank {} of the job's {}; pass --bind-to none to mpirun to use them all",
+      threads, count_of(std::lround(job_cores), "core"));
+}
+
+}  // namespace
+
+bool widen_default_binding() {
+  constexpr int most_ranks_bound_to_cores = 2;
+  const auto launcher = started_by_mpirun() ? find_launcher() : std::nullopt;
+  if (!launcher) return false;
+  const host::Cpus current = host::affinity();
+  const bool pinned_by_default = number_in("OMPI_COMM_WORLD_SIZE", 1) <= most_ranks_bound_to_cores &&
+                                 host::group_by_core(current).size() == 1 && !binding_was_chosen(*launcher);
+  if (!pinned_by_default && !started_by_us()) return false;
+  const host::Cpus share =
+      share_of_cores(host::group_by_core(host::affinity(*launcher)),
+                     number_in("OMPI_COMM_WORLD_LOCAL_RANK", 0), number_in("OMPI_COMM_WORLD_LOCAL_SIZE", 1));
+  return !share.empty() && host::set_affinity(share) && host::affinity() != current;
+}
+
+host::Cpus share_of_cores(const std::vector<host::Cpus>& cores, int index, int ranks) {
+  const size_t each = cores.size() / ranks;
+  const size_t first = each * index;
+  host::Cpus share;
+  for (size_t core = first; core < (each == 0 ? cores.size() : first + each); ++core) {
+    share.insert(share.end(), cores[core].begin(), cores[core].end());
+  }
+  std::sort(share.begin(), share.end());
+  return share;
+}
+
+int threads_within(double own_cores, std::optional<double> quota, int ranks_on_host) {
+  constexpr double rounding_slack = 1e-6;
+  const double allowed = quota ? std::min(own_cores, *quota / ranks_on_host) : own_cores;
+  return std::max(1, static_cast<int>(allowed + rounding_slack));
+}
+
+int choose_threads(Communicator& world, std::optional<int> requested) {
+  double ranks = 1;
+  world.sum_on_host(std::span(&ranks, 1));
+  const int ranks_on_host = static_cast<int>(ranks);
+  const int fitting = threads_within(own_cores(world), host::cpu_quota(), ranks_on_host);
+  if (requested) {
+    if (*requested > fitting) {
+      log::warning("threads is {}, but each rank has cores for {}: this will be slow", *requested, fitting);
+    }
+    return *requested;
+  }
+  const int cap = number_in("OMP_NUM_THREADS", 0);
+  if (cap > 0 && cap <= fitting) return cap;
+  warn_of_idle_cores(fitting, ranks_on_host);
+  return fitting;
+}
+
+}  // namespace trainer::comm

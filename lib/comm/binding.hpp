@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/host.hpp"
+#include "comm/communicator.hpp"
+
+/// Which cores a rank runs on, and with how many threads.
+namespace trainer::comm {
+
+/// mpirun pins each of one or two ranks to a single core unless told otherwise. This gives such a rank,
+/// and those of `--ranks`, an equal share of the launcher's cores instead. True if the binding changed.
+bool widen_default_binding();
+
+/// The processors of rank `index` when `ranks` divide `cores`; all of them if there are too few.
+host::Cpus share_of_cores(const std::vector<host::Cpus>& cores, int index, int ranks);
+
+/// The most threads with which a host's ranks exceed neither their cores nor their CPU quota.
+int threads_within(double own_cores, std::optional<double> quota, int ranks_on_host);
+
+/// Collective. Follows `requested` where given, and warns when cores are left idle or overbooked.
+int choose_threads(Communicator& world, std::optional<int> requested);
+
+}  // namespace trainer::comm

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+
+namespace trainer::comm {
+
+/// Thrown on every rank at once, after one of them has said why. The job can end in good order.
+class SharedFailure : public std::exception {
+ public:
+  explicit SharedFailure(ExitStatus status) : status_(status) {}
+  ExitStatus status() const { return status_; }
+
+ private:
+  ExitStatus status_;
+};
+
+/// The ranks of this job. A process makes one, once. Every rank must make the same calls in the same order.
+class Communicator {
+ public:
+  Communicator();
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator();
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  bool is_first() const { return rank_ == 0; }
+
+  /// How long a collective waits for the other ranks.
+  void set_timeout(double seconds) { timeout_seconds_ = seconds; }
+
+  void sum(std::span<float> values);
+  void sum(std::span<double> values);
+  void sum(std::span<int64_t> values);
+  /// Over the ranks that share this host.
+  void sum_on_host(std::span<double> values);
+
+  /// Starts a sum in place. It advances only inside `poll` and `wait`.
+  void start_sum(std::span<float> values);
+  void poll();
+  void wait();
+
+  /// From the first rank.
+  void broadcast(std::span<std::byte> bytes);
+  void broadcast(std::string& text);
+  bool broadcast(bool flag);
+
+  /// Runs work that holds no collective. If it throws anywhere, the lowest such rank reports it and all
+  /// throw SharedFailure.
+  void together(const std::function<void()>& work);
+  /// The same, for work that only the first rank does.
+  void on_first(const std::function<void()>& work);
+
+  /// For a rank that fails alone: finalising would wait for the others.
+  [[noreturn]] static void abort(ExitStatus status);
+
+ private:
+  struct Handles;
+
+  std::unique_ptr<Handles> handles_;
+  int rank_ = 0;
+  int size_ = 1;
+  double timeout_seconds_ = 1800;
+};
+
+}  // namespace trainer::comm

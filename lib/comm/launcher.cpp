@@ -1,0 +1,90 @@
+#include "comm/launcher.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/host.hpp"
+
+namespace trainer::comm {
+namespace {
+
+constexpr const char* own_launch_variable = "TRAINER_STARTED_RANKS";
+
+bool is_set(const char* variable) { return host::environment(variable).has_value(); }
+
+int64_t number_in(const char* variable) {
+  return std::strtoll(host::environment(variable).value_or("0").c_str(), nullptr, 10);
+}
+
+/// A batch script and an interactive shell see SLURM_NTASKS too, but are not job steps.
+bool in_slurm_step() {
+  constexpr int64_t first_special_step = 0xFFFFFFF0;
+  const char* variable = is_set("SLURM_STEP_ID") ? "SLURM_STEP_ID" : "SLURM_STEPID";
+  return is_set(variable) && number_in(variable) >= 0 && number_in(variable) < first_special_step &&
+         !is_set("SLURM_PTY_PORT");
+}
+
+std::string own_executable() { return std::filesystem::read_symlink("/proc/self/exe").string(); }
+
+[[noreturn]] void execute(Strings command) {
+  std::vector<char*> words;
+  for (std::string& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+  execvp(words[0], words.data());
+  throw std::runtime_error(fmt::format("cannot start {}: {}", command[0], std::strerror(errno)));
+}
+
+}  // namespace
+
+bool started_by_mpirun() { return is_set("OMPI_COMM_WORLD_SIZE"); }
+
+bool may_join_job() {
+  return started_by_mpirun() || is_set("PMIX_RANK") || (in_slurm_step() && is_set("PMI_FD"));
+}
+
+void refuse_foreign_launcher() {
+  if (started_by_mpirun()) return;
+  const auto refuse_copies = [](const char* variable, const char* advice) {
+    if (number_in(variable) <= 1) return;
+    refuse(
+        "{} says that {} copies were started, but Open MPI sees each alone, so all would write the same "
+        "files; {}",
+        variable, number_in(variable), advice);
+  };
+  if (in_slurm_step()) {
+    refuse_copies(is_set("SLURM_STEP_NUM_TASKS") ? "SLURM_STEP_NUM_TASKS" : "SLURM_NTASKS",
+                  "use srun --mpi=pmix, or Open MPI's mpirun");
+  }
+  refuse_copies("PMI_SIZE", "use Open MPI's mpirun, or --ranks");
+}
+
+void start_ranks(int ranks, const Strings& arguments) {
+  // The launcher that we were built against comes first: PATH may lead to another MPI's.
+  Strings command{access(TRAINER_MPIEXEC, X_OK) == 0 ? TRAINER_MPIEXEC : "mpirun", "-np",
+                  std::to_string(ranks)};
+  // The ranks divide the cores among themselves, which also honours a taskset around this process.
+  command.insert(command.end(), {"--bind-to", "none", "--stdin", "none"});
+  setenv(own_launch_variable, "1", 1);
+  // Leaves out mpirun's own account of a non-zero exit.
+  setenv("OMPI_MCA_orte_execute_quiet", "1", 0);
+  if (geteuid() == 0) command.emplace_back("--allow-run-as-root");
+  if (static_cast<size_t>(ranks) > host::group_by_core(host::affinity()).size())
+    command.emplace_back("--oversubscribe");
+  command.push_back(own_executable());
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  execute(command);
+}
+
+bool started_by_us() { return started_by_mpirun() && is_set(own_launch_variable); }
+
+void restart(const Strings& arguments) {
+  Strings command{own_executable()};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  execute(command);
+}
+
+}  // namespace trainer::comm

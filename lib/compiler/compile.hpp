@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/plan.hpp"
+
+namespace trainer::compiler {
+
+struct Options {
+  bool optimize = true;
+  /// Buffers whose stored values are summed over all ranks.
+  std::vector<graph::BufferId> reduced_buffers;
+};
+
+/// Rewrites a forward pass into faster ops. It comes before `differentiate`, since they have joint gradients.
+void simplify_forward(graph::Graph& graph, const Options& options);
+
+runtime::Plan compile(graph::Graph graph, const Options& options);
+
+}  // namespace trainer::compiler

@@ -1,0 +1,36 @@
+#include "compiler/passes.hpp"
+
+namespace trainer::compiler {
+
+using namespace graph;
+
+void fuse_norm_activation(Graph& graph) {
+  const std::vector<int> uses = graph.use_counts();
+  const std::vector<size_t> producers = graph.producers();
+  const auto producer = [&](ValueId id) -> const Node& { return graph.nodes()[producers[id]]; };
+  const auto is_private_norm = [&](ValueId id) {
+    const auto* norm = producer(id).as<Normalize>();
+    return uses[id] == 1 && norm != nullptr && !norm->relu;
+  };
+
+  // The ReLU's node becomes the fused one, and those that it replaces are left dead.
+  for (Node& node : graph.nodes()) {
+    const auto* activation = node.as<Activation>();
+    if (activation == nullptr || activation->kind != Activation::Kind::relu) continue;
+    ValueIds terms = node.inputs;
+    const auto* sum = producer(terms[0]).as<Binary>();
+    if (sum != nullptr && sum->kind == Binary::Kind::add && uses[terms[0]] == 1) {
+      terms = producer(terms[0]).inputs;
+      if (graph.type(terms[0]) != graph.type(terms[1])) continue;
+      if (!is_private_norm(terms[0])) std::swap(terms[0], terms[1]);
+    }
+    if (!is_private_norm(terms[0])) continue;
+    Normalize fused = *producer(terms[0]).as<Normalize>();
+    fused.relu = true;
+    node.op = fused;
+    node.inputs = producer(terms[0]).inputs;
+    if (terms.size() == 2) node.inputs.push_back(terms[1]);
+  }
+}
+
+}  // namespace trainer::compiler

@@ -1,0 +1,60 @@
+#include <algorithm>
+
+#include "compiler/passes.hpp"
+
+namespace trainer::compiler {
+namespace {
+
+using namespace graph;
+
+/// Neighbouring variables of one buffer, with the padding between them.
+struct Bucket {
+  BufferId buffer;
+  size_t begin;
+  size_t end;
+
+  explicit Bucket(const Variable& variable)
+      : buffer(variable.buffer),
+        begin(variable.offset),
+        end(variable.offset + aligned(variable.type.bytes())) {}
+
+  bool touches(const Bucket& other) const {
+    return buffer == other.buffer && (begin == other.end || end == other.begin);
+  }
+
+  Node start() const {
+    return {StartReduce{{buffer, begin, {{static_cast<int64_t>((end - begin) / sizeof(float))}}}}};
+  }
+};
+
+}  // namespace
+
+// Buckets follow from the order of the stores alone, so ranks with different batches agree on them.
+void reduce_in_buckets(Graph& graph, const std::vector<BufferId>& buffers, size_t bucket_bytes) {
+  if (buffers.empty()) return;
+  std::vector<Node> nodes;
+  std::optional<Bucket> open;
+  const auto start_open_bucket = [&] {
+    if (open) nodes.push_back(open->start());
+    open.reset();
+  };
+  for (const Node& node : graph.nodes()) {
+    nodes.push_back(node);
+    const auto* store = node.as<Store>();
+    if (store == nullptr || std::count(buffers.begin(), buffers.end(), store->variable.buffer) == 0) continue;
+    const Bucket stored(store->variable);
+    if (open && open->touches(stored)) {
+      open->begin = std::min(open->begin, stored.begin);
+      open->end = std::max(open->end, stored.end);
+    } else {
+      start_open_bucket();
+      open = stored;
+    }
+    if (open->end - open->begin >= bucket_bytes) start_open_bucket();
+  }
+  start_open_bucket();
+  nodes.push_back({FinishReduce{}});
+  graph.nodes() = std::move(nodes);
+}
+
+}  // namespace trainer::compiler

@@ -1,0 +1,168 @@
+#include "config/layering.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "config/references.hpp"
+#include "config/yaml.hpp"
+
+namespace trainer::config {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_set(const Node* node) { return node != nullptr && node->kind != Node::Kind::null; }
+
+void drop_nulls(Node& node) {
+  if (node.is_map()) node.children.remove_if([](const Node& child) { return !is_set(&child); });
+  for (Node& child : node.children) drop_nulls(child);
+}
+
+Node read_config_file(const Path& file) {
+  const auto text = decode_text(read_file(file, limits::file_bytes));
+  if (!text) refuse("{} is not a text file", file.string());
+  Node root = parse_yaml(*text, {file.string(), fs::absolute(file).parent_path()});
+  if (root.kind == Node::Kind::null) refuse("{} is empty", file.string());
+  if (!root.is_map()) Place{root.origin}.refuse("a config is a map of \"key: value\" lines");
+  return root;
+}
+
+Node parse_override_value(const std::string& key, const std::string& text) {
+  const Source source{"command line", fs::current_path(), false};
+  if (trim(text).empty()) refuse("command line: {0}: the value is empty; {0}=null unsets it", key);
+  // The shell has taken the quotes off a glob, which YAML would read as an alias.
+  if (text.starts_with('*')) return parse_yaml("'" + text + "'", source);
+  try {
+    return parse_yaml(text, source);
+  } catch (const InputError& error) {
+    refuse("{} (in {}={})", error.what(), key, text);
+  }
+}
+
+Node& item_of(Node& list, const std::string& name, const Place& place) {
+  if (Node* item = list.find(name)) return *item;
+  Strings names;
+  for (const Node& item : list.children) {
+    const Node* item_name = item.is_map() ? item.find("name") : nullptr;
+    names.push_back(item_name != nullptr ? item_name->text : std::to_string(names.size()));
+  }
+  place.refuse(fmt::format("the list has no item {}; {}", name, suggest(name, names)));
+}
+
+void mark_leftovers(Node& map, Node::Leftover leftover) {
+  map.erase("type");
+  for (Node& child : map.children) child.leftover = leftover;
+}
+
+}  // namespace
+
+void Layers::add_file(const Path& file) {
+  Node layer = read_config_file(file);
+  if (const Node* extends = layer.find("extends"); is_set(extends)) {
+    const Place place{extends->origin, "extends"};
+    extending_.push_back(file);
+    for (const Node& parent : extends->is_list() ? extends->children : std::list<Node>{*extends}) {
+      if (!parent.is_scalar()) place.refuse("expected a file, or a list of files");
+      const Path path = file.parent_path() / expand_environment(parent.text, place);
+      if (!fs::exists(path)) place.refuse(fmt::format("there is no file {}", path.string()));
+      const auto is_path = [&](const Path& other) { return fs::equivalent(other, path); };
+      if (std::any_of(extending_.begin(), extending_.end(), is_path)) {
+        place.refuse(fmt::format("{} extends itself in a cycle", path.string()));
+      }
+      if (++files_read_ > limits::files)
+        place.refuse(fmt::format("more than the limit of {} files", limits::files));
+      add_file(path);
+    }
+    extending_.pop_back();
+  }
+  layer.erase("extends");
+  add(std::move(layer));
+}
+
+void Layers::add(Node layer) {
+  root_.origin = {layer.origin.source};
+  merge(root_, std::move(layer));
+}
+
+void Layers::add_override(const std::string& assignment) {
+  const size_t equals = assignment.find('=');
+  const std::string key(trim(assignment.substr(0, equals)));
+  Strings names = split(key, '.');
+  if (equals == std::string::npos || std::count(names.begin(), names.end(), "") > 0) {
+    refuse("command line: expected KEY=VALUE, such as optimizer.lr=0.01, but got \"{}\"", assignment);
+  }
+  Node value = parse_override_value(key, assignment.substr(equals + 1));
+  const Place place{value.origin, key};
+  Budget().spend(value, names.size(), place);
+  value.key = names.back();
+  names.pop_back();
+
+  Node* parent = &root_;
+  for (const std::string& name : names) {
+    if (parent->is_map() && !is_set(parent->find(name))) {
+      if (!is_set(&value)) return;
+      parent->set(name, {.kind = Node::Kind::map, .origin = value.origin});
+    }
+    parent = parent->is_list() ? &item_of(*parent, name, place) : parent->find(name);
+    if (parent->is_scalar()) place.refuse(fmt::format("{} is a single value, and has no keys", name));
+  }
+
+  if (parent->is_list()) {
+    Node& item = item_of(*parent, value.key, place);
+    is_set(&value) ? merge(item, std::move(value)) : parent->erase(value.key);
+    return;
+  }
+  // One key was typed, so the others stay as far as the new type can use them.
+  const std::string new_type = type_of({.kind = Node::Kind::map, .children = {value}});
+  if (!new_type.empty() && new_type != type_of(*parent))
+    mark_leftovers(*parent, Node::Leftover::drop_with_warning);
+  merge_key(*parent, std::move(value));
+}
+
+Node Layers::resolve() const {
+  Node root = root_;
+  drop_nulls(root);
+  expand_references(root);
+  return root;
+}
+
+void Layers::merge(Node& base, Node layer) const {
+  const bool both_maps = base.is_map() && layer.is_map();
+  const bool type_changes = both_maps && !type_of(layer).empty() && type_of(layer) != type_of(base);
+  if (!both_maps || (type_changes && is_set(base.find("type")) && is_set(layer.find("type")))) {
+    layer.key = base.key;
+    base = std::move(layer);
+    return;
+  }
+  if (type_changes && !type_of(base).empty()) mark_leftovers(base, Node::Leftover::drop_quietly);
+  // A layer that gives both of two alternatives keeps both, for the reader to refuse.
+  std::list<Node> contested;
+  for (const auto& [block, one, other] : rules_.alternatives) {
+    if (is_set(layer.find(one)) && is_set(layer.find(other)))
+      contested.insert(contested.end(), {*layer.find(one), *layer.find(other)});
+  }
+  for (Node& value : layer.children) merge_key(base, std::move(value));
+  for (const Node& value : contested) base.set(value.key, value);
+}
+
+void Layers::merge_key(Node& map, Node value) const {
+  for (const auto& [block, one, other] : rules_.alternatives) {
+    if (!is_set(&value) || (!block.empty() && block != map.key)) continue;
+    if (value.key == one || value.key == other) map.erase(value.key == one ? other : one);
+  }
+  if (Node* old = map.find(value.key)) {
+    merge(*old, std::move(value));
+  } else {
+    map.children.push_back(std::move(value));
+  }
+}
+
+std::string Layers::type_of(const Node& map) const {
+  if (const Node* type = map.find("type"); is_set(type)) return lowercase(type->text);
+  for (const auto& [key, type] : rules_.implied_types) {
+    if (is_set(map.find(key))) return type;
+  }
+  return {};
+}
+
+}  // namespace trainer::config

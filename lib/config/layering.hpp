@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/text.hpp"
+#include "config/node.hpp"
+
+namespace trainer::config {
+
+/// What layering has to know about the keys.
+struct Rules {
+  /// Two keys of which a later layer's unsets an earlier layer's.
+  struct Alternatives {
+    std::string block;  ///< The key of the map that holds them; empty for any.
+    std::string one;
+    std::string other;
+  };
+
+  std::vector<Alternatives> alternatives;
+  /// Keys that, in a map without `type`, stand for a type.
+  std::vector<std::pair<std::string, std::string>> implied_types;
+};
+
+/// Builds one tree from files and overrides, each on top of those before it.
+class Layers {
+ public:
+  explicit Layers(Rules rules) : rules_(std::move(rules)) {}
+
+  /// Adds the files that it `extends` first.
+  void add_file(const Path& file);
+  void add(Node layer);
+  /// KEY=VALUE, with a dotted path and a YAML value.
+  void add_override(const std::string& assignment);
+
+  /// The merged tree, with `${...}` expanded.
+  Node resolve() const;
+
+ private:
+  void merge(Node& base, Node layer) const;
+  void merge_key(Node& map, Node value) const;
+  std::string type_of(const Node& map) const;
+
+  Rules rules_;
+  Node root_{.kind = Node::Kind::map};
+  std::vector<Path> extending_;
+  size_t files_read_ = 0;
+};
+
+}  // namespace trainer::config

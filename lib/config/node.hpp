@@ -1,0 +1,80 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/files.hpp"
+
+namespace trainer::config {
+
+/// What keeps a hostile or mistaken config from exhausting time, stack or memory.
+namespace limits {
+inline constexpr size_t file_bytes = 1 << 20;
+inline constexpr size_t depth = 64;
+inline constexpr size_t values = 100'000;
+inline constexpr size_t text_bytes = 4 << 20;
+inline constexpr size_t files = 32;
+}  // namespace limits
+
+/// A file, or the command line.
+struct Source {
+  std::string name;
+  Path directory;  ///< Where its relative input paths start.
+  bool has_lines = true;
+};
+
+struct Origin {
+  std::shared_ptr<const Source> source;
+  int line = 0;
+
+  std::string to_string() const;
+};
+
+/// Where a setting was written, kept for errors that only show later.
+struct Place {
+  Origin origin;
+  std::string path;
+
+  std::string to_string() const;
+  [[noreturn]] void refuse(std::string_view message) const;
+};
+
+/// A YAML value. Scalars stay text until a reader asks for a type.
+struct Node {
+  enum class Kind { null, scalar, list, map };
+  /// Set on keys that were written for the type that their map had in an earlier layer.
+  enum class Leftover { no, drop_quietly, drop_with_warning };
+
+  Kind kind = Kind::null;
+  std::string key;  ///< In the parent map.
+  std::string text;
+  std::list<Node> children;  ///< A list, so that adding a default moves no other node.
+  Origin origin;
+  bool is_text = false;  ///< Written back in quotes if it looks like anything else.
+  Leftover leftover = Leftover::no;
+
+  bool is_map() const { return kind == Kind::map; }
+  bool is_list() const { return kind == Kind::list; }
+  bool is_scalar() const { return kind == Kind::scalar; }
+
+  /// A map's value by key; a list's item by `name` or index. Null if there is none.
+  Node* find(std::string_view name);
+  const Node* find(std::string_view name) const;
+  const Node* find_path(std::string_view dotted_path) const;
+  Node& set(std::string name, Node value);
+  void erase(std::string_view name);
+};
+
+/// Counts what a tree grows by, and refuses to let it pass the limits.
+class Budget {
+ public:
+  void spend(const Node& node, size_t depth, const Place& place);
+
+ private:
+  size_t values_ = 0;
+  size_t text_bytes_ = 0;
+};
+
+}  // namespace trainer::config

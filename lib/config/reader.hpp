@@ -1,0 +1,141 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+#include "config/node.hpp"
+
+/// Typed, strict access to a config. Reading also normalises the tree in place (defaults filled in,
+/// numbers in one spelling, input paths absolute), which makes it the resolved config.
+namespace trainer::config {
+
+struct Interval {
+  static constexpr double infinity = std::numeric_limits<double>::infinity();
+  double low = -infinity;
+  double high = infinity;
+  bool excludes_low = false;
+  bool excludes_high = false;
+};
+
+inline constexpr Interval non_negative{.low = 0};
+inline constexpr Interval positive{.low = 0, .excludes_low = true};
+inline constexpr Interval zero_to_one{.low = 0, .high = 1};
+inline constexpr Interval below_one{.low = 0, .high = 1, .excludes_high = true};
+inline constexpr Interval proper_fraction{.low = 0, .high = 1, .excludes_low = true, .excludes_high = true};
+
+/// A row of a table that a setting chooses from by name.
+template <class T>
+struct Option {
+  std::string_view name;
+  T value;
+};
+
+class Reader;
+class Section;
+
+class Value {
+ public:
+  static constexpr int64_t default_max = std::numeric_limits<int32_t>::max();
+
+  Value(Reader& reader, Node& node, std::string path)
+      : reader_(&reader), node_(&node), path_(std::move(path)) {}
+
+  Place place() const { return {node_->origin, path_}; }
+  [[noreturn]] void refuse(std::string_view message) const { place().refuse(message); }
+
+  bool is_list() const { return node_->is_list(); }
+  bool is_map() const { return node_->is_map(); }
+  /// Whether the value is `word`, in any letter case.
+  bool is(std::string_view word) const;
+
+  std::string text() const;
+  bool boolean() const;
+  double number(const Interval& allowed = {}) const;
+  int64_t integer(int64_t min, int64_t max = default_max) const;
+  /// `n` or `[h, w]`.
+  std::array<int64_t, 2> height_and_width(int64_t min) const;
+  /// `90s`, `30m`, `3h50m` or bare seconds.
+  double seconds() const;
+  /// Relative to the file that names it.
+  Path input_path() const;
+  size_t choice(const Strings& names) const;
+
+  template <class T, size_t N>
+  const Option<T>& choice(const std::array<Option<T>, N>& options) const {
+    Strings names;
+    for (const Option<T>& option : options) names.emplace_back(option.name);
+    return options[choice(names)];
+  }
+
+  /// A list's items. Anything else counts as a list of one.
+  std::vector<Value> items() const;
+  /// The items of a list that must have exactly `count`.
+  std::vector<Value> items(size_t count) const;
+  std::vector<double> numbers(const Interval& allowed = {}) const;
+  Section section() const;
+
+ private:
+  const std::string& scalar(std::string_view expected) const;
+  [[noreturn]] void refuse_as(std::string_view expected) const;
+  void normalise(std::string text, bool is_text) const;
+
+  Reader* reader_;
+  Node* node_;
+  std::string path_;
+};
+
+/// A map. Asking for a key makes it known; `Reader::finish` refuses all others.
+class Section {
+ public:
+  Section(Reader& reader, Node& node, std::string path);
+
+  Place place() const { return {node_->origin, path_}; }
+  [[noreturn]] void refuse(std::string_view message) const { place().refuse(message); }
+
+  std::optional<Value> find(const std::string& key) const;
+  /// Unlike `find`, this does not make the key known.
+  bool has(const std::string& key) const { return node_->find(key) != nullptr; }
+  /// `stand_ins` are keys that would have done instead, for the error.
+  Value require(const std::string& key, Strings stand_ins = {}) const;
+  /// The value, or else `fallback`, which is YAML.
+  Value get(const std::string& key, const std::string& fallback) const;
+  /// Refuses any other key now, not at the end.
+  void allow_only(const Strings& keys) const;
+  /// Refuses both keys at once.
+  void allow_one_of(const std::string& one, const std::string& other) const;
+  void require_one_of(const std::string& one, const std::string& other) const;
+  /// Records a derived setting in place of the one that it came from.
+  void replace(const std::string& old_key, const std::string& key, const std::string& yaml) const;
+
+ private:
+  [[noreturn]] void refuse_missing(const Strings& keys) const;
+
+  Reader* reader_;
+  Node* node_;
+  std::string path_;
+};
+
+class Reader {
+ public:
+  explicit Reader(Node& root) : root_(root) {}
+
+  Section root() { return {*this, root_, ""}; }
+  /// Refuses the first key that nobody asked for.
+  void finish() { check_keys(root_, ""); }
+
+ private:
+  friend class Section;
+
+  void check_keys(Node& node, const std::string& path);
+
+  Node& root_;
+  std::map<const Node*, Strings> known_keys_;
+};
+
+}  // namespace trainer::config

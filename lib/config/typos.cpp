@@ -1,0 +1,123 @@
+#include "config/typos.hpp"
+
+#include <fmt/core.h>
+
+#include <optional>
+#include <vector>
+
+#include "base/text.hpp"
+
+namespace trainer::config {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+bool is_blank_at(std::string_view line, size_t at) {
+  return at >= line.size() || line[at] == ' ' || line[at] == '\t';
+}
+
+size_t closing_quote(std::string_view line, size_t opening) {
+  const char quote = line[opening];
+  for (size_t at = opening + 1; at < line.size(); ++at) {
+    const bool escape = quote == '"' ? line[at] == '\\' : line.substr(at, 2) == "''";
+    if (escape) {
+      ++at;
+    } else if (line[at] == quote) {
+      return at;
+    }
+  }
+  return npos;
+}
+
+class LineChecker {
+ public:
+  explicit LineChecker(std::shared_ptr<const Source> source) : place_{{std::move(source)}} {}
+
+  void check(std::string_view line) {
+    ++place_.origin.line;
+    const std::string_view content = trim(line);
+    const size_t indent = line.find_first_not_of(' ');
+    if (content.empty() || (block_text_indent_ && indent > *block_text_indent_)) return;
+    block_text_indent_.reset();
+    if (content.starts_with('#')) return;
+    if (open_brackets_.empty() && place_.origin.source->has_lines) {
+      if (line[indent] == '\t') place_.refuse("a tab indents this line; YAML needs spaces");
+      check_space_after_key(content);
+    }
+    scan(line, indent);
+  }
+
+  void finish() {
+    if (open_brackets_.empty()) return;
+    place_.origin.line = open_brackets_.back().line;
+    place_.refuse(fmt::format("this {} is never closed", open_brackets_.back().symbol));
+  }
+
+ private:
+  struct Bracket {
+    char symbol;
+    int line;
+  };
+
+  void check_space_after_key(std::string_view content) const {
+    const size_t end = content.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_");
+    if (end == 0 || end == npos || content[end] != ':' || is_blank_at(content, end + 1)) return;
+    place_.refuse(fmt::format("a space must follow the colon: write \"{}: {}\"", content.substr(0, end),
+                              content.substr(end + 1)));
+  }
+
+  void scan(std::string_view line, size_t indent) {
+    bool value_starts = true;
+    for (size_t at = indent; at < line.size(); ++at) {
+      const char c = line[at];
+      const bool in_flow = !open_brackets_.empty();
+      if (is_blank_at(line, at)) continue;
+      if (c == '#' && at > 0 && is_blank_at(line, at - 1)) return;
+      if (value_starts && (c == '"' || c == '\'')) {
+        at = closing_quote(line, at);
+        if (at == npos) place_.refuse("a quote is not closed on its line");
+        value_starts = is_colon_at(line, at + 1);
+        if (value_starts) ++at;
+      } else if (value_starts && (c == '&' || c == '!')) {
+        while (!is_blank_at(line, at + 1)) ++at;
+      } else if (value_starts && !in_flow && (c == '|' || c == '>')) {
+        block_text_indent_ = indent;
+        return;
+      } else if (in_flow && line.substr(at, 2) == "${") {
+        place_.refuse("inside { } or [ ], a value with ${...} needs quotes");
+      } else if ((value_starts || in_flow) && (c == '[' || c == '{')) {
+        open_bracket(c);
+        value_starts = true;
+      } else if (in_flow && (c == ']' || c == '}')) {
+        open_brackets_.pop_back();
+        value_starts = false;
+      } else {
+        const bool separator = c == ':' || (c == '-' && value_starts);
+        value_starts = (separator && is_blank_at(line, at + 1)) || (in_flow && c == ',');
+      }
+    }
+  }
+
+  static bool is_colon_at(std::string_view line, size_t at) { return at < line.size() && line[at] == ':'; }
+
+  void open_bracket(char symbol) {
+    open_brackets_.push_back({symbol, place_.origin.line});
+    if (open_brackets_.size() > limits::depth) {
+      place_.refuse(fmt::format("nested deeper than the limit of {} levels", limits::depth));
+    }
+  }
+
+  Place place_;
+  std::vector<Bracket> open_brackets_;
+  std::optional<size_t> block_text_indent_;
+};
+
+}  // namespace
+
+void refuse_typos(std::string_view yaml, const std::shared_ptr<const Source>& source) {
+  LineChecker checker(source);
+  for (const std::string& line : split(yaml, '\n')) checker.check(line);
+  checker.finish();
+}
+
+}  // namespace trainer::config

@@ -1,0 +1,107 @@
+#include "cpu/backend.hpp"
+
+#include <cstring>
+
+#include "base/text.hpp"
+#include "cpu/lowering.hpp"
+#include "cpu/parallel.hpp"
+
+namespace trainer::cpu {
+namespace {
+
+class CpuProgram : public runtime::Program {
+ public:
+  CpuProgram(const runtime::Plan& plan, Context& context) : world_(context.world) {
+    context.arena.reserve(plan.arena_bytes);
+    const auto operands = [&](const graph::ValueIds& ids) {
+      std::vector<Operand> result;
+      for (const graph::ValueId id : ids)
+        result.push_back(context.operand(plan.locations[id], plan.graph.type(id)));
+      return result;
+    };
+    for (const graph::Node& node : plan.graph.nodes()) {
+      Site site(context, operands(node.inputs), operands(node.outputs));
+      Kernel kernel = std::visit([&](const auto& op) { return lower(op, site); }, node.op);
+      if (kernel) kernels_.push_back(std::move(kernel));
+      note_changes(node, site);
+    }
+  }
+
+  void run() override {
+    for (const Kernel& kernel : kernels_) {
+      kernel();
+      world_.poll();
+    }
+    for (Pages* pages : changed_) pages->mark_changed();
+  }
+
+ private:
+  void note_changes(const graph::Node& node, const Site& site) {
+    if (const auto* store = node.as<graph::Store>()) {
+      changed_.push_back(site.context.operand(store->variable).pages);
+    } else if (node.outputs.empty()) {
+      for (const Operand& operand : site.in) changed_.push_back(operand.pages);
+    }
+  }
+
+  comm::Communicator& world_;
+  std::vector<Kernel> kernels_;
+  std::vector<Pages*> changed_;
+};
+
+class CpuBackend : public runtime::Backend {
+ public:
+  CpuBackend(comm::Communicator& world, int threads) : context_{world} {
+    start_threads(threads);
+    limit_onednn_to_instruction_set();
+  }
+
+  std::string description() const override {
+    return fmt::format("cpu ({}, oneDNN {}), {} per rank", name_of(instruction_set()), onednn_version(),
+                       count_of(thread_count(), "thread"));
+  }
+
+  void allocate(const graph::Storage& storage) override {
+    for (const auto& buffer : storage.buffers()) context_.buffers.emplace_back().reserve(buffer.bytes);
+  }
+
+  std::unique_ptr<runtime::Program> lower(const runtime::Plan& plan) override {
+    return std::make_unique<CpuProgram>(plan, context_);
+  }
+
+  size_t workspace_bytes() const override {
+    size_t bytes = context_.scratch.size();
+    for (const auto& [key, packed] : context_.packed_weights) bytes += packed.pages.size();
+    return bytes;
+  }
+
+  void write(const graph::Variable& variable, std::span<const std::byte> bytes) override {
+    const Operand operand = checked_operand(variable, bytes.size());
+    if (!bytes.empty()) std::memcpy(operand.as<std::byte>(), bytes.data(), bytes.size());
+    operand.pages->mark_changed();
+  }
+
+  void read(const graph::Variable& variable, std::span<std::byte> bytes) override {
+    const Operand operand = checked_operand(variable, bytes.size());
+    if (!bytes.empty()) std::memcpy(bytes.data(), operand.as<std::byte>(), bytes.size());
+  }
+
+ private:
+  Operand checked_operand(const graph::Variable& variable, size_t bytes) {
+    if (bytes != variable.type.bytes()) {
+      throw std::logic_error(
+          fmt::format("{} bytes do not fit a variable of {}", bytes, to_string(variable.type.shape)));
+    }
+    return context_.operand(variable);
+  }
+
+  Context context_;
+};
+
+}  // namespace
+
+std::unique_ptr<runtime::Backend> make_backend(comm::Communicator& world, int threads) {
+  return std::make_unique<CpuBackend>(world, threads);
+}
+
+}  // namespace trainer::cpu

@@ -1,0 +1,116 @@
+#include "kernels/elementwise.hpp"
+
+#include "cpu/lowering.hpp"
+#include "cpu/onednn.hpp"
+#include "cpu/parallel.hpp"
+#include "kernels/random.hpp"
+
+namespace trainer::cpu {
+namespace {
+
+using Kind = graph::Activation::Kind;
+
+template <class Function>
+Kernel map_elements(const Site& site, Function function) {
+  return [function, x = site.in[0], y = site.out[0]] {
+    for_each_element(y.type.elements(),
+                     [function, from = x.as(), to = y.as()](int64_t i) { to[i] = function(from[i]); });
+  };
+}
+
+/// oneDNN has the vectorised exp and erf that the smooth activations need. Its ReLU is not used,
+/// because that turns NaN into zero.
+std::optional<dnnl::algorithm> smooth_algorithm(Kind kind) {
+  switch (kind) {
+    case Kind::gelu: return dnnl::algorithm::eltwise_gelu_erf;
+    case Kind::silu: return dnnl::algorithm::eltwise_swish;
+    case Kind::sigmoid: return dnnl::algorithm::eltwise_logistic;
+    case Kind::tanh: return dnnl::algorithm::eltwise_tanh;
+    case Kind::relu:
+    case Kind::leaky_relu: break;
+  }
+  return std::nullopt;
+}
+
+constexpr float swish_sharpness = 1;
+
+dnnl::eltwise_forward::primitive_desc describe_smooth(dnnl::algorithm algorithm, const Layout& layout) {
+  const std::tuple head(dnnl::prop_kind::forward_training, algorithm);
+  return describe<dnnl::eltwise_forward>(
+      engine(), attributes(), std::tuple_cat(head, eltwise_forward_arguments(layout, swish_sharpness)));
+}
+
+}  // namespace
+
+Kernel lower(const graph::Scale& op, Site& site) {
+  return map_elements(site, [factor = op.factor](float x) { return x * factor; });
+}
+
+Kernel lower(const graph::Clamp& /*op*/, Site& site) {
+  return [x = site.in[0], bound = site.in[1], y = site.out[0]] {
+    for_each_element(y.type.elements(), [from = x.as(), limit = *bound.as(), to = y.as()](int64_t i) {
+      to[i] = kernels::clamp_magnitude(from[i], limit);
+    });
+  };
+}
+
+Kernel lower(const graph::Activation& op, Site& site) {
+  if (const auto algorithm = smooth_algorithm(op.kind)) {
+    const Layout layout = flat_layout(site.in[0]);
+    return kernel_of(describe_smooth(*algorithm, layout),
+                     {{DNNL_ARG_SRC, layout, site.in[0]}, {DNNL_ARG_DST, layout, site.out[0]}}, site);
+  }
+  if (op.kind == Kind::relu) return map_elements(site, [](float x) { return kernels::relu(x); });
+  return map_elements(site, [slope = op.negative_slope](float x) { return kernels::leaky_relu(x, slope); });
+}
+
+Kernel lower(const graph::ActivationGrad& op, Site& site) {
+  const Operand dy = site.in[0];
+  const Operand x = site.in[1];
+  const Operand dx = site.out[0];
+  if (const auto algorithm = smooth_algorithm(op.forward.kind)) {
+    const Layout layout = flat_layout(x);
+    const auto arguments =
+        std::tuple_cat(std::tuple(*algorithm), eltwise_backward_arguments(layout, swish_sharpness));
+    return kernel_of(
+        describe<dnnl::eltwise_backward>(engine(), attributes(), arguments,
+                                         describe_smooth(*algorithm, layout)),
+        {{DNNL_ARG_DIFF_DST, layout, dy}, {DNNL_ARG_SRC, layout, x}, {DNNL_ARG_DIFF_SRC, layout, dx}}, site);
+  }
+  return [dy, x, dx, slope = op.forward.negative_slope] {
+    for_each_element(dx.type.elements(),
+                     [slope, gradient = dy.as(), input = x.as(), to = dx.as()](int64_t i) {
+                       to[i] = gradient[i] * (input[i] > 0 ? 1 : slope);
+                     });
+  };
+}
+
+Kernel lower(const graph::Dropout& op, Site& site) {
+  return [op, x = site.in[0], position = site.in[1], y = site.out[0]] {
+    constexpr int64_t run = 256;
+    const int64_t size = y.type.elements() / y.type.shape[0];
+    const int64_t runs = ceil_div(size, run);
+    const auto step = static_cast<uint32_t>(position.as<int64_t>()[0]);
+    const int64_t first_sample = position.as<int64_t>()[1];
+    const float gain = op.p < 1 ? 1 / (1 - op.p) : 0;
+    for_each_item(y.type.shape[0] * runs, 8 * run, [=, from = x.as(), to = y.as()](int64_t item) {
+      const int64_t sample = item / runs;
+      const int64_t first = item % runs * run;
+      const int64_t count = std::min(run, size - first);
+      const kernels::RandomKey key{op.seed, kernels::RandomUse::dropout, op.site, step,
+                                   static_cast<uint32_t>(first_sample + sample)};
+      std::array<uint32_t, run> words{};
+      for (int64_t at = 0; at < count; at += kernels::words_per_block) {
+        const auto block =
+            kernels::random_block(key, static_cast<uint32_t>((first + at) / kernels::words_per_block));
+        std::copy(block.begin(), block.end(), &words[at]);
+      }
+      const int64_t offset = sample * size + first;
+      for_each_lane(count, [&](int64_t i) {
+        to[offset + i] = from[offset + i] * (kernels::to_uniform(words[i]) < op.p ? 0 : gain);
+      });
+    });
+  };
+}
+
+}  // namespace trainer::cpu

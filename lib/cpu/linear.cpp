@@ -1,0 +1,116 @@
+#include "cpu/lowering.hpp"
+#include "cpu/onednn.hpp"
+
+namespace trainer::cpu {
+namespace {
+
+using Dims = dnnl::memory::dims;
+using Format = dnnl::memory::format_tag;
+
+constexpr auto f32 = dnnl::memory::data_type::f32;
+
+Layout matrix_layout(const Operand& matrix, bool transposed) {
+  const Shape& shape = matrix.type.shape;
+  return transposed ? Layout({shape[1], shape[0]}, f32, Format::ba) : Layout(shape, f32, Format::ab);
+}
+
+/// One convolution, as oneDNN's three passes want it described.
+class Convolution {
+ public:
+  Convolution(const graph::Conv& op, const TensorType& x, const TensorType& filters, const TensorType& y)
+      : input(channels_first(x.shape), f32, Format::nhwc),
+        output(channels_first(y.shape), f32, Format::nhwc),
+        window_(op.window) {
+    Dims sizes = channels_first(filters.shape);
+    if (op.groups > 1) {
+      sizes[0] /= op.groups;
+      sizes.insert(sizes.begin(), op.groups);
+    }
+    stored_filters = Layout(sizes, f32, op.groups > 1 ? Format::gohwi : Format::ohwi);
+    any_filters_ = Layout(sizes, f32, Format::any);
+  }
+
+  dnnl::convolution_forward::primitive_desc forward(const Layout& bias = {}) const {
+    const std::tuple head(dnnl::prop_kind::forward_training, direct, input, any_filters_, bias, output);
+    return describe<dnnl::convolution_forward>(engine(), attributes(), std::tuple_cat(head, geometry()));
+  }
+
+  template <class Pass>
+  typename Pass::primitive_desc backward() const {
+    const std::tuple head(direct, input, any_filters_, output);
+    return describe<Pass>(engine(), attributes(), std::tuple_cat(head, geometry()), forward());
+  }
+
+  Layout input;
+  Layout output;
+  Layout stored_filters;
+
+ private:
+  static constexpr auto direct = dnnl::algorithm::convolution_direct;
+
+  std::tuple<Dims, Dims, Dims, Dims> geometry() const {
+    const Dims padding{window_.padding[0], window_.padding[1]};
+    // oneDNN counts the gaps between taps.
+    return {{window_.stride[0], window_.stride[1]},
+            {window_.dilation[0] - 1, window_.dilation[1] - 1},
+            padding,
+            padding};
+  }
+
+  graph::Window window_;
+  Layout any_filters_;
+};
+
+}  // namespace
+
+Kernel lower(const graph::MatMul& op, Site& site) {
+  std::vector<Argument> arguments{{DNNL_ARG_SRC, matrix_layout(site.in[0], op.transpose_a), site.in[0]},
+                                  {DNNL_ARG_WEIGHTS, matrix_layout(site.in[1], op.transpose_b), site.in[1]},
+                                  {DNNL_ARG_DST, matrix_layout(site.out[0], false), site.out[0]}};
+  Layout bias;
+  if (site.in.size() > 2) {
+    bias = Layout({1, site.in[2].type.elements()}, f32, Format::ab);
+    arguments.push_back({DNNL_ARG_BIAS, bias, site.in[2]});
+  }
+  const std::tuple layouts(arguments[0].layout, arguments[1].layout, bias, arguments[2].layout);
+  return kernel_of(describe<dnnl::matmul>(engine(), attributes(), layouts), arguments, site);
+}
+
+Kernel lower(const graph::Conv& op, Site& site) {
+  const Convolution conv(op, site.in[0].type, site.in[1].type, site.out[0].type);
+  const bool has_bias = site.in.size() > 2;
+  const auto pass = conv.forward(has_bias ? flat_layout(site.in[2]) : Layout());
+  const Packing filters = pack(site.in[1], conv.stored_filters, pass.weights_desc(), site);
+  std::vector<Argument> arguments{{DNNL_ARG_SRC, conv.input, site.in[0]},
+                                  {DNNL_ARG_WEIGHTS, pass.weights_desc(), filters.operand},
+                                  {DNNL_ARG_DST, conv.output, site.out[0]}};
+  if (has_bias) arguments.push_back({DNNL_ARG_BIAS, flat_layout(site.in[2]), site.in[2]});
+  return then(filters.refresh, kernel_of(pass, arguments, site));
+}
+
+Kernel lower(const graph::ConvInputGrad& op, Site& site) {
+  const Convolution conv(op.forward, site.out[0].type, site.in[1].type, site.in[0].type);
+  const auto pass = conv.backward<dnnl::convolution_backward_data>();
+  const Packing filters = pack(site.in[1], conv.stored_filters, pass.weights_desc(), site);
+  return then(filters.refresh, kernel_of(pass,
+                                         {{DNNL_ARG_DIFF_DST, conv.output, site.in[0]},
+                                          {DNNL_ARG_WEIGHTS, pass.weights_desc(), filters.operand},
+                                          {DNNL_ARG_DIFF_SRC, conv.input, site.out[0]}},
+                                         site));
+}
+
+Kernel lower(const graph::ConvFilterGrad& op, Site& site) {
+  const Convolution conv(op.forward, site.in[1].type, site.out[0].type, site.in[0].type);
+  const auto pass = conv.backward<dnnl::convolution_backward_weights>();
+  const Layout layout = pass.diff_weights_desc();
+  const bool direct = layout == conv.stored_filters;
+  const Operand result = direct ? site.out[0] : site.scratch(layout.get_size());
+  Kernel compute = kernel_of(pass,
+                             {{DNNL_ARG_DIFF_DST, conv.output, site.in[0]},
+                              {DNNL_ARG_SRC, conv.input, site.in[1]},
+                              {DNNL_ARG_DIFF_WEIGHTS, layout, result}},
+                             site);
+  return direct ? compute : then(compute, reorder(layout, result, conv.stored_filters, site.out[0], site));
+}
+
+}  // namespace trainer::cpu

@@ -1,0 +1,112 @@
+#include <cmath>
+#include <numeric>
+
+#include "cpu/lowering.hpp"
+#include "cpu/row_sums.hpp"
+
+namespace trainer::cpu {
+namespace {
+
+/// An exponential costs about as much as reading this many elements.
+constexpr int64_t exp_work = 16;
+
+/// Cross entropy as -sum over classes of mass(class) x log softmax(class).
+class TargetMass {
+ public:
+  TargetMass(const graph::CrossEntropy& op, int64_t classes)
+      : weights_(op.class_weights.empty() ? std::vector<float>(classes, 1) : op.class_weights),
+        on_target_(1 - op.label_smoothing),
+        spread_(op.label_smoothing / static_cast<float>(classes)),
+        spread_total_(spread_ * static_cast<float>(std::accumulate(weights_.begin(), weights_.end(), 0.0))) {}
+
+  float operator()(int64_t c, int32_t target) const {
+    return weights_[c] * (spread_ + (c == target ? on_target_ : 0));
+  }
+  float total(int32_t target) const { return spread_total_ + on_target_ * weights_[target]; }
+
+ private:
+  std::vector<float> weights_;
+  float on_target_;
+  float spread_;
+  float spread_total_;
+};
+
+/// The two terms stay apart, because a large maximum would round the other away.
+struct LogSoftmax {
+  float max;
+  float log_sum;
+
+  LogSoftmax(const float* logits, int64_t classes) : max(*std::max_element(logits, logits + classes)) {
+    double sum = 0;
+    for (int64_t c = 0; c < classes; ++c) sum += std::exp(logits[c] - max);
+    log_sum = static_cast<float>(std::log(sum));
+  }
+
+  float operator()(float logit) const { return logit - max - log_sum; }
+};
+
+}  // namespace
+
+Kernel lower(const graph::CrossEntropy& op, Site& site) {
+  const int64_t classes = site.in[0].type.channels();
+  return [classes, ignored = op.ignore_index, mass = TargetMass(op, classes), in = site.in, out = site.out[0],
+          sum = RowSums(site, site.in[0].type.rows(), 1, classes * exp_work)] {
+    *out.as() = static_cast<float>(*sum(
+        [&mass, classes, ignored, all = in[0].as(), targets = in[1].as<int32_t>()](int64_t row, float* loss) {
+          if (targets[row] == ignored) return;
+          const float* logits = all + row * classes;
+          const LogSoftmax log_softmax(logits, classes);
+          double row_loss = 0;
+          for (int64_t c = 0; c < classes; ++c) row_loss -= mass(c, targets[row]) * log_softmax(logits[c]);
+          *loss += static_cast<float>(row_loss);
+        }));
+  };
+}
+
+Kernel lower(const graph::CrossEntropyGrad& op, Site& site) {
+  const int64_t classes = site.in[0].type.channels();
+  return [classes, ignored = op.forward.ignore_index, mass = TargetMass(op.forward, classes), in = site.in,
+          out = site.out[0]] {
+    for_each_item(out.type.rows(), classes * exp_work,
+                  [&mass, classes, ignored, all = in[0].as(), targets = in[1].as<int32_t>(), dy = *in[2].as(),
+                   result = out.as()](int64_t row) {
+                    float* gradient = result + row * classes;
+                    if (targets[row] == ignored) {
+                      std::fill_n(gradient, classes, 0.0F);
+                      return;
+                    }
+                    const float* logits = all + row * classes;
+                    const LogSoftmax log_softmax(logits, classes);
+                    const float total = mass.total(targets[row]);
+                    for (int64_t c = 0; c < classes; ++c)
+                      gradient[c] = dy * (total * std::exp(log_softmax(logits[c])) - mass(c, targets[row]));
+                  });
+  };
+}
+
+Kernel lower(const graph::DistanceLoss& op, Site& site) {
+  // Sixteen running sums, so that the loop is a vector's worth at a time.
+  static constexpr int64_t lanes = 16;
+  const int64_t count = site.in[0].type.elements();
+  return [count, kind = op.kind, in = site.in, out = site.out[0],
+          sum = RowSums(site, ceil_div(count, lanes), lanes, lanes)] {
+    const double* sums =
+        sum([count, kind, outputs = in[0].as(), targets = in[1].as()](int64_t row, float* block) {
+          const int64_t at = row * lanes;
+          for_each_lane(std::min(lanes, count - at), [&](int64_t i) {
+            block[i] += kernels::distance(kind, outputs[at + i], targets[at + i]);
+          });
+        });
+    *out.as() = static_cast<float>(std::accumulate(sums, sums + lanes, 0.0));
+  };
+}
+
+Kernel lower(const graph::DistanceLossGrad& op, Site& site) {
+  return [kind = op.kind, in = site.in, out = site.out[0]] {
+    for_each_element(out.type.elements(),
+                     [kind, outputs = in[0].as(), targets = in[1].as(), dy = *in[2].as(), to = out.as()](
+                         int64_t i) { to[i] = dy * kernels::distance_slope(kind, outputs[i], targets[i]); });
+  };
+}
+
+}  // namespace trainer::cpu

@@ -1,0 +1,85 @@
+#include "cpu/onednn.hpp"
+
+#include <algorithm>
+
+namespace trainer::cpu {
+namespace {
+
+dnnl::stream& stream() {
+  static dnnl::stream instance(engine());
+  return instance;
+}
+
+/// Layouts can only be compared, so each distinct one gets a number.
+size_t number_of(const Layout& layout) {
+  static std::vector<Layout> seen;
+  const size_t number = std::find(seen.begin(), seen.end(), layout) - seen.begin();
+  if (number == seen.size()) seen.push_back(layout);
+  return number;
+}
+
+}  // namespace
+
+const dnnl::engine& engine() {
+  static const dnnl::engine instance(dnnl::engine::kind::cpu, 0);
+  return instance;
+}
+
+dnnl::primitive_attr attributes() {
+  dnnl::primitive_attr result;
+  result.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  result.set_fpmath_mode(dnnl::fpmath_mode::strict);
+  return result;
+}
+
+Layout strided_layout(const dnnl::memory::dims& sizes, const dnnl::memory::dims& strides) {
+  return {sizes, dnnl::memory::data_type::f32, strides};
+}
+
+Layout flat_layout(const Operand& operand) { return strided_layout({operand.type.elements()}, {1}); }
+
+Kernel kernel_of(const dnnl::primitive_desc_base& description, std::vector<Argument> arguments, Site& site) {
+  const Layout scratchpad = description.scratchpad_desc();
+  if (scratchpad.get_size() > 0)
+    arguments.push_back({DNNL_ARG_SCRATCHPAD, scratchpad, site.scratch(scratchpad.get_size())});
+  std::unordered_map<int, dnnl::memory> memories;
+  for (const Argument& argument : arguments)
+    memories[argument.role] = dnnl::memory(argument.layout, engine(), DNNL_MEMORY_NONE);
+  return [primitive = dnnl::primitive(description.get()), arguments, memories] {
+    for (const Argument& argument : arguments)
+      memories.at(argument.role).set_data_handle(argument.operand.as());
+    primitive.execute(stream(), memories);
+    stream().wait();
+  };
+}
+
+Kernel reorder(const Layout& from_layout, const Operand& from, const Layout& to_layout, const Operand& to,
+               Site& site) {
+  return kernel_of(dnnl::reorder::primitive_desc(engine(), from_layout, engine(), to_layout, attributes()),
+                   {{DNNL_ARG_FROM, from_layout, from}, {DNNL_ARG_TO, to_layout, to}}, site);
+}
+
+Kernel then(Kernel first, Kernel second) {
+  if (!first) return second;
+  return [first = std::move(first), second = std::move(second)] {
+    first();
+    second();
+  };
+}
+
+Packing pack(const Operand& weights, const Layout& stored, const Layout& wanted, Site& site) {
+  if (stored == wanted) return {weights};
+  if (weights.pages == &site.context.arena) {
+    const Operand copy = site.scratch(wanted.get_size());
+    return {copy, reorder(stored, weights, wanted, copy, site)};
+  }
+  PackedWeights& packed = site.context.packed_weights[{weights.pages, weights.offset, number_of(wanted)}];
+  packed.pages.reserve(wanted.get_size());
+  const Operand copy{&packed.pages};
+  return {copy, [&packed, source = weights.pages, repack = reorder(stored, weights, wanted, copy, site)] {
+            if (packed.version != source->version()) repack();
+            packed.version = source->version();
+          }};
+}
+
+}  // namespace trainer::cpu

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "cpu/onednn_versions.hpp"
+#include "cpu/site.hpp"
+
+/// Runs oneDNN's primitives on our memory.
+namespace trainer::cpu {
+
+using Layout = dnnl::memory::desc;
+
+const dnnl::engine& engine();
+/// Strict fp32, with scratch memory from us.
+dnnl::primitive_attr attributes();
+
+Layout strided_layout(const dnnl::memory::dims& sizes, const dnnl::memory::dims& strides);
+Layout flat_layout(const Operand& operand);
+
+struct Argument {
+  int role;  ///< DNNL_ARG_...
+  Layout layout;
+  Operand operand;
+};
+
+Kernel kernel_of(const dnnl::primitive_desc_base& description, std::vector<Argument> arguments, Site& site);
+
+/// Copies between layouts.
+Kernel reorder(const Layout& from_layout, const Operand& from, const Layout& to_layout, const Operand& to,
+               Site& site);
+
+/// Runs `first`, if there is one, and then `second`.
+Kernel then(Kernel first, Kernel second);
+
+struct Packing {
+  Operand operand;
+  Kernel refresh;
+};
+
+/// `weights` in the layout that a primitive wants. A variable is packed again only when it has changed:
+/// once per update, not per micro-batch.
+Packing pack(const Operand& weights, const Layout& stored, const Layout& wanted, Site& site);
+
+}  // namespace trainer::cpu

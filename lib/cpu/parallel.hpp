@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/instruction_set.hpp"
+
+/// Threads and instruction sets for kernels. A body is plain C++: it is inlined into one function per
+/// instruction set, and the compiler vectorises each.
+namespace trainer::cpu {
+
+void start_threads(int count);
+int thread_count();
+
+/// Into how many parts `count` items, of about `work` elements each, are worth splitting.
+int part_count(int64_t count, int64_t work);
+
+namespace detail {
+
+using Task = void (*)(const void* body, int part, int64_t begin, int64_t end);
+
+void run_parts(Task task, const void* body, int64_t count, int parts);
+
+// Each takes a copy of the body, so that the compiler knows that no store changes what it captured.
+template <class Body>
+[[gnu::flatten]] void baseline_task(const void* body, int part, int64_t begin, int64_t end) {
+  Body (*static_cast<const Body*>(body))(part, begin, end);
+}
+
+#if defined(__x86_64__)
+template <class Body>
+[[gnu::flatten, gnu::target("avx2")]] void avx2_task(const void* body, int part, int64_t begin, int64_t end) {
+  Body (*static_cast<const Body*>(body))(part, begin, end);
+}
+
+template <class Body>
+[[gnu::flatten, gnu::target("avx512f,avx512vl,avx512bw,avx512dq")]] void avx512_task(const void* body,
+                                                                                     int part, int64_t begin,
+                                                                                     int64_t end) {
+  Body (*static_cast<const Body*>(body))(part, begin, end);
+}
+#endif
+
+template <class Body>
+Task best_task() {
+#if defined(__x86_64__)
+  if (instruction_set() == InstructionSet::avx512) return avx512_task<Body>;
+  if (instruction_set() == InstructionSet::avx2) return avx2_task<Body>;
+#endif
+  return baseline_task<Body>;
+}
+
+}  // namespace detail
+
+/// Calls body(part, begin, end) on `parts` even shares of [0, count).
+template <class Body>
+void for_each_part(int64_t count, int parts, const Body& body) {
+  detail::run_parts(detail::best_task<Body>(), &body, count, parts);
+}
+
+/// Calls body(i) for items of about `work` elements.
+template <class Body>
+void for_each_item(int64_t count, int64_t work, const Body& body) {
+  for_each_part(count, part_count(count, work), [body](int /*part*/, int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) body(i);
+  });
+}
+
+/// Calls body(i) as a vector loop on this thread. No iteration may read what another writes.
+template <class Body>
+void for_each_lane(int64_t count, const Body& body) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) body(i);
+}
+
+/// The same, on all threads.
+template <class Body>
+void for_each_element(int64_t count, const Body& body) {
+  for_each_part(count, part_count(count, 1), [body](int /*part*/, int64_t begin, int64_t end) {
+    for_each_lane(end - begin, [&](int64_t i) { body(begin + i); });
+  });
+}
+
+}  // namespace trainer::cpu

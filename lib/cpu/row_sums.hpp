@@ -1,0 +1,57 @@
+#pragma once
+
+#include <algorithm>
+
+#include "cpu/parallel.hpp"
+#include "cpu/site.hpp"
+
+namespace trainer::cpu {
+
+/// Adds up `width` sums over many rows: in f32 over a few rows, which is fast, and in f64 over those,
+/// which keeps the error from growing with the batch.
+class RowSums {
+ public:
+  /// `work` is about how many elements a row reads.
+  RowSums(Site& site, int64_t rows, int64_t width, int64_t work)
+      : rows_(rows),
+        width_(width),
+        stride_(static_cast<int64_t>(graph::aligned(width * sizeof(float)) / sizeof(float))),
+        parts_(part_count(rows, work)),
+        blocks_(site.scratch(parts_ * stride_ * sizeof(float))),
+        totals_(site.scratch(parts_ * stride_ * sizeof(double))) {}
+
+  /// add_row(row, sums) adds one row's terms to `sums`.
+  template <class AddRow>
+  const double* operator()(const AddRow& add_row) const {
+    auto* const totals = totals_.as<double>();
+    for_each_part(rows_, parts_,
+                  [add_row, totals, blocks = blocks_.as(), width = width_, stride = stride_](
+                      int part, int64_t begin, int64_t end) {
+                    float* const block = blocks + part * stride;
+                    double* const total = totals + part * stride;
+                    std::fill_n(total, width, 0.0);
+                    for (int64_t first = begin; first < end; first += rows_per_block) {
+                      std::fill_n(block, width, 0.0F);
+                      for (int64_t row = first; row < std::min(end, first + rows_per_block); ++row)
+                        add_row(row, block);
+                      for_each_lane(width, [&](int64_t i) { total[i] += block[i]; });
+                    }
+                  });
+    for (int part = 1; part < parts_; ++part) {
+      for (int64_t i = 0; i < width_; ++i) totals[i] += totals[part * stride_ + i];
+    }
+    return totals;
+  }
+
+ private:
+  static constexpr int64_t rows_per_block = 64;
+
+  int64_t rows_;
+  int64_t width_;
+  int64_t stride_;
+  int parts_;
+  Operand blocks_;
+  Operand totals_;
+};
+
+}  // namespace trainer::cpu

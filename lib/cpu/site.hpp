@@ -1,0 +1,75 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "comm/communicator.hpp"
+#include "cpu/pages.hpp"
+#include "runtime/plan.hpp"
+
+namespace trainer::cpu {
+
+/// One node's work. Empty if there is none.
+using Kernel = std::function<void()>;
+
+/// Kernels keep these rather than pointers, because lowering another program can move the arena.
+struct Operand {
+  Pages* pages = nullptr;
+  size_t offset = 0;
+  TensorType type;
+
+  template <class T = float>
+  T* as() const {
+    return reinterpret_cast<T*>(pages->data() + offset);
+  }
+};
+
+/// A copy of a variable in a kernel's own layout, shared by all programs that want that layout.
+struct PackedWeights {
+  Pages pages;
+  uint64_t version = 0;
+};
+
+/// What all of a backend's programs share.
+struct Context {
+  comm::Communicator& world;
+  std::deque<Pages> buffers;
+  Pages arena;
+  Pages scratch;
+  /// By the variable's place and the layout's number.
+  std::map<std::tuple<const Pages*, size_t, size_t>, PackedWeights> packed_weights;
+
+  Operand operand(const runtime::Location& location, const TensorType& type) {
+    return {location.buffer ? &buffers.at(*location.buffer) : &arena, location.offset, type};
+  }
+  Operand operand(const graph::Variable& variable) {
+    return operand({variable.buffer, variable.offset}, variable.type);
+  }
+};
+
+/// The node that is being lowered.
+class Site {
+ public:
+  Site(Context& shared, std::vector<Operand> inputs, std::vector<Operand> outputs)
+      : context(shared), in(std::move(inputs)), out(std::move(outputs)) {}
+
+  /// Memory that is this node's while it runs, with unknown content.
+  Operand scratch(size_t bytes) {
+    Operand operand{&context.scratch, scratch_bytes_};
+    scratch_bytes_ += graph::aligned(bytes);
+    context.scratch.reserve(scratch_bytes_);
+    return operand;
+  }
+
+  Context& context;
+  const std::vector<Operand> in;
+  const std::vector<Operand> out;
+
+ private:
+  size_t scratch_bytes_ = 0;
+};
+
+}  // namespace trainer::cpu

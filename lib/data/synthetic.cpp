@@ -1,0 +1,98 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "data/source.hpp"
+#include "kernels/random.hpp"
+
+namespace trainer::data {
+namespace {
+
+/// Noise plus a fixed pattern for the sample's class, or for each of its target values. All splits share the
+/// patterns, so a model can learn one and be validated on another.
+class SyntheticSource : public Source {
+ public:
+  SyntheticSource(const config::Section& keys, const std::string& split)
+      : shape_(parse_shape(keys.require("shape"))),
+        size_(keys.require("size").integer(1, max_size)),
+        split_(split == "train" ? 0
+               : split == "val" ? 1
+                                : 2) {
+    keys.require_one_of("classes", "target_shape");
+    if (const auto classes = keys.find("classes")) classes_ = classes->integer(1, max_classes);
+    if (const auto shape = keys.find("target_shape")) target_shape_ = parse_shape(*shape);
+    if (shape_.empty()) keys.require("shape").refuse("must not be empty");
+    if (shape_.size() == 2) shape_.insert(shape_.begin(), 1);
+  }
+
+  int64_t size() const override { return size_; }
+  Shape input_shape() const override { return shape_; }
+  Shape target_shape() const override { return target_shape_; }
+
+  void read_input(int64_t index, float* values) const override {
+    std::vector<float> target(element_count(target_shape_));
+    read_target(index, target.data());
+    const int64_t count = element_count(shape_);
+    const kernels::RandomKey noise = key(0, index);
+    for (int64_t first = 0; first < count; first += kernels::words_per_block) {
+      const auto words =
+          kernels::random_block(noise, static_cast<uint32_t>(first / kernels::words_per_block));
+      for (int64_t i = first; i < std::min(count, first + kernels::words_per_block); ++i) {
+        const float signal = classes_ > 0 ? 0.5F * sign(i, static_cast<int64_t>(target[0]))
+                                          : sign(i, 0) * target[i % std::ssize(target)];
+        values[i] = signal + (2 * kernels::to_uniform(words[i - first]) - 1);
+      }
+    }
+  }
+
+  void read_target(int64_t index, float* values) const override {
+    kernels::RandomStream random(key(1, index));
+    std::generate_n(values, element_count(target_shape_), [&] {
+      return classes_ > 0 ? static_cast<float>(random.below(classes_)) : random.uniform();
+    });
+  }
+
+  std::string locate_input(int64_t index) const override { return fmt::format("synthetic sample {}", index); }
+  std::string locate_target(int64_t index) const override { return locate_input(index); }
+  bool stores_float_inputs() const override { return false; }
+
+ private:
+  static constexpr int64_t max_size = 100'000'000;
+  static constexpr int64_t max_classes = 1 << 24;
+
+  static Shape parse_shape(const config::Value& value) {
+    constexpr int64_t max_sample_values = 1 << 28;
+    Shape shape;
+    int64_t values = 1;
+    for (const config::Value& size : value.items()) {
+      values *= shape.emplace_back(size.integer(1));
+      if (values > max_sample_values)
+        value.refuse(fmt::format("a sample is over the limit of {} values", max_sample_values));
+    }
+    return shape;
+  }
+
+  static float sign(int64_t element, int64_t pattern) {
+    const uint32_t mixed =
+        static_cast<uint32_t>(element + 1) * 0x9E3779B1U ^ static_cast<uint32_t>(pattern + 1) * 0x85EBCA77U;
+    return static_cast<float>(static_cast<int32_t>((mixed ^ mixed >> 15) * 0xC2B2AE3DU >> 31) * 2 - 1);
+  }
+
+  kernels::RandomKey key(uint32_t part, int64_t index) const {
+    return {0, kernels::RandomUse::synthetic, part, split_, static_cast<uint32_t>(index)};
+  }
+
+  Shape shape_;
+  int64_t size_;
+  uint32_t split_;
+  int64_t classes_ = 0;
+  Shape target_shape_;
+};
+
+}  // namespace
+
+OpenSource parse_synthetic(const config::Section& keys, const std::string& split) {
+  return [source = std::make_shared<const SyntheticSource>(keys, split)] { return source; };
+}
+
+}  // namespace trainer::data

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "base/files.hpp"
+#include "base/tensor.hpp"
+#include "formats/scalar.hpp"
+
+namespace trainer::formats {
+
+/// A file's array, read a row (an index of its first axis) at a time.
+struct Array {
+  Path file;
+  Bytes data;
+  Scalar scalar;
+  Shape shape;
+  bool fortran_order = false;
+  int64_t row_gap = 0;  ///< Numbers to skip between rows, where a file interleaves two arrays.
+
+  int64_t rows() const { return shape.front(); }
+  Shape row_shape() const { return without_batch(shape); }
+  /// In row-major order, whatever the file's.
+  void read_row(int64_t row, float* values) const;
+};
+
+/// The bytes that `shape` claims. A double, so that a hostile header cannot overflow it.
+double claimed_bytes(const Shape& shape, const Scalar& scalar);
+
+/// Refuses an array without rows, or whose data is not the size that its header claims.
+void check_size(const Array& array);
+
+/// MNIST's format, plain or gzipped.
+Array read_idx(const Path& file);
+Array read_npy(const Path& file);
+
+}  // namespace trainer::formats

@@ -1,0 +1,70 @@
+#include <zlib.h>
+
+#include <array>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/host.hpp"
+#include "base/text.hpp"
+#include "formats/array.hpp"
+
+namespace trainer::formats {
+namespace {
+
+/// zlib reads a plain file as it is, so this serves both editions.
+class GzipReader {
+ public:
+  explicit GzipReader(const Path& path) : path_(path), file_(gzopen(path.c_str(), "rb"), gzclose) {
+    if (!file_) refuse("cannot read {}", path.string());
+  }
+
+  /// Grows with what is really there, so that a header's claim allocates nothing.
+  std::string read_up_to(size_t wanted) {
+    std::string content;
+    std::array<char, 1 << 16> block{};
+    while (content.size() < wanted) {
+      const int count = gzread(file_.get(), block.data(), std::min(block.size(), wanted - content.size()));
+      int status = Z_OK;
+      gzerror(file_.get(), &status);
+      if (status != Z_OK) refuse("{} is cut short or damaged: it cannot be decompressed", path_.string());
+      if (count <= 0) break;
+      content.append(block.data(), count);
+    }
+    return content;
+  }
+
+ private:
+  Path path_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+};
+
+}  // namespace
+
+Array read_idx(const Path& file) {
+  using Kind = Scalar::Kind;
+  const std::map<char, Scalar> scalars{
+      {0x08, {Kind::unsigned_integer, 1}},     {0x09, {Kind::signed_integer, 1}},
+      {0x0B, {Kind::signed_integer, 2, true}}, {0x0C, {Kind::signed_integer, 4, true}},
+      {0x0D, {Kind::floating, 4, true}},       {0x0E, {Kind::floating, 8, true}}};
+  map_file(file);  // Says why a file cannot be opened better than zlib does.
+  GzipReader reader(file);
+  const std::string magic = reader.read_up_to(4);
+  if (magic.size() < 4 || magic[0] != 0 || magic[1] != 0 || !scalars.contains(magic[2]) || magic[3] <= 0) {
+    refuse("{} is not an idx file", file.string());
+  }
+  Array array{
+      .file = file, .scalar = scalars.at(magic[2]), .shape = Shape(static_cast<unsigned char>(magic[3]))};
+  const std::string sizes = reader.read_up_to(4 * array.shape.size());
+  if (sizes.size() < 4 * array.shape.size()) refuse("{} is cut short inside its header", file.string());
+  decode({Kind::unsigned_integer, 4, true}, sizes.data(), std::ssize(array.shape), 1, array.shape.data());
+  const double claimed = claimed_bytes(array.shape, array.scalar);
+  if (claimed > static_cast<double>(host::memory_limit())) {
+    refuse("{} claims {} ({}), which does not fit in memory", file.string(), to_string(array.shape),
+           format_bytes(claimed));
+  }
+  array.data = Bytes::own(reader.read_up_to(static_cast<size_t>(claimed) + 1));
+  check_size(array);
+  return array;
+}
+
+}  // namespace trainer::formats

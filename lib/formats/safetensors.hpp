@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/files.hpp"
+#include "base/tensor.hpp"
+
+namespace trainer::formats {
+
+using Metadata = std::map<std::string, std::string>;
+using NamedTensors = std::map<std::string, HostTensor>;
+
+class SafetensorsFile {
+ public:
+  struct Entry {
+    std::string dtype;
+    Shape shape;
+    std::string_view data;
+  };
+
+  /// Refuses a file whose header does not describe its data.
+  explicit SafetensorsFile(const Path& path);
+
+  const Path& path() const { return path_; }
+  const Metadata& metadata() const { return metadata_; }
+  const std::map<std::string, Entry>& entries() const { return entries_; }
+
+  /// Converts from whatever the file holds to f32 or i64.
+  HostTensor read(const std::string& name, DType dtype = DType::f32) const;
+  /// Whether the file is as `write_safetensors` left it.
+  bool checksum_matches() const;
+
+ private:
+  Path path_;
+  Bytes bytes_;
+  Metadata metadata_;
+  std::map<std::string, Entry> entries_;
+};
+
+/// Writes atomically, adding to the metadata a `checksum` over the rest of it and the tensors.
+void write_safetensors(const Path& path, const NamedTensors& tensors, Metadata metadata);
+
+}  // namespace trainer::formats

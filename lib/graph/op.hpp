@@ -1,0 +1,30 @@
+#pragma once
+
+#include <variant>
+
+#include "graph/ops/collective.hpp"
+#include "graph/ops/elementwise.hpp"
+#include "graph/ops/linear.hpp"
+#include "graph/ops/loss.hpp"
+#include "graph/ops/memory.hpp"
+#include "graph/ops/norm.hpp"
+#include "graph/ops/optimizer.hpp"
+#include "graph/ops/pool.hpp"
+#include "graph/ops/shape.hpp"
+
+namespace trainer::graph {
+
+// clang-format off
+using Op = std::variant<
+    Load, Store, Zeros,
+    AllReduce, StartReduce, FinishReduce,
+    Reshape, Transpose, Concat, SliceChannels, SumTo,
+    Binary, Scale, Clamp, Activation, ActivationGrad, Dropout,
+    MatMul, Conv, ConvInputGrad, ConvFilterGrad,
+    MaxPool, MaxPoolGrad, AvgPool, AvgPoolGrad,
+    Moments, BatchStatistics, StoredStatistics, Normalize, NormalizeSums, NormalizeGrad, RunningShare, BlendRunning,
+    CrossEntropy, CrossEntropyGrad, DistanceLoss, DistanceLossGrad,
+    JudgeUpdate, OptimizerStep>;
+// clang-format on
+
+}  // namespace trainer::graph

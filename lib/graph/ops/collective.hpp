@@ -1,0 +1,30 @@
+#pragma once
+
+#include "graph/ops/common.hpp"
+#include "graph/storage.hpp"
+
+namespace trainer::graph {
+
+/// The sum of its input over all ranks.
+struct AllReduce {
+  static constexpr std::string_view name = "all_reduce";
+
+  static Types infer(const Types& in) { return {in[0]}; }
+};
+
+/// Starts summing a variable over all ranks, in place, while the program goes on.
+struct StartReduce {
+  static constexpr std::string_view name = "start_reduce";
+  Variable bucket;
+
+  static Types infer(const Types& /*in*/) { return {}; }
+};
+
+/// Waits for every StartReduce before it.
+struct FinishReduce {
+  static constexpr std::string_view name = "finish_reduce";
+
+  static Types infer(const Types& /*in*/) { return {}; }
+};
+
+}  // namespace trainer::graph

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "graph/ops/common.hpp"
+#include "kernels/losses.hpp"
+
+/// Losses are sums, of shape 1: only the whole update knows the divisor.
+namespace trainer::graph {
+
+/// (logits, classes): one i32 class for each row of logits.
+struct CrossEntropy {
+  static constexpr std::string_view name = "cross_entropy";
+  float label_smoothing = 0;
+  int32_t ignore_index = 0;
+  std::vector<float> class_weights;  ///< Empty for all ones.
+
+  static Types infer(const Types& in);
+  void gradient(Backward& b) const;
+};
+
+/// (logits, classes, dy)
+struct CrossEntropyGrad {
+  static constexpr std::string_view name = "cross_entropy_grad";
+  CrossEntropy forward;
+
+  static Types infer(const Types& in) { return {in[0]}; }
+};
+
+/// (outputs, targets)
+struct DistanceLoss {
+  static constexpr std::string_view name = "distance_loss";
+  kernels::Distance kind{};
+
+  static Types infer(const Types& in);
+  void gradient(Backward& b) const;
+};
+
+/// (outputs, targets, dy)
+struct DistanceLossGrad {
+  static constexpr std::string_view name = "distance_loss_grad";
+  kernels::Distance kind{};
+
+  static Types infer(const Types& in) { return {in[0]}; }
+};
+
+}  // namespace trainer::graph

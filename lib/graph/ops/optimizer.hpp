@@ -1,0 +1,50 @@
+#pragma once
+
+#include <limits>
+
+#include "graph/ops/common.hpp"
+#include "kernels/optimizers.hpp"
+
+namespace trainer::graph {
+
+inline constexpr float no_limit = std::numeric_limits<float>::infinity();
+
+/// One parameter's place in the flat buffers, in elements, and its settings.
+struct Segment {
+  int64_t count = 0;
+  int64_t weight_offset = 0;
+  int64_t gradient_offset = 0;  ///< Also its offset in each buffer of optimizer state.
+  int64_t counter_offset = 0;
+  kernels::Hyperparameters settings;
+};
+
+/// The layout of JudgeUpdate's output. It stays on the device, so an update never waits for the host.
+struct Verdict {
+  float gradient_norm = 0;  ///< After clipping by value, before clipping by norm.
+  float gradient_scale = 0;
+  float finite = 0;
+  float accepted = 0;
+};
+
+/// (gradients, loss, has_targets): a Verdict.
+struct JudgeUpdate {
+  static constexpr std::string_view name = "judge_update";
+  std::vector<Segment> segments;
+  float clip_value = no_limit;
+  float clip_norm = no_limit;
+
+  static Types infer(const Types& /*in*/) { return {{{sizeof(Verdict) / sizeof(float)}}}; }
+};
+
+/// (weights, gradients, counters, lr_factor, verdict, state...): clips and steps every segment in place, if
+/// the verdict accepts. Counters are i64, lr_factor is f64, and state is in PyTorch's order.
+struct OptimizerStep {
+  static constexpr std::string_view name = "optimizer_step";
+  kernels::Optimizer kind{};
+  std::vector<Segment> segments;
+  float clip_value = no_limit;
+
+  static Types infer(const Types& /*in*/) { return {}; }
+};
+
+}  // namespace trainer::graph

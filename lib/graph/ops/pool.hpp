@@ -1,0 +1,42 @@
+#pragma once
+
+#include "graph/ops/common.hpp"
+
+namespace trainer::graph {
+
+/// Gives the maxima, and for each the row-major index of the first tap in its window that holds it.
+struct MaxPool {
+  static constexpr std::string_view name = "max_pool";
+  Window window;
+
+  Types infer(const Types& in) const;
+  void gradient(Backward& b) const;
+};
+
+/// (dy, taps)
+struct MaxPoolGrad {
+  static constexpr std::string_view name = "max_pool_grad";
+  Window window;
+  Shape input_shape;
+
+  Types infer(const Types& /*in*/) const { return {{input_shape}}; }
+};
+
+/// Padding counts as zeros.
+struct AvgPool {
+  static constexpr std::string_view name = "avg_pool";
+  Window window;
+
+  Types infer(const Types& in) const { return {window.output(in[0], in[0].channels())}; }
+  void gradient(Backward& b) const;
+};
+
+struct AvgPoolGrad {
+  static constexpr std::string_view name = "avg_pool_grad";
+  Window window;
+  Shape input_shape;
+
+  Types infer(const Types& /*in*/) const { return {{input_shape}}; }
+};
+
+}  // namespace trainer::graph

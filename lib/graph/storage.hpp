@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/tensor.hpp"
+
+namespace trainer::graph {
+
+using BufferId = size_t;
+
+/// Every tensor starts on such a boundary; vendor libraries offer their best kernels only then.
+inline constexpr size_t alignment = 256;
+
+constexpr size_t aligned(size_t bytes) { return (bytes + alignment - 1) / alignment * alignment; }
+
+/// A tensor that outlives a program: a slice of one of the backend's buffers.
+struct Variable {
+  BufferId buffer = 0;
+  size_t offset = 0;
+  TensorType type;
+
+  /// The same place, for a smaller batch.
+  Variable with_rows(int64_t rows) const {
+    return {buffer, offset, {with_batch(rows, without_batch(type.shape)), type.dtype}};
+  }
+};
+
+/// The layout of all variables. It holds no data: a backend allocates it, filled with zeros.
+class Storage {
+ public:
+  struct Buffer {
+    std::string purpose;
+    size_t bytes = 0;
+  };
+
+  BufferId add_buffer(std::string purpose) {
+    buffers_.push_back({std::move(purpose)});
+    return buffers_.size() - 1;
+  }
+
+  Variable add(BufferId buffer, TensorType type) {
+    const size_t offset = buffers_[buffer].bytes;
+    buffers_[buffer].bytes += aligned(type.bytes());
+    return {buffer, offset, std::move(type)};
+  }
+
+  /// A whole buffer of floats as one flat tensor, padding included.
+  Variable flat(BufferId buffer) const {
+    return {buffer, 0, {{static_cast<int64_t>(buffers_[buffer].bytes / sizeof(float))}}};
+  }
+
+  const std::vector<Buffer>& buffers() const { return buffers_; }
+
+ private:
+  std::vector<Buffer> buffers_;
+};
+
+}  // namespace trainer::graph

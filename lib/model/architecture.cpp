@@ -1,0 +1,181 @@
+#include "model/architecture.hpp"
+
+#include <algorithm>
+
+#include "model/layer_table.hpp"
+
+namespace trainer::model {
+namespace {
+
+constexpr int64_t max_layers = 10'000;
+constexpr std::string_view container_input = "input";
+
+std::string parse_name(const config::Value& value) {
+  std::string name = value.text();
+  if (name.find_first_of(".*?[]= \t") != std::string::npos)
+    value.refuse("a name cannot hold a space or any of . * ? [ ] =");
+  if (name == container_input) value.refuse("input is reserved for a container's input");
+  return name;
+}
+
+/// Looks among the earlier siblings, and then outwards.
+const Trace::Call& find_shared(const Scope& container, const Reference& reference) {
+  for (Strings outer = split(container.path(), '.');; outer.pop_back()) {
+    if (const Trace::Call* call = container.trace().find_call(join(outer, "."), reference.name)) return *call;
+    if (outer.empty()) break;
+  }
+  reference.place.refuse(fmt::format("there is no earlier layer {}; {}", reference.name,
+                                     suggest(reference.name, container.trace().names_within(""))));
+}
+
+}  // namespace
+
+Value Reference::output_within(const Scope& container) const {
+  if (const Trace::Call* call = container.trace().find_call(container.path(), name)) return call->output;
+  place.refuse(fmt::format("there is no earlier layer {}; {}", name,
+                           suggest(name, container.trace().names_within(container.path()))));
+}
+
+/// One layer as the config gives it.
+struct Architecture::Entry {
+  config::Place place;
+  std::string name;
+  std::vector<Reference> inputs;
+  std::optional<Reference> shares;
+  std::optional<WeightsFile> weights;
+  Layer layer;
+  int64_t layer_count = 1;
+
+  Entry(const config::Value& value, std::string default_name);
+  Value apply(const Scope& container, const Scope& scope, Value input, Value previous) const;
+
+ private:
+  void parse_layer(const config::Section& keys);
+  Values gather_inputs(const Scope& container, Value input, Value previous) const;
+  [[noreturn]] void refuse_shapes(const std::string& type, const Values& values, const char* complaint) const;
+};
+
+struct Architecture::Sequential {
+  std::vector<Entry> entries;
+  std::optional<int64_t> repeat;
+  std::optional<Reference> output;
+
+  explicit Sequential(const config::Section& keys) {
+    const config::Value layers = keys.require("layers");
+    if (!layers.is_list() || layers.items().empty()) layers.refuse("expected a list of layers");
+    std::set<std::string> names;
+    for (const config::Value& item : layers.items()) {
+      const Entry& entry = entries.emplace_back(item, std::to_string(entries.size()));
+      if (!names.insert(entry.name).second)
+        item.refuse(fmt::format("an earlier layer is also named {}", entry.name));
+    }
+    if (const auto value = keys.find("repeat")) repeat = value->integer(1, max_layers);
+    if (const auto value = keys.find("output")) output.emplace(*value);
+  }
+
+  int64_t layer_count() const {
+    int64_t count = 0;
+    for (const Entry& entry : entries) count += entry.layer_count;
+    return count * repeat.value_or(1);
+  }
+
+  Value apply_once(const Scope& scope, const Values& inputs) const {
+    graph::require(inputs.size() == 1, "takes one input, not {}; join them with add or concat",
+                   inputs.size());
+    Value previous = inputs[0];
+    for (const Entry& entry : entries) previous = entry.apply(scope, scope / entry.name, inputs[0], previous);
+    return output ? output->output_within(scope) : previous;
+  }
+
+  static Layer as_layer(const std::shared_ptr<const Sequential>& self) {
+    Layer once{"sequential",
+               [self](const Scope& scope, const Values& inputs) { return self->apply_once(scope, inputs); }};
+    if (!self->repeat) return once;
+    return {"sequential", [once, copies = *self->repeat](const Scope& scope, Values values) {
+              for (int64_t copy = 0; copy < copies; ++copy)
+                values = {(scope / std::to_string(copy)).call(once, values)};
+              return values[0];
+            }};
+  }
+};
+
+Architecture::Entry::Entry(const config::Value& value, std::string default_name)
+    : place(value.place()), name(std::move(default_name)) {
+  const config::Section keys = value.section();
+  if (const auto given = keys.find("name")) name = parse_name(*given);
+  if (const auto given = keys.find("inputs")) {
+    for (const config::Value& item : given->items()) inputs.emplace_back(item);
+    if (inputs.empty()) given->refuse("must not be empty");
+  }
+  if (const auto given = keys.find("precision")) given->choice({"fp32"});
+  if (const auto given = keys.find("shares")) {
+    shares.emplace(*given);
+    if (const auto type = keys.find("type")) layer.type = lowercase(type->text());
+    return;
+  }
+  if (const auto given = keys.find("weights")) weights.emplace(*given);
+  parse_layer(keys);
+}
+
+void Architecture::Entry::parse_layer(const config::Section& keys) {
+  Strings types = layer_types();
+  types.emplace_back("sequential");
+  const bool implied = keys.has("layers") && !keys.has("type");
+  const std::string type =
+      types[(implied ? keys.get("type", "sequential") : keys.require("type", {"layers"})).choice(types)];
+  if (type != "sequential") {
+    layer = parse_typed_layer(type, keys);
+    return;
+  }
+  const auto sequential = std::make_shared<const Sequential>(keys);
+  layer_count = sequential->layer_count();
+  if (layer_count > max_layers)
+    keys.refuse(fmt::format("expands to {} layers, over the limit of {}", layer_count, max_layers));
+  layer = Sequential::as_layer(sequential);
+}
+
+Values Architecture::Entry::gather_inputs(const Scope& container, Value input, Value previous) const {
+  if (inputs.empty()) return {previous};
+  Values values;
+  for (const Reference& reference : inputs) {
+    values.push_back(reference.name == container_input ? input : reference.output_within(container));
+  }
+  return values;
+}
+
+Value Architecture::Entry::apply(const Scope& container, const Scope& scope, Value input,
+                                 Value previous) const {
+  const Values values = gather_inputs(container, input, previous);
+  const Trace::Call call = shares ? find_shared(container, *shares)
+                                  : Trace::Call{.tensor_prefix = scope.tensor_prefix(), .layer = layer};
+  if (!layer.type.empty() && layer.type != call.layer.type) {
+    place.refuse(fmt::format("its type is {}, but it shares a {}", layer.type, call.layer.type));
+  }
+  const bool first_use = scope.path() == scope.tensor_prefix();
+  if (weights && first_use) scope.trace().weights_files.emplace_back(scope.tensor_prefix(), *weights);
+  try {
+    return scope.sharing(call.tensor_prefix).call(call.layer, values);
+  } catch (const ShapeError& error) {
+    refuse_shapes(call.layer.type, values, error.what());
+  }
+}
+
+void Architecture::Entry::refuse_shapes(const std::string& type, const Values& values,
+                                        const char* complaint) const {
+  Strings shapes;
+  for (size_t i = 0; values.size() > 1 && i < values.size(); ++i) {
+    shapes.push_back(fmt::format("{} is {}", inputs[i].name, graph::shown(values[i].type())));
+  }
+  refuse("{} ({}): {}{}{}", place.to_string(), type, complaint, shapes.empty() ? "" : ": ", join(shapes));
+}
+
+Architecture::Architecture(const config::Value& model) : root_(std::make_shared<const Entry>(model, "")) {}
+
+const config::Place& Architecture::place() const { return root_->place; }
+
+Value Architecture::apply(Trace& trace, Value input) const {
+  const Scope scope(trace);
+  return root_->apply(scope, scope, input, input);
+}
+
+}  // namespace trainer::model

@@ -1,0 +1,127 @@
+#include "model/layer_table.hpp"
+
+#include "model/layers.hpp"
+#include "model/resnet.hpp"
+
+namespace trainer::model {
+namespace {
+
+using config::Section;
+using Kind = graph::Activation::Kind;
+using Parser = Layer (*)(const std::string& type, const Section& keys);
+
+graph::Extent parse_conv_padding(const config::Value& padding, const graph::Window& window) {
+  if (padding.is("valid")) return {0, 0};
+  if (!padding.is("same")) return padding.height_and_width(0);
+  if (window.stride != graph::Extent{1, 1} || window.reach(0) % 2 == 0 || window.reach(1) % 2 == 0) {
+    padding.refuse("same needs stride 1 and an odd kernel_size");
+  }
+  return {window.reach(0) / 2, window.reach(1) / 2};
+}
+
+Layer parse_conv(const std::string& /*type*/, const Section& keys) {
+  ConvOptions options{.out_channels = keys.require("out_channels").integer(1)};
+  options.window.size = keys.require("kernel_size").height_and_width(1);
+  options.window.stride = keys.get("stride", "1").height_and_width(1);
+  options.window.dilation = keys.get("dilation", "1").height_and_width(1);
+  options.window.padding = parse_conv_padding(keys.get("padding", "0"), options.window);
+  options.groups = keys.get("groups", "1").integer(1);
+  options.bias = keys.get("bias", "true").boolean();
+  return conv2d(options);
+}
+
+Layer parse_linear(const std::string& /*type*/, const Section& keys) {
+  const int64_t out_features = keys.require("out_features").integer(1);
+  return linear(out_features, keys.get("bias", "true").boolean());
+}
+
+Layer parse_batch_norm(const std::string& /*type*/, const Section& keys) {
+  const double eps = keys.get("eps", "1e-5").number(config::positive);
+  return batch_norm(eps, keys.get("momentum", "0.1").number(config::zero_to_one));
+}
+
+template <Kind kind>
+Layer parse_activation(const std::string& type, const Section& keys) {
+  const double slope = kind == Kind::leaky_relu ? keys.get("negative_slope", "0.01").number() : 0;
+  return activation(type, {kind, static_cast<float>(slope)});
+}
+
+template <Layer (*make)(const graph::Window&)>
+Layer parse_pool(const std::string& /*type*/, const Section& keys) {
+  graph::Window window{.size = keys.require("kernel_size").height_and_width(1)};
+  const auto stride = keys.find("stride");
+  window.stride = stride ? stride->height_and_width(1) : window.size;
+  const config::Value padding = keys.get("padding", "0");
+  window.padding = padding.height_and_width(0);
+  if (2 * window.padding[0] > window.size[0] || 2 * window.padding[1] > window.size[1]) {
+    padding.refuse("must be at most half of kernel_size");
+  }
+  return make(window);
+}
+
+Layer parse_dropout(const std::string& /*type*/, const Section& keys) {
+  return dropout(keys.get("p", "0.5").number(config::zero_to_one));
+}
+
+Layer parse_scale(const std::string& /*type*/, const Section& keys) {
+  return scale(keys.require("factor").number());
+}
+
+template <graph::Binary::Kind kind>
+Layer parse_combine(const std::string& type, const Section& /*keys*/) {
+  return combine(type, kind);
+}
+
+template <Layer (*make)()>
+Layer without_keys(const std::string& /*type*/, const Section& /*keys*/) {
+  return make();
+}
+
+template <bool bottleneck, int... blocks>
+Layer parse_resnet(const std::string& type, const Section& keys) {
+  return resnet(type, {.blocks = {blocks...},
+                       .bottleneck = bottleneck,
+                       .num_classes = keys.get("num_classes", "1000").integer(0),
+                       .cifar_stem = keys.get("stem", "imagenet").choice({"imagenet", "cifar"}) == 1});
+}
+
+constexpr auto table = std::to_array<config::Option<Parser>>({
+    {"conv2d", parse_conv},
+    {"linear", parse_linear},
+    {"batch_norm", parse_batch_norm},
+    {"relu", parse_activation<Kind::relu>},
+    {"leaky_relu", parse_activation<Kind::leaky_relu>},
+    {"gelu", parse_activation<Kind::gelu>},
+    {"silu", parse_activation<Kind::silu>},
+    {"sigmoid", parse_activation<Kind::sigmoid>},
+    {"tanh", parse_activation<Kind::tanh>},
+    {"flatten", without_keys<flatten>},
+    {"global_avg_pool", without_keys<global_avg_pool>},
+    {"max_pool2d", parse_pool<max_pool2d>},
+    {"avg_pool2d", parse_pool<avg_pool2d>},
+    {"dropout", parse_dropout},
+    {"scale", parse_scale},
+    {"add", parse_combine<graph::Binary::Kind::add>},
+    {"mul", parse_combine<graph::Binary::Kind::multiply>},
+    {"concat", without_keys<concat>},
+    {"resnet18", parse_resnet<false, 2, 2, 2, 2>},
+    {"resnet34", parse_resnet<false, 3, 4, 6, 3>},
+    {"resnet50", parse_resnet<true, 3, 4, 6, 3>},
+    {"resnet101", parse_resnet<true, 3, 4, 23, 3>},
+});
+
+}  // namespace
+
+Strings layer_types() {
+  Strings types;
+  for (const auto& row : table) types.emplace_back(row.name);
+  return types;
+}
+
+Layer parse_typed_layer(const std::string& type, const Section& keys) {
+  const auto* row =
+      std::find_if(table.begin(), table.end(), [&](const auto& option) { return option.name == type; });
+  return row->value(type, keys);
+}
+
+}  // namespace trainer::model

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "config/reader.hpp"
+#include "model/trace.hpp"
+
+namespace trainer::model {
+
+/// The names that a layer's `type` can have, apart from `sequential`.
+Strings layer_types();
+
+/// Reads the keys of one of those types.
+Layer parse_typed_layer(const std::string& type, const config::Section& keys);
+
+}  // namespace trainer::model

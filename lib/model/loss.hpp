@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "model/architecture.hpp"
+
+namespace trainer::model {
+
+enum class Task { classification, binary_classification, regression };
+
+class Loss {
+ public:
+  explicit Loss(const config::Value& value);
+
+  Task task() const;
+  double weight() const { return weight_; }
+  /// The class that does not count, where targets are classes.
+  std::optional<int32_t> ignore_index() const;
+
+  /// The layer output that this loss judges.
+  Value judged_output(Trace& trace, Value model_output) const;
+  /// Refuses an output that does not fit one sample's targets, whose shape has channels first.
+  void check_fit(const TensorType& output, const Shape& target) const;
+  /// The sum over a batch. Each sample's targets are flat, in PyTorch's order.
+  Value sum(Value output, Value targets) const;
+  /// What these targets add to the divisor that turns sums into the mean.
+  double divisor(std::span<const float> targets) const;
+
+ private:
+  config::Place place_;
+  std::variant<graph::CrossEntropy, graph::DistanceLoss> op_;
+  std::optional<Reference> output_;
+  double weight_ = 1;
+};
+
+/// The config's `loss`: one, or a list that shares the targets. Metrics follow the first.
+std::vector<Loss> parse_losses(const config::Value& value);
+
+}  // namespace trainer::model

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "config/reader.hpp"
+#include "formats/safetensors.hpp"
+#include "model/tensors.hpp"
+
+namespace trainer::model {
+
+/// What a checkpoint puts before the names of the model's tensors.
+inline constexpr std::string_view checkpoint_prefix = "model.";
+
+/// A layer's `weights`.
+class WeightsFile {
+ public:
+  explicit WeightsFile(const config::Value& value);
+
+  /// Adds the file's values for the tensors of the layer at `layer_prefix`, replacing any that are there.
+  void read_into(formats::NamedTensors& values, const Tensors& tensors,
+                 const std::string& layer_prefix) const;
+
+ private:
+  struct Skip {
+    std::string glob;
+    config::Place place;
+  };
+
+  formats::SafetensorsFile open() const;
+  bool skips(const std::string& name) const;
+  void check_skips(const Strings& names) const;
+
+  config::Place place_;
+  Path path_;
+  std::string prefix_;
+  std::vector<Skip> skips_;
+};
+
+}  // namespace trainer::model

@@ -1,0 +1,58 @@
+#include "optim/optimizer.hpp"
+
+namespace trainer::optim {
+namespace {
+
+Strings slot_names(kernels::Optimizer kind, const kernels::Hyperparameters& settings) {
+  if (kind == kernels::Optimizer::sgd) return settings.momentum == 0 ? Strings{} : Strings{"momentum_buffer"};
+  Strings names{"exp_avg", "exp_avg_sq"};
+  if (settings.amsgrad) names.emplace_back("max_exp_avg_sq");
+  return names;
+}
+
+int64_t element_offset(const graph::Variable& variable) {
+  return static_cast<int64_t>(variable.offset / size_of(variable.type.dtype));
+}
+
+}  // namespace
+
+Optimizer::Optimizer(kernels::Optimizer kind, const std::vector<Parameter>& parameters,
+                     graph::Storage& storage)
+    : kind_(kind), weights_(storage.flat(parameters.at(0).weights.buffer)) {
+  const graph::BufferId gradients = storage.add_buffer("gradients");
+  counters_ = storage.add(storage.add_buffer("optimizer state"), {{std::ssize(parameters)}, DType::i64});
+  for (const Parameter& parameter : parameters) {
+    const graph::Variable steps{counters_.buffer, trained_.size() * sizeof(int64_t), {{}, DType::i64}};
+    trained_.push_back({parameter, storage.add(gradients, parameter.weights.type), steps});
+  }
+  gradients_ = storage.flat(gradients);
+  for (Trained& entry : trained_) {
+    for (const std::string& name : slot_names(kind, entry.parameter.settings)) {
+      const size_t slot = entry.slots.size();
+      if (slot == state_.size())
+        state_.push_back(storage.add(storage.add_buffer("optimizer state"), gradients_.type));
+      entry.slots.push_back({name, {state_[slot].buffer, entry.gradient.offset, entry.gradient.type}});
+    }
+  }
+}
+
+graph::Value Optimizer::add_update(int64_t epoch, const Clipping& clipping, graph::Value loss,
+                                   graph::Value has_targets, graph::Value lr_factor) const {
+  std::vector<graph::Segment> segments;
+  for (const Trained& entry : trained_) {
+    if (entry.parameter.is_frozen_in(epoch)) continue;
+    segments.push_back({entry.gradient.type.elements(), element_offset(entry.parameter.weights),
+                        element_offset(entry.gradient), element_offset(entry.steps),
+                        entry.parameter.settings});
+  }
+  graph::Graph& graph = loss.graph();
+  const graph::Value gradients = graph.load(gradients_);
+  const graph::Value verdict =
+      emit(graph::JudgeUpdate{segments, clipping.value, clipping.norm}, {gradients, loss, has_targets});
+  graph::Values operands{graph.load(weights_), gradients, graph.load(counters_), lr_factor, verdict};
+  for (const graph::Variable& buffer : state_) operands.push_back(graph.load(buffer));
+  graph.add(graph::OptimizerStep{kind_, segments, clipping.value}, operands);
+  return verdict;
+}
+
+}  // namespace trainer::optim

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/graph.hpp"
+#include "optim/settings.hpp"
+
+namespace trainer::optim {
+
+struct Clipping {
+  float value = graph::no_limit;
+  float norm = graph::no_limit;
+};
+
+/// The gradients and state of the parameters that are ever trained, in flat buffers of one layout.
+class Optimizer {
+ public:
+  struct Slot {
+    std::string name;  ///< PyTorch's.
+    graph::Variable variable;
+  };
+
+  struct Trained {
+    Parameter parameter;
+    graph::Variable gradient;
+    graph::Variable steps;  ///< How often it was updated, as i64.
+    std::vector<Slot> slots;
+  };
+
+  Optimizer(kernels::Optimizer kind, const std::vector<Parameter>& parameters, graph::Storage& storage);
+
+  const std::vector<Trained>& trained() const { return trained_; }
+  graph::BufferId gradient_buffer() const { return gradients_.buffer; }
+  /// Whether PyTorch keeps `step` in its state.
+  bool stores_steps() const { return kind_ != kernels::Optimizer::sgd; }
+
+  /// Adds the check, clipping and step of those parameters that `epoch` trains. Gives the graph::Verdict.
+  graph::Value add_update(int64_t epoch, const Clipping& clipping, graph::Value loss,
+                          graph::Value has_targets, graph::Value lr_factor) const;
+
+ private:
+  kernels::Optimizer kind_;
+  std::vector<Trained> trained_;
+  graph::Variable weights_;
+  graph::Variable gradients_;
+  graph::Variable counters_;
+  std::vector<graph::Variable> state_;
+};
+
+}  // namespace trainer::optim

@@ -1,0 +1,148 @@
+#include "optim/settings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace trainer::optim {
+namespace {
+
+using kernels::Optimizer;
+
+constexpr auto optimizer_types = std::to_array<config::Option<Optimizer>>({
+    {"sgd", Optimizer::sgd},
+    {"adam", Optimizer::adam},
+    {"adamw", Optimizer::adamw},
+});
+
+/// torch.optim's keys. A group leaves out what it does not give; the optimizer gets PyTorch's defaults.
+Overrides parse_overrides(const config::Section& keys, Optimizer kind, bool with_defaults) {
+  const auto find = [&](const char* key, const char* fallback) {
+    return with_defaults ? keys.get(key, fallback) : keys.find(key);
+  };
+  Overrides result;
+  if (const auto value = find("lr", "1e-3")) result.lr = value->number(config::non_negative);
+  if (kind == Optimizer::sgd) {
+    if (const auto value = find("momentum", "0")) result.momentum = value->number(config::non_negative);
+    if (const auto value = find("dampening", "0")) result.dampening = value->number();
+    if (const auto value = find("nesterov", "false")) result.nesterov = value->boolean();
+  } else {
+    if (const auto value = find("betas", "[0.9, 0.999]")) {
+      result.beta1 = value->items(2)[0].number(config::below_one);
+      result.beta2 = value->items(2)[1].number(config::below_one);
+    }
+    if (const auto value = find("eps", "1e-8")) result.eps = value->number(config::non_negative);
+    if (const auto value = find("amsgrad", "false")) result.amsgrad = value->boolean();
+  }
+  if (const auto value = find("weight_decay", kind == Optimizer::adamw ? "0.01" : "0")) {
+    result.weight_decay = value->number(config::non_negative);
+  }
+  if (const auto value = find("maximize", "false")) result.maximize = value->boolean();
+  return result;
+}
+
+void apply(const Overrides& overrides, Parameter& parameter) {
+  const auto take = [](const auto& given, auto& setting) { setting = given.value_or(setting); };
+  kernels::Hyperparameters& settings = parameter.settings;
+  take(overrides.lr, settings.lr);
+  take(overrides.weight_decay, settings.weight_decay);
+  take(overrides.maximize, settings.maximize);
+  take(overrides.momentum, settings.momentum);
+  take(overrides.dampening, settings.dampening);
+  take(overrides.nesterov, settings.nesterov);
+  take(overrides.beta1, settings.beta1);
+  take(overrides.beta2, settings.beta2);
+  take(overrides.eps, settings.eps);
+  take(overrides.amsgrad, settings.amsgrad);
+  take(overrides.frozen_epochs, parameter.frozen_epochs);
+}
+
+bool picks(const Group& group, const Parameter& parameter) {
+  const bool any_kind = !group.picks_norm && !group.picks_bias;
+  const auto matches = [&](const Group::Pattern& pattern) {
+    return matches_glob(pattern.glob, parameter.name);
+  };
+  return (any_kind || (group.picks_norm && parameter.is_norm) || (group.picks_bias && parameter.is_bias)) &&
+         (group.patterns.empty() || std::any_of(group.patterns.begin(), group.patterns.end(), matches));
+}
+
+void check_pattern(const Group::Pattern& pattern, const Strings& names) {
+  const auto matches_any = [&](const std::string& glob) {
+    return std::any_of(names.begin(), names.end(),
+                       [&](const std::string& name) { return matches_glob(glob, name); });
+  };
+  if (matches_any(pattern.glob)) return;
+  const std::string whole_layer = pattern.glob + ".*";
+  pattern.place.refuse(fmt::format("\"{}\" matches no parameter; {}", pattern.glob,
+                                   matches_any(whole_layer) ? fmt::format("did you mean \"{}\"?", whole_layer)
+                                                            : suggest(pattern.glob, names)));
+}
+
+}  // namespace
+
+Settings::Settings(const config::Section& keys)
+    : place_(keys.place()),
+      kind_(keys.require("type").choice(optimizer_types).value),
+      defaults_(parse_overrides(keys, kind_, true)) {
+  const auto groups = keys.find("param_groups");
+  if (!groups) return;
+  for (const config::Value& item : groups->items()) {
+    Group group = parse_group(item.section());
+    if (std::any_of(groups_.begin(), groups_.end(),
+                    [&](const Group& other) { return other.name == group.name; })) {
+      item.refuse(fmt::format("an earlier group is also named {}", group.name));
+    }
+    groups_.push_back(std::move(group));
+  }
+}
+
+Group Settings::parse_group(const config::Section& keys) const {
+  const auto name = keys.find("name");
+  Group group{keys.place(), name ? name->text() : std::to_string(groups_.size())};
+  if (const auto kinds = keys.find("kind")) {
+    for (const config::Value& kind : kinds->items())
+      (kind.choice({"norm", "bias"}) == 0 ? group.picks_norm : group.picks_bias) = true;
+  }
+  if (const auto match = keys.has("kind") ? keys.find("match") : keys.require("match", {"kind"})) {
+    for (const config::Value& glob : match->items()) group.patterns.push_back({glob.text(), glob.place()});
+  }
+  if (group.patterns.empty() && !group.picks_norm && !group.picks_bias)
+    keys.refuse("its match or kind is empty");
+
+  keys.allow_one_of("lr", "lr_mult");
+  keys.allow_one_of("frozen", "frozen_epochs");
+  group.overrides = parse_overrides(keys, kind_, false);
+  if (const auto value = keys.find("lr_mult"))
+    group.overrides.lr = lr() * value->number(config::non_negative);
+  if (const auto value = keys.find("frozen")) group.overrides.frozen_epochs = value->boolean() ? forever : 0;
+  if (const auto value = keys.find("frozen_epochs")) group.overrides.frozen_epochs = value->integer(0);
+  return group;
+}
+
+void Settings::assign(std::vector<Parameter>& parameters) const {
+  Strings names;
+  for (Parameter& parameter : parameters) {
+    names.push_back(parameter.name);
+    apply(defaults_, parameter);
+  }
+  for (const Group& group : groups_) {
+    for (const Group::Pattern& pattern : group.patterns) check_pattern(pattern, names);
+    bool picked_any = false;
+    for (Parameter& parameter : parameters) {
+      if (!picks(group, parameter)) continue;
+      apply(group.overrides, parameter);
+      parameter.groups.push_back(group.name);
+      picked_any = true;
+    }
+    if (!picked_any) group.place.refuse("matches no parameter of its kind");
+  }
+  for (const Parameter& parameter : parameters) {
+    if (parameter.settings.nesterov &&
+        (parameter.settings.momentum == 0 || parameter.settings.dampening != 0)) {
+      place_.refuse(
+          fmt::format("nesterov needs a momentum and no dampening, which {} does not have", parameter.name));
+    }
+  }
+}
+
+}  // namespace trainer::optim

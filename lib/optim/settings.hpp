@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/reader.hpp"
+#include "graph/storage.hpp"
+#include "kernels/optimizers.hpp"
+
+namespace trainer::optim {
+
+inline constexpr int64_t forever = INT64_MAX;
+
+/// A trainable tensor, and the settings that the groups give it.
+struct Parameter {
+  std::string name;
+  bool is_norm = false;
+  bool is_bias = false;
+  graph::Variable weights;
+
+  kernels::Hyperparameters settings;
+  int64_t frozen_epochs = 0;
+  Strings groups;
+
+  /// Epochs count from 0.
+  bool is_frozen_in(int64_t epoch) const { return epoch < frozen_epochs; }
+};
+
+/// The keys that one block gives.
+struct Overrides {
+  std::optional<double> lr, weight_decay, momentum, dampening, beta1, beta2, eps;
+  std::optional<bool> maximize, nesterov, amsgrad;
+  std::optional<int64_t> frozen_epochs;
+};
+
+struct Group {
+  struct Pattern {
+    std::string glob;
+    config::Place place;
+  };
+
+  config::Place place;
+  std::string name;
+  std::vector<Pattern> patterns;
+  bool picks_norm = false;
+  bool picks_bias = false;
+  Overrides overrides;
+};
+
+/// The config's `optimizer`.
+class Settings {
+ public:
+  explicit Settings(const config::Section& keys);
+
+  kernels::Optimizer kind() const { return kind_; }
+  double lr() const { return *defaults_.lr; }
+  const std::vector<Group>& groups() const { return groups_; }
+
+  /// Gives each parameter every setting from the last matching group that has it.
+  void assign(std::vector<Parameter>& parameters) const;
+
+ private:
+  Group parse_group(const config::Section& keys) const;
+
+  config::Place place_;
+  kernels::Optimizer kind_;
+  Overrides defaults_;
+  std::vector<Group> groups_;
+};
+
+}  // namespace trainer::optim

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace trainer::runtime {
+
+struct Location {
+  std::optional<graph::BufferId>
+      buffer;  ///< Nothing for the arena, which programs share and leave nothing in.
+  size_t offset = 0;
+
+  bool operator==(const Location&) const = default;
+};
+
+/// A graph with an address for every value: what a backend lowers.
+struct Plan {
+  graph::Graph graph;
+  std::vector<Location> locations;
+  size_t arena_bytes = 0;
+};
+
+}  // namespace trainer::runtime

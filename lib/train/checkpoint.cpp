@@ -1,0 +1,97 @@
+#include "train/checkpoint.hpp"
+
+#include <charconv>
+
+namespace trainer::train {
+namespace {
+
+std::string entry(const formats::SafetensorsFile& file, const std::string& key) {
+  const auto found = file.metadata().find(key);
+  return found == file.metadata().end() ? "" : found->second;
+}
+
+int number_entry(const formats::SafetensorsFile& file, const std::string& key) {
+  const std::string text = entry(file, key);
+  int number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+formats::SafetensorsFile open_file(const Path& path) {
+  try {
+    return formats::SafetensorsFile(path);
+  } catch (const InputError& error) {
+    throw DamagedCheckpoint(error.what());
+  }
+}
+
+}  // namespace
+
+Checkpoint Checkpoint::open(const Path& path) {
+  formats::SafetensorsFile file = open_file(path);
+  if (entry(file, "format_version").empty() && entry(file, "progress").empty()) {
+    throw DamagedCheckpoint(fmt::format(
+        "{} is not a checkpoint; to start from its tensors, name it in a layer's weights", path.string()));
+  }
+  const int version = number_entry(file, "format_version");
+  const bool intact = file.checksum_matches();
+  if (version > checkpoint_format_version) {
+    const std::string message = fmt::format("{} has format version {}, but this trainer reads up to {}",
+                                            path.string(), version, checkpoint_format_version);
+    // One flipped bit can raise the version too.
+    if (intact) throw InputError(message);
+    throw DamagedCheckpoint(message);
+  }
+  if (!intact)
+    throw DamagedCheckpoint(fmt::format("{} is damaged: its checksum does not match", path.string()));
+  const auto progress = parse_progress(entry(file, "progress"));
+  Lineage lineage{entry(file, "config"), entry(file, "first_config"), number_entry(file, "first_ranks")};
+  if (!progress || progress->step < 0 || progress->position.epoch < 0 || progress->position.sample < 0 ||
+      lineage.first_ranks < 1) {
+    throw DamagedCheckpoint(fmt::format("{} is damaged: its progress cannot be read", path.string()));
+  }
+  return {std::move(file), std::move(lineage), *progress};
+}
+
+std::optional<int64_t> Checkpoint::peek_step(const Path& path) {
+  try {
+    const auto progress = parse_progress(entry(formats::SafetensorsFile(path), "progress"));
+    return progress ? std::optional(progress->step) : std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+void Checkpoint::write(const Path& path, const formats::NamedTensors& tensors, const Lineage& lineage,
+                       const Progress& progress) {
+  formats::write_safetensors(path, tensors,
+                             {{"format_version", std::to_string(checkpoint_format_version)},
+                              {"config", lineage.config},
+                              {"first_config", lineage.first_config},
+                              {"first_ranks", std::to_string(lineage.first_ranks)},
+                              {"progress", to_json(progress)}});
+}
+
+std::string describe(const Checkpoint& checkpoint) {
+  const Progress& progress = checkpoint.progress;
+  std::vector<Strings> facts{{"file", checkpoint.file.path().string()},
+                             {"format_version", entry(checkpoint.file, "format_version")},
+                             {"checksum", entry(checkpoint.file, "checksum") + " (verified)"},
+                             {"step", std::to_string(progress.step)},
+                             {"position", fmt::format("{} and {}", count_of(progress.position.epoch, "epoch"),
+                                                      count_of(progress.position.sample, "sample"))}};
+  for (const auto& row : {progress.train, progress.val}) {
+    if (row)
+      facts.push_back({row->split, fmt::format("{} at step {}", format_figures(row->figures), row->step)});
+  }
+  if (const auto& best = progress.best) {
+    facts.push_back({"best", fmt::format("{} at step {}", format_figures({{best->monitor, best->value}}),
+                                         best->row.step)});
+  }
+  std::vector<Strings> tensors{{"tensor", "type", "shape"}};
+  for (const auto& [name, tensor] : checkpoint.file.entries())
+    tensors.push_back({name, tensor.dtype, to_string(tensor.shape)});
+  return fmt::format("{}\n{}\n{}", format_table(facts), format_table(tensors), checkpoint.lineage.config);
+}
+
+}  // namespace trainer::train

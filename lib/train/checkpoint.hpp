@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+
+#include "base/error.hpp"
+#include "formats/safetensors.hpp"
+#include "train/records.hpp"
+
+namespace trainer::train {
+
+inline constexpr int checkpoint_format_version = 1;
+
+/// The configs that a run carries along, as resolved YAML.
+struct Lineage {
+  std::string config;
+  std::string first_config;  ///< As the run was first launched, for `--resume auto`.
+  int first_ranks = 1;       ///< What `gradient_accumulation` was multiplied by then.
+};
+
+/// A file that an older checkpoint could stand in for.
+class DamagedCheckpoint : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+struct Checkpoint {
+  formats::SafetensorsFile file;
+  Lineage lineage;
+  Progress progress;
+
+  /// Verifies the checksum.
+  static Checkpoint open(const Path& path);
+  /// From the header alone; nothing if that is unreadable.
+  static std::optional<int64_t> peek_step(const Path& path);
+  static void write(const Path& path, const formats::NamedTensors& tensors, const Lineage& lineage,
+                    const Progress& progress);
+};
+
+/// What `trainer inspect` prints.
+std::string describe(const Checkpoint& checkpoint);
+
+}  // namespace trainer::train

@@ -1,0 +1,100 @@
+#include "train/commands.hpp"
+
+#include "base/log.hpp"
+#include "train/launch.hpp"
+#include "train/loop.hpp"
+#include "train/overview.hpp"
+#include "train/state.hpp"
+
+namespace trainer::train {
+namespace {
+
+Progress share_progress(const Checkpoint* on_first_rank, comm::Communicator& world) {
+  std::string json = to_json(on_first_rank != nullptr ? on_first_rank->progress : Progress());
+  world.broadcast(json);
+  return *parse_progress(json);
+}
+
+/// Reads the checkpoint or the weights files. A dry run checks them, and stops short of the device.
+void load_state(Job& job, const Checkpoint* checkpoint, bool dry_run) {
+  if (checkpoint != nullptr) {
+    restore_model(job.network, checkpoint->file);
+    restore_optimizer(job.network, job.stepper->optimizer(), checkpoint->file);
+    return;
+  }
+  formats::NamedTensors given = read_weights_files(job.network, job.stepper->survey());
+  if (!dry_run) initialize(job.network, std::move(given));
+}
+
+}  // namespace
+
+ExitStatus train(const TrainRequest& request, comm::Communicator& world, const MakeBackend& make_backend) {
+  const int ranks = request.ranks.value_or(world.size());
+  std::optional<Launch> launch;
+  bool nothing_to_do = request.print_config;
+  world.on_first([&] {
+    launch.emplace(request, ranks);
+    if (request.print_config) {
+      log::result(launch->lineage().config);
+    } else if (launch->finished_summary() && !request.dry_run) {
+      log::info("the run in {} has finished", launch->configured().settings.output_dir.string());
+      log::result(*launch->finished_summary() + "\n");
+      nothing_to_do = true;
+    }
+  });
+  if (world.broadcast(nothing_to_do)) return ExitStatus::finished;
+
+  const Settings settings = share_settings(launch ? &launch->configured() : nullptr, world);
+  const Checkpoint* checkpoint = launch && launch->checkpoint() ? &*launch->checkpoint() : nullptr;
+  const Progress progress = share_progress(checkpoint, world);
+  const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
+  Job job(settings, settings.data.names(), true, world, *backend);
+  std::optional<Course> course;
+  world.together([&] { course.emplace(job, progress, ranks); });
+
+  RunDirectory* directory = nullptr;
+  world.on_first([&] {
+    load_state(job, checkpoint, request.dry_run);
+    const Strings lines = overview(job, *course);
+    if (request.dry_run)
+      return log::result(fmt::format("{}\n{}\n", layer_and_tensor_tables(job), join(lines, "\n")));
+    for (const std::string& line : lines) log::info("{}", line);
+    if (checkpoint != nullptr)
+      log::info("resuming from {} at step {}", checkpoint->file.path().string(), progress.step);
+    directory = &launch->begin();
+  });
+  if (request.dry_run) return ExitStatus::finished;
+
+  share_model(job.network, world);
+  if (progress.step > 0) share_optimizer(job.network, job.stepper->optimizer(), world);
+  Recorder recorder(job, *course, world, directory, launch ? launch->lineage() : Lineage());
+  return run_loop(job, *course, progress, recorder, world);
+}
+
+void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeBackend& make_backend) {
+  std::optional<Checkpoint> checkpoint;
+  std::optional<Configured> configured;
+  world.on_first([&] {
+    checkpoint = find_checkpoint(request.checkpoint);
+    configured = configure_from(*checkpoint, request.overrides, world.size());
+    const data::Splits& splits = configured->settings.data;
+    if (!splits.has(request.split))
+      refuse("the run has no data.{}; --split can be {}", request.split, join(splits.names(), " or "));
+  });
+  const Settings settings = share_settings(configured ? &*configured : nullptr, world);
+  const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
+  Job job(settings, {request.split}, false, world, *backend);
+  world.on_first([&] { restore_model(job.network, checkpoint->file); });
+  share_model(job.network, world);
+
+  Evaluation evaluation = job.evaluators.at(request.split).run(true);
+  world.on_first([&] {
+    evaluation.row.step = checkpoint->progress.step;
+    evaluation.row.epoch = checkpoint->progress.epoch();
+    log::result(to_json(evaluation) + "\n");
+  });
+}
+
+void inspect(const Path& checkpoint) { log::result(describe(find_checkpoint(checkpoint))); }
+
+}  // namespace trainer::train

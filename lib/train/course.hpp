@@ -1,0 +1,22 @@
+#pragma once
+
+#include "train/job.hpp"
+
+namespace trainer::train {
+
+/// The shape of a run: how epochs are cut, how long it is, and what it watches.
+struct Course {
+  /// Refuses settings that do not fit the data or `progress`, and warns of those that waste something.
+  Course(const Job& job, const Progress& progress, int ranks);
+
+  /// The batch arithmetic, in words.
+  Strings describe() const;
+
+  int ranks;
+  data::Batching batching;
+  data::Position start;
+  int64_t total_steps = 0;
+  std::optional<optim::Monitor> best;
+};
+
+}  // namespace trainer::train

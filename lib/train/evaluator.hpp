@@ -1,0 +1,38 @@
+#pragma once
+
+#include "train/metrics.hpp"
+#include "train/network.hpp"
+
+namespace trainer::train {
+
+/// Scores the model on one split. Batch k goes to rank k mod N, so every sample counts once, in the same
+/// batch on any number of ranks.
+class Evaluator {
+ public:
+  Evaluator(Network& network, std::string split, const data::Dataset& dataset, comm::Communicator& world);
+
+  const data::TargetRule& target_rule() const { return target_rule_; }
+  Strings metric_names() const;
+  std::string default_metric() const;
+
+  size_t arena_bytes() const { return plan(feed_.largest_batch()).arena_bytes; }
+  void prepare() { programs_[feed_.largest_batch()]; }
+
+  /// Collective. The row's step and epoch are left to the caller.
+  Evaluation run(bool detailed = false);
+
+ private:
+  runtime::Plan plan(int64_t batch_size) const;
+  std::unique_ptr<Scorer> new_scorer(bool detailed) const;
+
+  Network& network_;
+  std::string split_;
+  comm::Communicator& world_;
+  Feed feed_;
+  data::TargetRule target_rule_;
+  graph::Variable output_;
+  std::vector<graph::Variable> loss_sums_;
+  Programs<int64_t> programs_;
+};
+
+}  // namespace trainer::train

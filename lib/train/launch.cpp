@@ -1,0 +1,201 @@
+#include "train/launch.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "config/difference.hpp"
+#include "config/yaml.hpp"
+
+namespace trainer::train {
+namespace {
+
+namespace fs = std::filesystem;
+using config::Difference;
+
+Configured configure_from_text(const std::string& yaml, std::string source_name, const Strings& overrides,
+                               int ranks) {
+  config::Layers layers = new_layers();
+  layers.add(config::parse_yaml(yaml, {std::move(source_name), fs::current_path(), false}));
+  for (const std::string& assignment : overrides) layers.add_override(assignment);
+  return {layers.resolve(), ranks};
+}
+
+bool is_under_any(const Difference& difference, const Strings& paths) {
+  return std::any_of(paths.begin(), paths.end(),
+                     [&](const std::string& path) { return difference.is_under(path); });
+}
+
+/// A layer's `weights` only matter at the first launch.
+bool state_cannot_follow(const Difference& difference) {
+  const Strings names = split(difference.path, '.');
+  return (names[0] == "model" && std::count(names.begin(), names.end(), "weights") == 0) ||
+         difference.path == "optimizer";
+}
+
+bool auto_resume_allows(const Difference& difference) {
+  return is_under_any(difference, {"train.epochs", "train.steps", "device", "threads", "distributed",
+                                   "output_dir", "eval", "checkpoint", "log", "sweep"});
+}
+
+/// The overrides that turn the first launch's config into this one's, if `--resume auto` allows them all.
+Strings changes_since(const config::Node& first, const config::Node& now, const Path& directory) {
+  Strings overrides;
+  Strings refused;
+  for (const Difference& difference : differences(first, now)) {
+    overrides.push_back(difference.assignment());
+    if (!auto_resume_allows(difference))
+      refused.push_back(
+          fmt::format("{} was {} and is now {}", difference.path, difference.before, difference.after));
+  }
+  if (!refused.empty()) {
+    refuse("{0} was started with other settings: {1}; use a new output_dir, or --resume {0} with KEY=VALUE",
+           directory.string(), join(refused, ", "));
+  }
+  return overrides;
+}
+
+bool sets_output_dir(const Strings& overrides) {
+  return std::any_of(overrides.begin(), overrides.end(), [](const std::string& assignment) {
+    return trim(split(assignment, '=')[0]) == "output_dir";
+  });
+}
+
+}  // namespace
+
+Configured configure_from(const Checkpoint& checkpoint, const Strings& overrides, int ranks) {
+  const std::string name = checkpoint.file.path().string();
+  const Configured stored = configure_from_text(checkpoint.lineage.config, name, {}, ranks);
+  Configured changed = configure_from_text(checkpoint.lineage.config, name, overrides, ranks);
+  for (const Difference& difference : differences(stored.tree, changed.tree)) {
+    if (state_cannot_follow(difference)) {
+      refuse(
+          "{} cannot change, because the checkpoint's state would not fit; to start a new run from its "
+          "weights, set model.weights={}",
+          difference.path == "optimizer" ? "optimizer.type" : difference.path, name);
+    }
+    log::info("{}: {} -> {}", difference.path, difference.before, difference.after);
+  }
+  return changed;
+}
+
+Settings share_settings(const Configured* on_first_rank, comm::Communicator& world) {
+  std::string yaml = world.is_first() ? config::to_yaml(on_first_rank->tree) : "";
+  world.broadcast(yaml);
+  Settings settings = world.is_first() ? on_first_rank->settings
+                                       : configure_from_text(yaml, "config", {}, world.size()).settings;
+  world.set_timeout(settings.device.timeout_seconds);
+  return settings;
+}
+
+Launch::Launch(const TrainRequest& request, int ranks) : request_(request), ranks_(ranks) {
+  if (request.resume) {
+    resume_from(*request.resume);
+  } else if (request.resume_auto) {
+    resume_automatically();
+  } else {
+    start_new(configure_from_files(ranks));
+    if (!request.only_shows()) directory_.emplace(configured_->settings.output_dir);
+    refuse_occupied_directory();
+  }
+  lineage_.config = config::to_yaml(configured_->tree);
+}
+
+RunDirectory& Launch::begin() {
+  if (!checkpoint_) {
+    directory_->start(lineage_.config);
+  } else if (forks_) {
+    directory_->fork(lineage_.config, *checkpoint_);
+  } else {
+    directory_->resume(lineage_.config, *checkpoint_);
+  }
+  checkpoint_.reset();
+  return *directory_;
+}
+
+Configured Launch::configure_from_files(int ranks) const {
+  config::Layers layers = new_layers();
+  for (const Path& file : request_.configs) layers.add_file(file);
+  for (const std::string& assignment : request_.overrides) layers.add_override(assignment);
+  config::Node tree = layers.resolve();
+  if (tree.find("output_dir") == nullptr) {
+    tree.set("output_dir", {.kind = config::Node::Kind::scalar,
+                            .text = ("runs" / request_.configs.back().stem()).string(),
+                            .origin = tree.origin});
+  }
+  return {std::move(tree), ranks};
+}
+
+void Launch::start_new(Configured configured) {
+  lineage_ = {.first_config = config::to_yaml(configured.tree), .first_ranks = ranks_};
+  configured_ = std::move(configured);
+}
+
+void Launch::resume_automatically() {
+  Configured given = configure_from_files(ranks_);
+  const Path path = given.settings.output_dir;
+  directory_.emplace(path);
+  if (directory_->checkpoints().is_empty()) {
+    if (const auto file = directory_->config_file()) {
+      Configured first = configure_from_text(read_file(*file), file->string(), {}, ranks_);
+      // The ranks of that launch are unknown, and with no checkpoint nothing depends on them.
+      first.tree.find("train")->set("global_batch_size", *given.tree.find_path("train.global_batch_size"));
+      changes_since(first.tree, given.tree, path);
+      log::info("{} has no checkpoint yet, so the run starts again", path.string());
+    }
+    return start_new(std::move(given));
+  }
+  checkpoint_ = directory_->checkpoints().open_newest();
+  lineage_ = checkpoint_->lineage;
+  if (lineage_.first_ranks != ranks_) given = configure_from_files(lineage_.first_ranks);
+  const Configured first =
+      configure_from_text(lineage_.first_config, checkpoint_->file.path().string(), {}, ranks_);
+  configured_ = configure_from(*checkpoint_, changes_since(first.tree, given.tree, path), ranks_);
+  const config::Node stored = config::parse_yaml(lineage_.config, {});
+  const auto same = [&](const char* key) {
+    return differences(*stored.find(key), *configured_->tree.find(key)).empty();
+  };
+  if (same("train")) finished_summary_ = directory_->finished_summary();
+}
+
+void Launch::resume_from(const Path& path) {
+  checkpoint_ = find_checkpoint(path);
+  lineage_ = checkpoint_->lineage;
+  configured_ = configure_from(*checkpoint_, request_.overrides, ranks_);
+  warn_of_ignored_config();
+
+  const auto home = run_directory_of(checkpoint_->file.path());
+  const Path& named = configured_->settings.output_dir;
+  std::error_code missing;
+  forks_ = !home || (sets_output_dir(request_.overrides) && !fs::equivalent(*home, named, missing));
+  if (!forks_ && !fs::equivalent(*home, named, missing)) {
+    // The run has moved, or we are in another working directory.
+    configured_->tree.find("output_dir")->text = (configured_->settings.output_dir = *home).string();
+  }
+  if (request_.overwrite && !forks_)
+    refuse("--overwrite goes with --resume only to fork into another output_dir");
+  if (request_.only_shows()) return;
+  directory_.emplace(named);
+  if (forks_) refuse_occupied_directory();
+}
+
+void Launch::warn_of_ignored_config() const {
+  if (request_.configs.empty()) return;
+  for (const Difference& difference :
+       differences(configured_->tree, configure_from_files(lineage_.first_ranks).tree)) {
+    if (difference.path == "output_dir") continue;
+    log::warning("{} stays {}, as stored, although the config says {}; {}", difference.path,
+                 difference.before, difference.after,
+                 state_cannot_follow(difference) ? "a resumed run cannot change it"
+                                                 : "to change it, add " + difference.shell_word());
+  }
+}
+
+void Launch::refuse_occupied_directory() const {
+  if (!directory_ || !directory_->holds_run() || request_.overwrite) return;
+  refuse(
+      "{0} already holds a run; continue it with --resume {0}, replace it with --overwrite, or set another "
+      "output_dir",
+      directory_->path().string());
+}
+
+}  // namespace trainer::train

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+
+#include "train/commands.hpp"
+#include "train/run_directory.hpp"
+#include "train/settings.hpp"
+
+namespace trainer::train {
+
+/// A config, both as its resolved tree and typed.
+struct Configured {
+  config::Node tree;
+  Settings settings;
+
+  Configured(config::Node unresolved, int ranks)
+      : tree(std::move(unresolved)), settings(parse_settings(tree, ranks)) {}
+};
+
+/// A checkpoint's settings with `overrides` on top. Refuses a change that its tensors cannot follow.
+Configured configure_from(const Checkpoint& checkpoint, const Strings& overrides, int ranks);
+
+/// Collective: gives every rank the first one's settings, whatever its own files and environment hold.
+Settings share_settings(const Configured* on_first_rank, comm::Communicator& world);
+
+/// What a `train` command line means: which settings hold, and where the run starts from and goes.
+/// Making one changes no file.
+class Launch {
+ public:
+  Launch(const TrainRequest& request, int ranks);
+
+  const Configured& configured() const { return *configured_; }
+  const Lineage& lineage() const { return lineage_; }
+  const std::optional<Checkpoint>& checkpoint() const { return checkpoint_; }
+  /// Set if `--resume auto` finds nothing left to do.
+  const std::optional<std::string>& finished_summary() const { return finished_summary_; }
+
+  /// Makes the run directory ready, and lets go of the checkpoint.
+  RunDirectory& begin();
+
+ private:
+  void start_new(Configured configured);
+  void resume_automatically();
+  void resume_from(const Path& path);
+  void warn_of_ignored_config() const;
+  void refuse_occupied_directory() const;
+  Configured configure_from_files(int ranks) const;
+
+  const TrainRequest& request_;
+  int ranks_;
+  std::optional<Configured> configured_;
+  Lineage lineage_;
+  std::optional<Checkpoint> checkpoint_;
+  bool forks_ = false;
+  std::optional<RunDirectory> directory_;
+  std::optional<std::string> finished_summary_;
+};
+
+}  // namespace trainer::train

@@ -1,0 +1,147 @@
+#include "train/loop.hpp"
+
+#include <cmath>
+
+#include "base/log.hpp"
+#include "data/prefetcher.hpp"
+
+namespace trainer::train {
+namespace {
+
+class Loop {
+ public:
+  Loop(Job& job, const Course& course, Progress progress, Recorder& recorder, comm::Communicator& world)
+      : job_(job),
+        settings_(job.settings()),
+        course_(course),
+        progress_(std::move(progress)),
+        recorder_(recorder),
+        world_(world) {
+    progress_.position = course.start;
+    progress_.train_samples = course.batching.samples;
+    if (progress_.best && (!course.best || course.best->name() != progress_.best->monitor))
+      progress_.best.reset();
+  }
+
+  ExitStatus run() {
+    const auto shuffle_seed = settings_.data.shuffle() ? std::optional(settings_.seed) : std::nullopt;
+    data::Prefetcher<data::Share> shares(
+        course_.total_steps - progress_.step,
+        data::ShareLoader(job_.datasets.at("train"), course_.batching, shuffle_seed, course_.start,
+                          world_.rank(), world_.size()));
+
+    while (progress_.step < course_.total_steps) {
+      if (!update(shares)) return diverge("the loss or its gradient is");
+      const auto finished_epochs =
+          progress_.position.sample == 0 ? std::optional(progress_.position.epoch) : std::nullopt;
+      if (settings_.eval.cadence.is_due(progress_.step, finished_epochs)) validate();
+      if (finished_epochs) end_epoch();
+      if (progress_.step == course_.total_steps) break;
+      const bool due =
+          settings_.checkpoint.cadence.is_due(progress_.step, finished_epochs) || recorder_.save_is_overdue();
+      const bool is_best = progress_.best && progress_.best->row.step == progress_.step;
+      if ((due || is_best) && !recorder_.save(progress_, !due)) return diverge("the model's state is");
+    }
+
+    validate();
+    if (!recorder_.save(progress_, false)) return diverge("the model's state is");
+    recorder_.finish("finished", progress_,
+                     job_.evaluators.contains("test") ? std::optional(evaluate("test")) : std::nullopt);
+    return ExitStatus::finished;
+  }
+
+ private:
+  /// False if the loss or the gradient was not finite; the model is then as it was before.
+  bool update(data::Prefetcher<data::Share>& shares) {
+    const Stopwatch stopwatch;
+    const data::Share share = shares.next();
+    const double factor = settings_.schedule.factor(
+                              {progress_.step, course_.total_steps, course_.batching.updates_per_epoch()}) *
+                          (settings_.schedule.plateau() ? progress_.plateau.factor : 1);
+    const Outcome outcome = job_.stepper->run(share, progress_.step, factor);
+
+    progress_.position = course_.batching.after(share.start);
+    progress_.epoch_loss_sum += outcome.loss * outcome.divisor;
+    progress_.epoch_loss_weight += outcome.divisor;
+    progress_.train = {.split = "train",
+                       .step = ++progress_.step,
+                       .epoch = share.start.epoch + 1,
+                       .samples = share.samples,
+                       .figures = {{"loss", outcome.loss},
+                                   {"grad_norm", outcome.gradient_norm},
+                                   {"lr", settings_.optimizer.lr() * factor}},
+                       .skipped = !outcome.applied};
+    for (const optim::Group& group : settings_.optimizer.groups()) {
+      if (group.overrides.lr)
+        progress_.train->group_lr.emplace_back(group.name, *group.overrides.lr * factor);
+    }
+    recorder_.record_update(*progress_.train, stopwatch.seconds());
+    return outcome.finite;
+  }
+
+  Row evaluate(const std::string& split) {
+    Row row = job_.evaluators.at(split).run().row;
+    row.step = progress_.step;
+    row.epoch = progress_.epoch();
+    recorder_.record_evaluation(row);
+    return row;
+  }
+
+  /// Once per step at most.
+  void validate() {
+    if (!job_.evaluators.contains("val") || (progress_.val && progress_.val->step == progress_.step)) return;
+    progress_.val = evaluate("val");
+    consider_for_best(*progress_.val);
+  }
+
+  void end_epoch() {
+    const double mean_loss =
+        std::exchange(progress_.epoch_loss_sum, 0) / std::exchange(progress_.epoch_loss_weight, 0);
+    const Row epoch{
+        "train", progress_.step, progress_.epoch(), course_.batching.samples, {{"loss", mean_loss}}};
+    consider_for_best(epoch);
+    const auto& plateau = settings_.schedule.plateau();
+    if (!plateau) return;
+    const bool watches_val = plateau->monitor().split == "val";
+    if (watches_val) validate();
+    plateau->observe(figure(watches_val ? progress_.val->figures : epoch.figures, plateau->monitor().metric),
+                     progress_.plateau);
+  }
+
+  void consider_for_best(const Row& row) {
+    const std::optional<optim::Monitor>& monitor = course_.best;
+    if (!monitor || monitor->split != row.split) return;
+    const double value = figure(row.figures, monitor->metric);
+    if (std::isfinite(value) &&
+        (!progress_.best || monitor->as_cost(value) < monitor->as_cost(progress_.best->value))) {
+      progress_.best = {monitor->name(), value, row};
+    }
+  }
+
+  ExitStatus diverge(std::string_view what) {
+    if (world_.is_first()) {
+      log::error(fmt::format(
+          "diverged: {} not finite at step {}; earlier checkpoints are kept. Try a lower optimizer.lr, "
+          "a warm-up or train.clip_grad_norm",
+          what, progress_.step));
+    }
+    recorder_.finish("diverged", progress_, std::nullopt);
+    return ExitStatus::diverged;
+  }
+
+  Job& job_;
+  const Settings& settings_;
+  const Course& course_;
+  Progress progress_;
+  Recorder& recorder_;
+  comm::Communicator& world_;
+};
+
+}  // namespace
+
+ExitStatus run_loop(Job& job, const Course& course, Progress progress, Recorder& recorder,
+                    comm::Communicator& world) {
+  return Loop(job, course, std::move(progress), recorder, world).run();
+}
+
+}  // namespace trainer::train

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "comm/communicator.hpp"
+#include "model/loss.hpp"
+#include "train/records.hpp"
+
+namespace trainer::train {
+
+/// Scores a model's outputs against targets, batch by batch.
+class Scorer {
+ public:
+  virtual ~Scorer() = default;
+
+  /// `outputs` have channels last; `targets` are in PyTorch's order.
+  virtual void add(HostTensor outputs, std::span<const float> targets) = 0;
+  virtual void sum_over(comm::Communicator& world) = 0;
+  /// The first is what `best` means by default, unless the task is regression.
+  virtual Figures figures() const = 0;
+  virtual void add_details(Evaluation& /*evaluation*/) const {}
+};
+
+/// `detailed` also keeps a confusion matrix, for up to 1,000 classes.
+std::unique_ptr<Scorer> make_scorer(const model::Loss& loss, const TensorType& output, bool detailed);
+
+}  // namespace trainer::train

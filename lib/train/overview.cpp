@@ -1,0 +1,53 @@
+#include "train/overview.hpp"
+
+namespace trainer::train {
+namespace {
+
+int64_t count_values(const std::vector<optim::Parameter>& parameters) {
+  int64_t count = 0;
+  for (const optim::Parameter& parameter : parameters) count += parameter.weights.type.elements();
+  return count;
+}
+
+std::string remark_on(const optim::Parameter& parameter, const Survey& survey) {
+  if (survey.unused.contains(parameter.name)) return "unused";
+  if (parameter.frozen_epochs == optim::forever) return "frozen";
+  return parameter.frozen_epochs > 0 ? "frozen for " + count_of(parameter.frozen_epochs, "epoch") : "";
+}
+
+}  // namespace
+
+Strings overview(const Job& job, const Course& course) {
+  const Survey& survey = job.stepper->survey();
+  Strings splits;
+  for (const std::string& split : job.settings().data.names()) {
+    const data::Dataset& dataset = job.datasets.at(split);
+    splits.push_back(fmt::format("{} {} of {}", split, dataset.size(), to_string(dataset.input_shape())));
+  }
+  Strings lines{"device: " + job.network.backend.description(),
+                fmt::format("model: {}, {} trained", count_of(count_values(survey.parameters), "parameter"),
+                            count_values(survey.trained())),
+                "data: " + join(splits)};
+  for (std::string& line : course.describe()) lines.push_back(std::move(line));
+  lines.push_back("memory: " + job.memory.to_string());
+  return lines;
+}
+
+std::string layer_and_tensor_tables(const Job& job) {
+  const Survey& survey = job.stepper->survey();
+  std::vector<Strings> layers{{"layer", "type", "output"}};
+  for (const Survey::Layer& layer : survey.layers) {
+    layers.push_back({layer.path.empty() ? "(model)" : layer.path, layer.type, to_string(layer.output),
+                      layer.shares.empty() ? "" : "shares " + layer.shares});
+  }
+  std::vector<Strings> tensors{{"tensor", "shape", "groups", "lr", "weight_decay"}};
+  for (const optim::Parameter& parameter : survey.parameters) {
+    tensors.push_back({parameter.name, to_string(channels_first(parameter.weights.type.shape)),
+                       parameter.groups.empty() ? "-" : join(parameter.groups, ","),
+                       fmt::format("{:g}", parameter.settings.lr),
+                       fmt::format("{:g}", parameter.settings.weight_decay), remark_on(parameter, survey)});
+  }
+  return format_table(layers) + "\n" + format_table(tensors);
+}
+
+}  // namespace trainer::train

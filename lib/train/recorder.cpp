@@ -1,0 +1,67 @@
+#include "train/recorder.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "train/state.hpp"
+
+namespace trainer::train {
+
+void Recorder::record_update(Row row, double seconds) {
+  ++updates_since_start_;
+  samples_since_line_ += row.samples;
+  seconds_since_line_ += seconds;
+  const bool due =
+      row.step % job_.settings().log_every_steps == 0 || row.step == course_.total_steps || row.skipped;
+  if (!due || directory_ == nullptr) return;
+  row.samples_per_second = static_cast<double>(row.samples) / seconds;
+  directory_->append(row);
+
+  const double speed =
+      static_cast<double>(std::exchange(samples_since_line_, 0)) / std::exchange(seconds_since_line_, 0);
+  const double seconds_left = since_start_.seconds() / static_cast<double>(updates_since_start_) *
+                              static_cast<double>(course_.total_steps - row.step);
+  log::info("epoch {}  step {}/{}  {}  {:.0f} samples/s  {} left{}", row.epoch, row.step, course_.total_steps,
+            format_figures(row.figures), speed, format_duration(seconds_left),
+            row.skipped ? "  skipped" : "");
+}
+
+void Recorder::record_evaluation(const Row& row) {
+  if (directory_ != nullptr) directory_->append(row);
+  log::info("{}  epoch {}  step {}  {}", row.split, row.epoch, row.step, format_figures(row.figures));
+}
+
+bool Recorder::save_is_overdue() {
+  const double minutes = job_.settings().checkpoint.every_minutes;
+  return minutes > 0 && world_.broadcast(since_save_.seconds() >= 60 * minutes);
+}
+
+bool Recorder::save(const Progress& progress, bool only_as_best) {
+  bool finite = true;
+  world_.on_first([&] {
+    const formats::NamedTensors tensors = snapshot(job_.network, job_.stepper->optimizer());
+    finite = std::all_of(tensors.begin(), tensors.end(),
+                         [](const auto& entry) { return all_finite(entry.second); });
+    if (!finite) return;
+    directory_->sync_metrics();
+    if (only_as_best) return directory_->checkpoints().save_as_best(tensors, lineage_, progress);
+    log::info("saved {}", directory_->checkpoints()
+                              .save(tensors, lineage_, progress, job_.settings().checkpoint.keep)
+                              .string());
+    since_save_ = {};
+  });
+  return world_.broadcast(finite);
+}
+
+void Recorder::finish(std::string_view status, const Progress& progress, const std::optional<Row>& test) {
+  world_.on_first([&] {
+    const std::string summary = summary_json(status, progress, test);
+    directory_->sync_metrics();
+    directory_->write_summary(summary);
+    log::info("{} at step {} after {}; the run is in {}", status, progress.step,
+              format_duration(since_start_.seconds()), directory_->path().string());
+    log::result(summary + "\n");
+  });
+}
+
+}  // namespace trainer::train

@@ -1,0 +1,157 @@
+#include "train/records.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace trainer::train {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void add(Json& json, const Figures& figures) {
+  for (const auto& [name, value] : figures) json[name] = value;
+}
+
+double number(const Json& json) { return json.is_null() ? NAN : json.get<double>(); }
+
+Json encode(double value) { return value; }
+
+Json encode(const Row& row) {
+  Json json{{"split", row.split}, {"step", row.step}, {"epoch", row.epoch}, {"samples", row.samples}};
+  add(json, row.figures);
+  if (!row.group_lr.empty()) add(json["group_lr"], row.group_lr);
+  if (row.samples_per_second) json["samples_per_second"] = std::round(*row.samples_per_second * 100) / 100;
+  if (row.skipped) json["skipped"] = true;
+  return json;
+}
+
+Json encode(const Best& best) {
+  Json json{{"monitor", best.monitor}, {"value", best.value}};
+  json.update(encode(best.row));
+  return json;
+}
+
+template <class T>
+Json encode(const std::optional<T>& value) {
+  return value ? encode(*value) : Json();
+}
+
+Row decode_row(const Json& json) {
+  Row row{json.at("split"), json.at("step"), json.at("epoch"), json.at("samples")};
+  const Json fixed = encode(row);
+  for (const auto& item : json.items()) {
+    if (item.key() == "group_lr") {
+      for (const auto& group : item.value().items())
+        row.group_lr.emplace_back(group.key(), number(group.value()));
+    } else if (item.key() == "skipped") {
+      row.skipped = item.value();
+    } else if (!fixed.contains(item.key())) {
+      row.figures.emplace_back(item.key(), number(item.value()));
+    }
+  }
+  return row;
+}
+
+Best decode_best(Json json) {
+  Best best{json.at("monitor"), json.at("value")};
+  json.erase("monitor");
+  json.erase("value");
+  best.row = decode_row(json);
+  return best;
+}
+
+template <class Decode>
+auto decode_optional(const Json& json, Decode decode) {
+  return json.is_null() ? std::nullopt : std::optional(decode(json));
+}
+
+Progress decode_progress(const Json& json) {
+  const Json& plateau = json.at("plateau");
+  return {.step = json.at("step"),
+          .position = {json.at("finished_epochs"), json.at("samples_into_epoch")},
+          .train_samples = json.at("train_samples"),
+          .epoch_loss_sum = json.at("epoch_loss_sum"),
+          .epoch_loss_weight = json.at("epoch_loss_weight"),
+          .plateau = {plateau.at("factor"), decode_optional(plateau.at("best"), number),
+                      plateau.at("bad_epochs"), plateau.at("cooldown_left")},
+          .best = decode_optional(json.at("best"), decode_best),
+          .train = decode_optional(json.at("train"), decode_row),
+          .val = decode_optional(json.at("val"), decode_row)};
+}
+
+template <class Decode>
+auto parse(std::string_view text, Decode decode) -> std::optional<decltype(decode(Json()))> {
+  try {
+    return decode(Json::parse(text));
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+double figure(const Figures& figures, std::string_view name) {
+  const auto found =
+      std::find_if(figures.begin(), figures.end(), [&](const auto& entry) { return entry.first == name; });
+  return found == figures.end() ? NAN : found->second;
+}
+
+std::string format_figures(const Figures& figures) {
+  Strings parts;
+  for (const auto& [name, value] : figures) parts.push_back(fmt::format("{} {:#.4g}", name, value));
+  return join(parts, "  ");
+}
+
+std::string to_json(const Row& row) { return encode(row).dump(); }
+
+std::string to_json(const Evaluation& evaluation) {
+  Json json = encode(evaluation.row);
+  for (size_t index = 0; index < evaluation.classes.size(); ++index) {
+    Json entry{{"class", index}, {"support", evaluation.classes[index].support}};
+    add(entry, evaluation.classes[index].figures);
+    json["per_class"].push_back(std::move(entry));
+  }
+  if (!evaluation.confusion.empty()) json["confusion_matrix"] = evaluation.confusion;
+  return json.dump();
+}
+
+std::string to_json(const Progress& progress) {
+  const optim::Plateau::State& plateau = progress.plateau;
+  return Json{{"step", progress.step},
+              {"finished_epochs", progress.position.epoch},
+              {"samples_into_epoch", progress.position.sample},
+              {"train_samples", progress.train_samples},
+              {"epoch_loss_sum", progress.epoch_loss_sum},
+              {"epoch_loss_weight", progress.epoch_loss_weight},
+              {"plateau",
+               {{"factor", plateau.factor},
+                {"best", encode(plateau.best)},
+                {"bad_epochs", plateau.bad_epochs},
+                {"cooldown_left", plateau.cooldown_left}}},
+              {"best", encode(progress.best)},
+              {"train", encode(progress.train)},
+              {"val", encode(progress.val)}}
+      .dump();
+}
+
+std::string summary_json(std::string_view status, const Progress& progress, const std::optional<Row>& test) {
+  return Json{{"status", status},
+              {"step", progress.step},
+              {"train", encode(progress.train)},
+              {"val", encode(progress.val)},
+              {"test", encode(test)},
+              {"best", encode(progress.best)}}
+      .dump();
+}
+
+std::optional<Row> parse_row(std::string_view json) { return parse(json, decode_row); }
+
+std::optional<Progress> parse_progress(std::string_view json) { return parse(json, decode_progress); }
+
+std::optional<std::string> parse_status(std::string_view summary) {
+  return parse(summary, [](const Json& json) { return json.at("status").get<std::string>(); });
+}
+
+}  // namespace trainer::train

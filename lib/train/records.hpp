@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/batching.hpp"
+#include "optim/schedule.hpp"
+
+/// What a run writes down, and its JSON.
+namespace trainer::train {
+
+/// Named numbers, in the order in which they are shown.
+using Figures = std::vector<std::pair<std::string, double>>;
+
+/// NaN if there is none.
+double figure(const Figures& figures, std::string_view name);
+std::string format_figures(const Figures& figures);
+
+/// A line of metrics.jsonl.
+struct Row {
+  std::string split;
+  int64_t step = 0;
+  int64_t epoch = 0;  ///< From 1.
+  int64_t samples = 0;
+  Figures figures;
+  Figures group_lr;
+  std::optional<double> samples_per_second;
+  bool skipped = false;
+};
+
+struct Best {
+  std::string monitor;
+  double value = 0;
+  Row row;
+};
+
+/// All that a run needs, beside its tensors and config, to go on as if it had not stopped. It holds no
+/// timing, so that equal runs write equal checkpoints.
+struct Progress {
+  int64_t step = 0;
+  data::Position position;
+  int64_t train_samples = 0;
+  double epoch_loss_sum = 0;
+  double epoch_loss_weight = 0;
+  optim::Plateau::State plateau;
+  std::optional<Best> best;
+  std::optional<Row> train;
+  std::optional<Row> val;
+
+  /// The epoch of the last update, from 1.
+  int64_t epoch() const { return train ? train->epoch : 0; }
+};
+
+struct ClassFigures {
+  int64_t support = 0;
+  Figures figures;
+};
+
+struct Evaluation {
+  Row row;
+  std::vector<ClassFigures> classes;
+  std::vector<std::vector<int64_t>> confusion;  ///< By true class, then by prediction.
+};
+
+std::string to_json(const Row& row);
+std::string to_json(const Evaluation& evaluation);
+std::string to_json(const Progress& progress);
+std::string summary_json(std::string_view status, const Progress& progress, const std::optional<Row>& test);
+
+/// Nothing if the text is not what `to_json` or `summary_json` writes.
+std::optional<Row> parse_row(std::string_view json);
+std::optional<Progress> parse_progress(std::string_view json);
+std::optional<std::string> parse_status(std::string_view summary);
+
+}  // namespace trainer::train

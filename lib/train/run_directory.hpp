@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "train/checkpoint_folder.hpp"
+
+namespace trainer::train {
+
+/// The files of one run. Only the first rank has one.
+class RunDirectory {
+ public:
+  /// Locks the directory if a run has used it, and changes nothing in it.
+  explicit RunDirectory(Path path);
+
+  const Path& path() const { return path_; }
+  CheckpointFolder checkpoints() const { return CheckpointFolder(path_); }
+  /// Whether starting a run here would replace any file.
+  bool holds_run() const;
+  /// The resolved config of the run that was here, if one was.
+  std::optional<Path> config_file() const;
+  /// The summary, if the run here finished.
+  std::optional<std::string> finished_summary() const;
+
+  /// These three are the first writes: they come after every check of the input.
+  void start(const std::string& config);
+  void resume(const std::string& config, const Checkpoint& checkpoint);
+  void fork(const std::string& config, const Checkpoint& checkpoint);
+
+  void append(const Row& row);
+  /// Puts the rows so far on disk; a checkpoint must never be ahead of them.
+  void sync_metrics();
+  void write_summary(const std::string& json) const;
+
+ private:
+  void lock();
+  void claim();
+  void clear() const;
+  void open(const std::string& config, const std::string& metrics);
+
+  Path path_;
+  bool held_run_at_first_ = false;
+  std::optional<OpenFile> lock_;
+  std::optional<OpenFile> metrics_;
+};
+
+}  // namespace trainer::train

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+
+#include "config/layering.hpp"
+#include "data/splits.hpp"
+#include "model/loss.hpp"
+#include "optim/optimizer.hpp"
+#include "optim/schedule.hpp"
+
+namespace trainer::train {
+
+/// Every so many updates or epochs; 0 is never.
+struct Cadence {
+  int64_t steps = 0;
+  int64_t epochs = 0;
+
+  /// `finished_epochs` is given when the update ended an epoch.
+  bool is_due(int64_t step, std::optional<int64_t> finished_epochs) const {
+    return (steps > 0 && step % steps == 0) ||
+           (epochs > 0 && finished_epochs && *finished_epochs % epochs == 0);
+  }
+};
+
+struct DeviceSettings {
+  std::optional<config::Place> requires_gpu;  ///< The setting that rules the CPU out.
+  std::optional<int> threads;
+  double timeout_seconds = 0;
+};
+
+struct UpdateSettings {
+  config::Place place;
+  std::optional<int64_t> epochs;
+  std::optional<int64_t> steps;
+  int64_t batch_size = 0;
+  int64_t micro_batches = 0;
+  optim::Clipping clipping;
+  std::optional<double> clip_local_value;
+  bool sum_gradients = false;
+  bool sync_batch_norm = false;
+  bool optimize = true;
+};
+
+struct EvalSettings {
+  Cadence cadence;
+  int64_t batch_size = 0;
+};
+
+struct CheckpointSettings {
+  Cadence cadence;
+  double every_minutes = 0;
+  std::optional<int64_t> keep;
+  optim::Monitor monitor;  ///< Its metric is empty where the task is to choose it.
+};
+
+/// A whole config, typed.
+struct Settings {
+  uint64_t seed;
+  DeviceSettings device;
+  Path output_dir;
+  model::Architecture model;
+  data::Splits data;
+  std::vector<model::Loss> losses;
+  optim::Settings optimizer;
+  optim::Schedule schedule;
+  UpdateSettings train;
+  EvalSettings eval;
+  CheckpointSettings checkpoint;
+  int64_t log_every_steps;
+};
+
+config::Layers new_layers();
+
+/// Also turns `tree` into the resolved config, which gives the same settings on any number of ranks.
+Settings parse_settings(config::Node& tree, int ranks);
+
+}  // namespace trainer::train

@@ -1,0 +1,111 @@
+#include "train/step_graphs.hpp"
+
+#include "graph/autodiff.hpp"
+
+namespace trainer::train {
+
+using graph::Value;
+
+StepGraphs::StepGraphs(Network& network, const Feed& feed, const Survey& survey)
+    : network_(network),
+      feed_(feed),
+      survey_(survey),
+      optimizer_(network.settings.optimizer.kind(), survey.trained(), network.storage) {
+  const auto control = [&](TensorType type = {{1}}) {
+    return network.storage.add(network.exchange, std::move(type));
+  };
+  controls_ = {.gradient_seed = control(),
+               .local_limit = control(),
+               .dropout_position = control({{2}, DType::i64}),
+               .later_norm_batches = control(),
+               .norm_share = control(),
+               .norm_batches = control(),
+               .has_targets = control(),
+               .lr_factor = control({{1}, DType::f64}),
+               .verdict = control({{sizeof(graph::Verdict) / sizeof(float)}})};
+  for (size_t i = 0; i < network.settings.losses.size(); ++i) controls_.loss_factors.push_back(control());
+
+  const graph::BufferId tallies = network.storage.add_buffer("gradients");
+  loss_ = network.storage.add(tallies, {{1}});
+  graph::Graph graph;
+  for (const auto& [name, norm] : trace(graph, feed.largest_batch(), *survey.phases().rbegin()).trace.norms) {
+    statistic_tallies_[name] = network.storage.add(tallies, {{2, norm.running[0].type.channels()}});
+  }
+}
+
+Forward StepGraphs::trace(graph::Graph& graph, int64_t batch_size, int64_t phase) const {
+  const Settings& settings = network_.settings;
+  return feed_.forward(graph, batch_size,
+                       {.training = true,
+                        .sync_batch_norm = settings.train.sync_batch_norm,
+                        .frozen = survey_.frozen_in(phase),
+                        .seed = settings.seed,
+                        .dropout_position = controls_.dropout_position});
+}
+
+runtime::Plan StepGraphs::plan_micro_step(const MicroStep& step) const {
+  compiler::Options options{.optimize = network_.settings.train.optimize};
+  if (step.reduces) options.reduced_buffers = {loss_.buffer, optimizer_.gradient_buffer()};
+  graph::Graph graph;
+  const Forward forward = trace(graph, step.batch_size, step.phase);
+  const auto weighted = [&](size_t i) {
+    return forward.loss_sums[i] * graph.load(controls_.loss_factors[i]);
+  };
+  Value loss = weighted(0);
+  for (size_t i = 1; i < forward.loss_sums.size(); ++i) loss = loss + weighted(i);
+  graph.store(loss_, loss, step.accumulates);
+  tally_statistics(forward.trace, step.accumulates);
+  compiler::simplify_forward(graph, options);
+  add_backward(forward.trace, loss, step);
+  return compiler::compile(std::move(graph), options);
+}
+
+void StepGraphs::tally_statistics(const model::Trace& trace, bool accumulate) const {
+  const Value later = trace.graph.load(controls_.later_norm_batches);
+  const Value share = trace.graph.load(controls_.norm_share);
+  for (const auto& [name, norm] : trace.norms) {
+    const int64_t uses = std::ssize(norm.statistics);
+    Value total;
+    for (int64_t use = 0; use < uses; ++use) {
+      const Value part = emit(graph::RunningShare{norm.momentum, uses, uses - 1 - use},
+                              {norm.statistics[use], later, share});
+      total = use == 0 ? part : total + part;
+    }
+    trace.graph.store(statistic_tallies_.at(name), total, accumulate);
+  }
+}
+
+void StepGraphs::add_backward(const model::Trace& trace, Value loss, const MicroStep& step) const {
+  graph::Graph& graph = trace.graph;
+  graph::Values parameters;
+  std::vector<graph::Variable> gradients;
+  for (const optim::Optimizer::Trained& entry : optimizer_.trained()) {
+    if (entry.parameter.is_frozen_in(step.phase)) continue;
+    parameters.push_back(trace.parameters.at(entry.parameter.name));
+    gradients.push_back(entry.gradient);
+  }
+  differentiate(loss, graph.load(controls_.gradient_seed), parameters, [&](size_t index, Value gradient) {
+    if (network_.settings.train.clip_local_value)
+      gradient = emit(graph::Clamp{}, {gradient, graph.load(controls_.local_limit)});
+    graph.store(gradients[index], gradient, step.accumulates);
+  });
+}
+
+runtime::Plan StepGraphs::plan_update(int64_t phase) const {
+  graph::Graph graph;
+  const Value verdict =
+      optimizer_.add_update(phase, network_.settings.train.clipping, graph.load(loss_),
+                            graph.load(controls_.has_targets), graph.load(controls_.lr_factor));
+  graph::Graph forward;
+  for (const auto& [name, norm] : trace(forward, feed_.largest_batch(), phase).trace.norms) {
+    graph::Values operands;
+    for (const graph::Variable& running : norm.running) operands.push_back(graph.load(running));
+    operands.insert(operands.end(),
+                    {graph.load(statistic_tallies_.at(name)), graph.load(controls_.norm_batches), verdict});
+    graph.add(graph::BlendRunning{norm.momentum, std::ssize(norm.statistics)}, operands);
+  }
+  graph.store(controls_.verdict, verdict);
+  return compiler::compile(std::move(graph), {.optimize = network_.settings.train.optimize});
+}
+
+}  // namespace trainer::train

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <compare>
+
+#include "train/survey.hpp"
+
+namespace trainer::train {
+
+/// What sets one program for a micro-batch apart from another.
+struct MicroStep {
+  int64_t batch_size = 0;    ///< 0 on a rank that only joins the collectives.
+  int64_t phase = 0;         ///< The first epoch with these frozen parameters.
+  bool accumulates = false;  ///< It is not the rank's first of the update.
+  bool reduces = false;      ///< It is the rank's last, and there are other ranks.
+
+  auto operator<=>(const MicroStep&) const = default;
+};
+
+/// The numbers that change from step to step. They are inputs, so that programs can be replayed.
+struct Controls {
+  std::vector<graph::Variable> loss_factors;  ///< For each loss, its weight over the update's divisor.
+  graph::Variable gradient_seed;  ///< 1, or the number of micro-batches where gradients are summed.
+  graph::Variable local_limit;
+  graph::Variable dropout_position;
+  graph::Variable later_norm_batches;
+  graph::Variable norm_share;
+  graph::Variable norm_batches;
+  graph::Variable has_targets;
+  graph::Variable lr_factor;
+  graph::Variable verdict;  ///< Written by the update.
+};
+
+/// Builds the graphs of training. Micro-steps leave sums behind: gradients, and tallies of the loss and of
+/// the running statistics. The update reads them once they are summed over ranks.
+class StepGraphs {
+ public:
+  StepGraphs(Network& network, const Feed& feed, const Survey& survey);
+
+  runtime::Plan plan_micro_step(const MicroStep& step) const;
+  runtime::Plan plan_update(int64_t phase) const;
+
+  const optim::Optimizer& optimizer() const { return optimizer_; }
+  const Controls& controls() const { return controls_; }
+  const graph::Variable& loss() const { return loss_; }
+
+ private:
+  Forward trace(graph::Graph& graph, int64_t batch_size, int64_t phase) const;
+  void tally_statistics(const model::Trace& trace, bool accumulate) const;
+  void add_backward(const model::Trace& trace, graph::Value loss, const MicroStep& step) const;
+
+  Network& network_;
+  const Feed& feed_;
+  const Survey& survey_;
+  optim::Optimizer optimizer_;
+  Controls controls_;
+  graph::Variable loss_;
+  std::map<std::string, graph::Variable> statistic_tallies_;
+};
+
+}  // namespace trainer::train

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "comm/communicator.hpp"
+#include "data/loader.hpp"
+#include "train/step_graphs.hpp"
+
+namespace trainer::train {
+
+struct Outcome {
+  double loss = 0;
+  double divisor = 0;  ///< The count or weight of the valid targets.
+  double gradient_norm = 0;
+  bool finite = true;
+  bool applied = true;
+};
+
+/// Runs whole updates: this rank's micro-steps, the reduction, and the optimizer.
+class Stepper {
+ public:
+  Stepper(Network& network, const data::Dataset& dataset, comm::Communicator& world);
+
+  const Survey& survey() const { return survey_; }
+  const optim::Optimizer& optimizer() const { return graphs_.optimizer(); }
+
+  /// The arena of the largest programs.
+  size_t arena_bytes() const;
+  /// Lowers the programs of a full update, so that their memory is known before training starts.
+  void prepare();
+
+  /// Collective. `step` counts the updates before this one.
+  Outcome run(const data::Share& share, int64_t step, double lr_factor);
+
+ private:
+  int64_t rounds(int64_t micro_batches) const;
+  MicroStep micro_step(int64_t batch_size, int64_t phase, int64_t round, int64_t rounds) const;
+  std::vector<MicroStep> full_micro_steps() const;
+  void run_round(const data::Share& share, int64_t round, int64_t step, double divisor, double seed);
+  int64_t phase_of(int64_t epoch) const { return *std::prev(phases_.upper_bound(epoch)); }
+  void set(const graph::Variable& control, double value);
+
+  Network& network_;
+  const UpdateSettings& settings_;
+  comm::Communicator& world_;
+  Feed feed_;
+  Survey survey_;
+  std::set<int64_t> phases_;
+  StepGraphs graphs_;
+  Programs<MicroStep> micro_steps_;
+  Programs<int64_t> updates_;
+};
+
+}  // namespace trainer::train
