@@ -103,7 +103,8 @@ double Loss::divisor(std::span<const float> targets) const {
 std::vector<Loss> parse_losses(const config::Value& value) {
   std::vector<Loss> losses;
   for (const config::Value& item : value.items()) {
-    if (losses.emplace_back(item).ignore_index() != losses.front().ignore_index()) {
+    losses.emplace_back(item);
+    if (losses.back().ignore_index() != losses.front().ignore_index()) {
       item.refuse(
           "all losses share the targets, so all must be cross_entropy with one ignore_index, or none");
     }

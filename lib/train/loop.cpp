@@ -32,10 +32,9 @@ class Loop {
 
     while (progress_.step < course_.total_steps) {
       if (!update(shares)) return diverge("the loss or its gradient is");
-      const auto finished_epochs =
-          progress_.position.sample == 0 ? std::optional(progress_.position.epoch) : std::nullopt;
+      const int64_t finished_epochs = progress_.position.sample == 0 ? progress_.position.epoch : 0;
       if (settings_.eval.cadence.is_due(progress_.step, finished_epochs)) validate();
-      if (finished_epochs) end_epoch();
+      if (finished_epochs > 0) end_epoch();
       if (progress_.step == course_.total_steps) break;
       const bool due =
           settings_.checkpoint.cadence.is_due(progress_.step, finished_epochs) || recorder_.save_is_overdue();

@@ -15,10 +15,10 @@ struct Cadence {
   int64_t steps = 0;
   int64_t epochs = 0;
 
-  /// `finished_epochs` is given when the update ended an epoch.
-  bool is_due(int64_t step, std::optional<int64_t> finished_epochs) const {
+  /// `finished_epochs` is 0 unless the update ended an epoch.
+  bool is_due(int64_t step, int64_t finished_epochs) const {
     return (steps > 0 && step % steps == 0) ||
-           (epochs > 0 && finished_epochs && *finished_epochs % epochs == 0);
+           (epochs > 0 && finished_epochs > 0 && finished_epochs % epochs == 0);
   }
 };
 
