@@ -38,7 +38,7 @@ def measure(name: str, mode: str, ranks: int) -> float:
     model = NETWORKS[name]()
     inputs = torch.randn(workload.batch // ranks, *workload.shape)
     if mode != "eager":
-        model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        model.to(memory_format=torch.channels_last)
         inputs = inputs.contiguous(memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(
         model.parameters(), lr=SGD["lr"], momentum=SGD["momentum"], weight_decay=SGD["weight_decay"], fused=True
@@ -76,7 +76,7 @@ def main() -> None:
         return
     os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
     with tempfile.TemporaryDirectory() as folder:
-        spawn(measure_as_rank, (name, f"{folder}/rendezvous"), DDP_RANKS)  # type: ignore[no-untyped-call]
+        spawn(measure_as_rank, (name, f"{folder}/rendezvous"), DDP_RANKS)
 
 
 if __name__ == "__main__":

@@ -87,6 +87,9 @@ double Value::number(const Interval& allowed) const {
   const bool above = allowed.excludes_low ? *value > allowed.low : *value >= allowed.low;
   const bool below = allowed.excludes_high ? *value < allowed.high : *value <= allowed.high;
   if (!above || !below) refuse(fmt::format("must be {}, but is {}", describe(allowed), node_->text));
+  if (*value != 0 && !std::isnormal(static_cast<float>(*value))) {
+    refuse(fmt::format("{} is too {} for fp32", node_->text, std::abs(*value) > 1 ? "large" : "small"));
+  }
   normalise(spell(*value), false);
   return *value;
 }

@@ -1,0 +1,38 @@
+find_package(doctest REQUIRED)
+include(${doctest_DIR}/doctest.cmake)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support OBJECT ${support_sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC doctest::doctest trainer_formats)
+target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_CONFIG_USE_STD_HEADERS)
+# Tests spend their time in the product, so optimising them would only slow the build.
+target_compile_options(test_support PUBLIC -O0)
+
+function(trainer_tests name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
+endfunction()
+
+function(add_each_test_case name)
+  # doctest passes when a name matches no case.
+  doctest_discover_tests(${name}_tests TEST_PREFIX ${name}/
+    PROPERTIES LABELS ${name} TIMEOUT 900 FAIL_REGULAR_EXPRESSION "assertions: +0 ")
+endfunction()
+
+trainer_tests(unit trainer_train)
+add_each_test_case(unit)
+
+trainer_tests(ops trainer_compiler trainer_cpu)
+foreach(instruction_set baseline avx2 avx512)
+  add_test(NAME "ops/up to ${instruction_set}" COMMAND ops_tests)
+  set_tests_properties("ops/up to ${instruction_set}"
+    PROPERTIES LABELS ops TIMEOUT 900 ENVIRONMENT TRAINER_MAX_ISA=${instruction_set})
+endforeach()
+
+trainer_tests(e2e nlohmann_json::nlohmann_json)
+add_dependencies(e2e_tests trainer)
+target_compile_definitions(e2e_tests PRIVATE
+  TRAINER_BINARY="$<TARGET_FILE:trainer>" MPIEXEC="${MPIEXEC_EXECUTABLE}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_each_test_case(e2e)

@@ -1,0 +1,79 @@
+#include <fmt/format.h>
+
+#include "e2e/project.hpp"
+
+namespace trainer::test {
+namespace {
+
+Strings saving_always() {
+  return {"optimizer={type: adam, lr: 0.01}", "schedule.type=cosine",
+          "checkpoint={every_steps: 1, keep: all}"};
+}
+
+}  // namespace
+
+TEST_CASE("a fork from any update ends identically") {
+  Project project;
+  const Run unbroken = project.train(saving_always());
+  for (int step = 1; step <= 6; ++step) {
+    CAPTURE(step);
+    const Path fork = project / fmt::format("fork{}", step);
+    project.resume(unbroken.checkpoint(fmt::format("step-{:08}", step)), {"output_dir=" + fork.string()});
+    check_identical({fork}, unbroken);
+    CHECK(Run{fork}.summary() == unbroken.summary());
+  }
+}
+
+TEST_CASE("a run resumes on another number of ranks with its global batch") {
+  Project project;
+  const Strings settings = saving_always() + Strings{"train.gradient_accumulation=1"};
+  const Run unbroken = project.train(settings, 2);
+  const Run resumed = project.resume(project.train(settings, 2).checkpoint("step-00000002"), {}, 3);
+  check_equal(resumed, unbroken);
+  CHECK(exists(resumed.directory / "checkpoints/superseded-1/step-00000006.safetensors"));
+}
+
+TEST_CASE("an override on resume is shown unless the state cannot follow it") {
+  Project project;
+  const Run run = project.train();
+  const auto resuming = [&](const std::string& assignment) {
+    return project.trainer({"--resume", run.directory, assignment});
+  };
+  check_bad_input(resuming("optimizer.type=adam"), {"optimizer.type cannot change"});
+  check_bad_input(resuming("model.layers.conv.out_channels=5"), {"out_channels cannot change"});
+  check_bad_input(resuming("train.epochs=1"), {"the checkpoint is at step 6"});
+  check_contains(project.resume(run.directory, {"train.epochs=3", "optimizer.lr=0.01"}).result.err,
+                 {"optimizer.lr: 0.05 -> 0.01", "train.epochs: 2 -> 3"});
+  CHECK(run.series("lr") == Numbers{0.05, 0.05, 0.05, 0.05, 0.05, 0.05, 0.01, 0.01, 0.01});
+}
+
+TEST_CASE("a damaged checkpoint gives way to the one before") {
+  Project project;
+  const Run unbroken = project.train();
+  const Run run = project.train();
+  resize_file(run.checkpoint(), file_size(run.checkpoint()) - 1);
+  check_bad_input(project.trainer({"inspect", run.checkpoint()}), {"cut short"});
+  check_contains(project.resume(run.directory).result.err, {"warning: ", "cut short", "at step 3"});
+  check_identical(run, unbroken);
+
+  for (const std::string& name : run.checkpoint_names()) {
+    if (exists(run.checkpoint(name))) resize_file(run.checkpoint(name), 10);
+  }
+  check_bad_input(project.trainer({"--resume", run.directory}), {"no intact checkpoint"});
+}
+
+TEST_CASE("resume auto starts or extends or does nothing") {
+  Project project;
+  const Strings command{"-c", "config.yaml", "output_dir=auto", "--resume", "auto"};
+  const Result first = project.trainer(command);
+  const Result second = project.trainer(command, 2);
+  CHECK(second.status == 0);
+  CHECK(second.out == first.out);
+  check_contains(second.err, {"has finished"});
+  check_bad_input(project.trainer(command + Strings{"optimizer.lr=1"}),
+                  {"optimizer.lr was 0.05 and is now 1"});
+  check_identical({project / "auto", project.trainer(command + Strings{"train.epochs=3"})},
+                  project.train({"train.epochs=3"}));
+}
+
+}  // namespace trainer::test

@@ -1,0 +1,79 @@
+#include "ops/cases/case.hpp"
+
+namespace trainer::test {
+namespace {
+
+using namespace graph;
+using kernels::Distance;
+using kernels::Hyperparameters;
+using kernels::Optimizer;
+
+Case cross_entropy(const CrossEntropy& op, const Shape& logits, double reach) {
+  reference::Tensor labels = uniform({TensorType{logits}.rows()}, 0, static_cast<double>(logits.back()));
+  labels.type.dtype = DType::i32;
+  for (double& label : labels.values) label = std::floor(label);
+  return one_op("cross_entropy", op, {uniform(logits, -reach, reach), labels}, 1);
+}
+
+constexpr int64_t flat_size = 30'000;
+
+/// With gaps, which must stay as they are, and one segment that spans several threads.
+std::vector<Segment> segments(const Hyperparameters& settings) {
+  Hyperparameters other = settings;
+  other.lr /= 2;
+  other.maximize = true;
+  return {{7, 64, 0, 0, settings}, {1, 128, 64, 2, other}, {27'001, 256, 128, 1, settings}};
+}
+
+Case step(Optimizer kind, const Hyperparameters& settings, size_t slots, double steps, double accepted = 1) {
+  reference::Tensors inputs{uniform({flat_size}), uniform({flat_size}),
+                            given({steps, steps, steps}, DType::i64), given({0.5}, DType::f64),
+                            given({2, 0.75, 1, accepted})};
+  const double most = steps == 0 ? 0 : 1;
+  for (size_t slot = 0; slot < slots; ++slot)
+    inputs.push_back(uniform({flat_size}, slot == 0 ? -most : 0, most));
+  return one_op("optimizer_step", OptimizerStep{kind, segments(settings), 0.875F}, inputs);
+}
+
+Case judge(float clip_value, float clip_norm, double has_targets) {
+  return one_op("judge_update", JudgeUpdate{segments({}), clip_value, clip_norm},
+                {uniform({flat_size}, -0.01, 0.01), given({1}), given({has_targets})});
+}
+
+}  // namespace
+
+Cases training_cases() {
+  Cases cases{
+      cross_entropy({.ignore_index = -100}, {1, 2}, 1),
+      cross_entropy({.ignore_index = -100}, {7, 1001}, 5),
+      cross_entropy({.ignore_index = -100}, {33, 10}, 120),
+      cross_entropy({0.125F, 2, {1, 2, 0.5F, 3, 0}}, {3, 17, 13, 5}, 3),
+      judge(no_limit, no_limit, 1),
+      judge(0.005F, 0.25F, 1),
+      judge(no_limit, 100, 0),
+      step(Optimizer::sgd, {.lr = 0.5, .momentum = 0.9}, 1, 3, 0),
+  };
+  for (const Distance kind : {Distance::squared, Distance::absolute, Distance::logistic}) {
+    for (const Shape& shape : {Shape{3, 1}, Shape{5, 17, 13, 23}}) {
+      cases.push_back(
+          one_op("distance", DistanceLoss{kind}, {uniform(shape, -4, 4), uniform(shape, 0, 1)}, 1));
+    }
+    cases.push_back(one_op("far distance", DistanceLoss{kind}, {given({-100, 100}), given({1, 0})}, 1));
+  }
+  for (const double steps : {0, 6}) {
+    cases.push_back(step(Optimizer::sgd, {.lr = 0.5, .weight_decay = 0.1}, 0, steps));
+    cases.push_back(
+        step(Optimizer::sgd, {.lr = 0.5, .weight_decay = 0.1, .momentum = 0.9, .dampening = 0.3}, 1, steps));
+    cases.push_back(step(Optimizer::sgd, {.lr = 0.5, .momentum = 0.8, .nesterov = true}, 1, steps));
+    for (const Optimizer kind : {Optimizer::adam, Optimizer::adamw}) {
+      for (const bool amsgrad : {false, true}) {
+        const Hyperparameters settings{
+            .lr = 0.5, .weight_decay = 0.1, .beta1 = 0.9, .beta2 = 0.99, .eps = 1e-2, .amsgrad = amsgrad};
+        cases.push_back(step(kind, settings, amsgrad ? 3 : 2, steps));
+      }
+    }
+  }
+  return cases;
+}
+
+}  // namespace trainer::test

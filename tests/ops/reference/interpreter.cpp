@@ -1,0 +1,51 @@
+#include "ops/reference/interpreter.hpp"
+
+#include "ops/reference/elementwise.hpp"
+#include "ops/reference/linear.hpp"
+#include "ops/reference/loss.hpp"
+#include "ops/reference/norm.hpp"
+#include "ops/reference/optimizer.hpp"
+#include "ops/reference/shape.hpp"
+
+namespace trainer::test::reference {
+namespace {
+
+struct Step {
+  Tensors& variables;
+  Tensors& in;
+  Tensors& out;
+
+  void operator()(const graph::Load& op) const { out[0] = variables.at(op.variable.buffer); }
+
+  void operator()(const graph::Store& op) const {
+    Tensor& target = variables.at(op.variable.buffer);
+    for (int64_t i = 0; i < target.size(); ++i) target[i] = in[0][i] + (op.accumulate ? target[i] : 0);
+  }
+
+  void operator()(const auto& op) const { compute(op, in, out); }
+};
+
+}  // namespace
+
+Tensors interpret(const graph::Graph& graph, Tensors variables) {
+  const std::vector<size_t> producers = graph.producers();
+  Tensors values(graph.value_count());
+  for (const graph::Node& node : graph.nodes()) {
+    Tensors in;
+    Tensors out;
+    for (const graph::ValueId id : node.inputs) in.push_back(values[id]);
+    for (const graph::ValueId id : node.outputs) {
+      out.push_back({graph.type(id), std::vector<double>(graph.type(id).elements())});
+    }
+    std::visit(Step{variables, in, out}, node.op);
+    for (size_t i = 0; i < out.size(); ++i) values[node.outputs[i]] = std::move(out[i]);
+    // An op without outputs works in place on the variables that it is given.
+    for (size_t i = 0; node.outputs.empty() && i < in.size(); ++i) {
+      const auto* load = graph.nodes()[producers[node.inputs[i]]].as<graph::Load>();
+      if (load != nullptr) variables.at(load->variable.buffer) = in[i];
+    }
+  }
+  return variables;
+}
+
+}  // namespace trainer::test::reference

@@ -1,0 +1,50 @@
+#include "ops/trial.hpp"
+
+#include "base/text.hpp"
+#include "graph/autodiff.hpp"
+
+namespace trainer::test {
+
+Trial::Trial(const Case& source, Variant variant) : gradients(source.differentiable), variant_(variant) {
+  graph::Values inputs;
+  for (const reference::Tensor& input : source.inputs) {
+    const graph::Value loaded = graph.load(variables[add_variable(input)]);
+    inputs.push_back(inputs.size() < source.differentiable ? pass_on(loaded) : loaded);
+  }
+  const graph::Values outputs = source.build(inputs);
+  first_output = variables.size();
+  for (const graph::Value& output : outputs) store(output);
+  if (source.differentiable == 0) return;
+
+  seed = add_variable(uniform(outputs[0].shape()));
+  inputs.resize(source.differentiable);
+  differentiate(outputs[0], pass_on(graph.load(variables[seed])), inputs,
+                [this](size_t index, graph::Value gradient) { gradients[index] = store(gradient); });
+}
+
+size_t Trial::add_variable(reference::Tensor value) {
+  variables.push_back(storage.add(storage.add_buffer("test"), value.type));
+  initial.push_back(std::move(value));
+  return variables.size() - 1;
+}
+
+size_t Trial::store(graph::Value value) {
+  const bool is_float = value.type().dtype == DType::f32;
+  const bool accumulates = is_float && variant_ == Variant::accumulating;
+  const double filler = is_float && !accumulates ? NAN : 0.125;
+  const size_t index = add_variable({value.type(), std::vector<double>(value.type().elements(), filler)});
+  graph.store(variables[index], is_float ? pass_on(value) : value, accumulates);
+  return index;
+}
+
+graph::Value Trial::pass_on(graph::Value value) const {
+  return variant_ == Variant::in_arena ? emit(graph::Scale{1}, {value}) : value;
+}
+
+std::string describe(const Case& source) {
+  Strings shapes;
+  for (const reference::Tensor& input : source.inputs) shapes.push_back(to_string(input.type.shape));
+  return fmt::format("{} of {}", source.name, join(shapes));
+}
+
+}  // namespace trainer::test

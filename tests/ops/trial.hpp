@@ -1,0 +1,40 @@
+#pragma once
+
+#include "ops/cases/case.hpp"
+
+namespace trainer::test {
+
+/// A case as a whole program: it loads the inputs, and stores every output and gradient.
+struct Trial {
+  enum class Variant {
+    plain,
+    /// Inputs and outputs pass through the arena, so that ops may work in place.
+    in_arena,
+    /// Outputs are added to what their variables hold.
+    accumulating,
+  };
+
+  Trial(const Case& source, Variant variant);
+  Trial(const Trial&) = delete;
+  Trial& operator=(const Trial&) = delete;
+
+  graph::Graph graph;
+  graph::Storage storage;
+  /// Variable i is buffer i, and the inputs come first.
+  std::vector<graph::Variable> variables;
+  reference::Tensors initial;
+  size_t seed = 0;  ///< The variable that holds the first output's gradient.
+  size_t first_output = 0;
+  std::vector<size_t> gradients;  ///< The variable of each differentiable input's.
+
+ private:
+  size_t add_variable(reference::Tensor value);
+  size_t store(graph::Value value);
+  graph::Value pass_on(graph::Value value) const;
+
+  Variant variant_;
+};
+
+std::string describe(const Case& source);
+
+}  // namespace trainer::test

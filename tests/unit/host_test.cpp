@@ -1,0 +1,43 @@
+#include "base/host.hpp"
+
+#include "comm/binding.hpp"
+#include "support/folder.hpp"
+
+namespace trainer::test {
+
+TEST_CASE("the tightest cgroup v2 limit counts") {
+  const Folder root;
+  root.write("proc/self/cgroup", "0::/job/step\n");
+  root.write("sys/fs/cgroup/job/cpu.max", "250000 100000\n");
+  root.write("sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
+  root.write("sys/fs/cgroup/job/memory.max", "max\n");
+  root.write("sys/fs/cgroup/job/step/memory.max", "4096\n");
+  CHECK(host::cpu_quota(root.path()) == 2.5);
+  CHECK(host::memory_limit(root.path()) == 4096);
+}
+
+TEST_CASE("cgroup v1 limits count") {
+  const Folder root;
+  root.write("proc/self/cgroup", "4:cpu,cpuacct:/job\n");
+  root.write("sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "100000\n");
+  root.write("sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "-1\n");
+  CHECK_FALSE(host::cpu_quota(root.path()));
+  root.write("sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "300000\n");
+  CHECK(host::cpu_quota(root.path()) == 3);
+}
+
+TEST_CASE("ranks times threads stays within the cores and the quota") {
+  CHECK(comm::threads_within(16, std::nullopt, 4) == 16);
+  CHECK(comm::threads_within(16, 9, 4) == 2);
+  CHECK(comm::threads_within(2.9, 100, 4) == 2);
+  CHECK(comm::threads_within(0.5, 0.5, 4) == 1);
+}
+
+TEST_CASE("ranks get whole cores of their own") {
+  const std::vector<host::Cpus> cores{{0, 5}, {1, 6}, {2, 7}, {3, 8}, {4, 9}};
+  CHECK(comm::share_of_cores(cores, 0, 2) == host::Cpus{0, 1, 5, 6});
+  CHECK(comm::share_of_cores(cores, 1, 2) == host::Cpus{2, 3, 7, 8});
+  CHECK(comm::share_of_cores(cores, 3, 6).size() == 10);
+}
+
+}  // namespace trainer::test
