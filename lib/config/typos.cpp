@@ -67,38 +67,49 @@ class LineChecker {
   }
 
   void scan(std::string_view line, size_t indent) {
-    bool value_starts = true;
+    value_starts_ = true;
     for (size_t at = indent; at < line.size(); ++at) {
       const char c = line[at];
-      const bool in_flow = !open_brackets_.empty();
       if (is_blank_at(line, at)) continue;
       if (c == '#' && at > 0 && is_blank_at(line, at - 1)) return;
-      if (value_starts && (c == '"' || c == '\'')) {
-        at = closing_quote(line, at);
-        if (at == npos) place_.refuse("a quote is not closed on its line");
-        value_starts = is_colon_at(line, at + 1);
-        if (value_starts) ++at;
-      } else if (value_starts && (c == '&' || c == '!')) {
-        while (!is_blank_at(line, at + 1)) ++at;
-      } else if (value_starts && !in_flow && (c == '|' || c == '>')) {
+      if (value_starts_ && open_brackets_.empty() && (c == '|' || c == '>')) {
         block_text_indent_ = indent;
         return;
-      } else if (in_flow && line.substr(at, 2) == "${") {
-        place_.refuse("inside { } or [ ], a value with ${...} needs quotes");
-      } else if ((value_starts || in_flow) && (c == '[' || c == '{')) {
-        open_bracket(c);
-        value_starts = true;
-      } else if (in_flow && (c == ']' || c == '}')) {
-        open_brackets_.pop_back();
-        value_starts = false;
+      }
+      if (value_starts_ && (c == '"' || c == '\'')) {
+        at = skip_quoted(line, at);
+      } else if (value_starts_ && (c == '&' || c == '!')) {
+        at = std::min(line.find_first_of(" \t", at), line.size());
       } else {
-        const bool separator = c == ':' || (c == '-' && value_starts);
-        value_starts = (separator && is_blank_at(line, at + 1)) || (in_flow && c == ',');
+        scan_symbol(line, at);
       }
     }
   }
 
-  static bool is_colon_at(std::string_view line, size_t at) { return at < line.size() && line[at] == ':'; }
+  /// Gives the closing quote's position, or that of a colon right behind it.
+  size_t skip_quoted(std::string_view line, size_t opening) {
+    const size_t closing = closing_quote(line, opening);
+    if (closing == npos) place_.refuse("a quote is not closed on its line");
+    value_starts_ = line.substr(closing + 1).starts_with(':');
+    return value_starts_ ? closing + 1 : closing;
+  }
+
+  void scan_symbol(std::string_view line, size_t at) {
+    const char c = line[at];
+    const bool in_flow = !open_brackets_.empty();
+    if (in_flow && line.substr(at, 2) == "${")
+      place_.refuse("inside { } or [ ], a value with ${...} needs quotes");
+    if ((value_starts_ || in_flow) && (c == '[' || c == '{')) {
+      open_bracket(c);
+      value_starts_ = true;
+    } else if (in_flow && (c == ']' || c == '}')) {
+      open_brackets_.pop_back();
+      value_starts_ = false;
+    } else {
+      const bool separator = c == ':' || (c == '-' && value_starts_);
+      value_starts_ = (separator && is_blank_at(line, at + 1)) || (in_flow && c == ',');
+    }
+  }
 
   void open_bracket(char symbol) {
     open_brackets_.push_back({symbol, place_.origin.line});
@@ -110,6 +121,7 @@ class LineChecker {
   Place place_;
   std::vector<Bracket> open_brackets_;
   std::optional<size_t> block_text_indent_;
+  bool value_starts_ = true;
 };
 
 }  // namespace

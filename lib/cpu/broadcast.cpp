@@ -74,8 +74,8 @@ Kernel sum_all_rows(Site& site) {
 }  // namespace
 
 Kernel lower(const graph::Binary& op, Site& site) {
-  return op.kind == graph::Binary::Kind::add ? lower_binary(site, std::plus<float>())
-                                             : lower_binary(site, std::multiplies<float>());
+  return op.kind == graph::Binary::Kind::add ? lower_binary(site, std::plus<>())
+                                             : lower_binary(site, std::multiplies<>());
 }
 
 Kernel lower(const graph::SumTo& /*op*/, Site& site) {

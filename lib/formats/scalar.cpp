@@ -36,6 +36,7 @@ struct Decoder {
       std::array<char, sizeof(Stored)> bytes{};
       std::memcpy(bytes.data(), from + i * stride * sizeof(Stored), sizeof(Stored));
       if (big_endian) std::reverse(bytes.begin(), bytes.end());
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8_t here is a number, not a character.
       to[i] = static_cast<To>(convert(std::bit_cast<Stored>(bytes)));
     }
   }

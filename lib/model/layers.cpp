@@ -57,8 +57,8 @@ Layer conv2d(const ConvOptions& options) {
     const auto [height, width] = options.window.size;
     const Shape filters{options.out_channels, height, width, channels / options.groups};
     const Initializer uniform = uniform_by_fan_in(element_count(filters) / options.out_channels);
-    const Initializer normal{Initializer::Kind::normal,
-                             std::sqrt(2 / static_cast<float>(element_count(filters) / filters[3]))};
+    const int64_t fan_out = element_count(filters) / filters[3];
+    const Initializer normal{Initializer::Kind::normal, std::sqrt(2 / static_cast<float>(fan_out))};
     Values operands{
         x, scope.parameter("weight", Role::weight, filters, options.kaiming_normal ? normal : uniform)};
     if (options.bias)

@@ -7,7 +7,7 @@ namespace trainer::train {
 /// The shape of a run: how epochs are cut, how long it is, and what it watches.
 struct Course {
   /// Refuses settings that do not fit the data or `progress`, and warns of those that waste something.
-  Course(const Job& job, const Progress& progress, int ranks);
+  Course(const Job& job, const Progress& progress, int rank_count);
 
   /// The batch arithmetic, in words.
   Strings describe() const;
