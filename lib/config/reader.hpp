@@ -62,6 +62,8 @@ class Value {
   std::array<int64_t, 2> height_and_width(int64_t min) const;
   /// `90s`, `30m`, `3h50m` or bare seconds.
   double seconds() const;
+  /// As written, but with ~/ as the home folder.
+  Path path() const;
   /// Relative to the file that names it.
   Path input_path() const;
   size_t choice(const Strings& names) const;

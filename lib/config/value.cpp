@@ -123,18 +123,22 @@ double Value::seconds() const {
   return *value;
 }
 
-Path Value::input_path() const {
+Path Value::path() const {
   std::string written = text();
   if (const auto home = host::environment("HOME"); home && written.starts_with("~/"))
     written.replace(0, 1, *home);
-  const Path joined = node_->origin.source->directory / written;
+  return written;
+}
+
+Path Value::input_path() const {
+  const Path joined = node_->origin.source->directory / path();
   // Folding ".." away is wrong behind a symbolic link, so there the file system decides.
   std::error_code error;
   const bool foldable = !std::filesystem::exists(joined, error) ||
                         std::filesystem::equivalent(joined, joined.lexically_normal(), error);
-  Path path = foldable ? joined.lexically_normal() : std::filesystem::canonical(joined);
-  normalise(path.string(), true);
-  return path;
+  Path absolute = foldable ? joined.lexically_normal() : std::filesystem::canonical(joined);
+  normalise(absolute.string(), true);
+  return absolute;
 }
 
 size_t Value::choice(const Strings& names) const {

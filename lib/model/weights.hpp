@@ -14,6 +14,9 @@ class WeightsFile {
  public:
   explicit WeightsFile(const config::Value& value);
 
+  const Path& path() const { return path_; }
+  const config::Place& place() const { return place_; }
+
   /// Adds the file's values for the tensors of the layer at `layer_prefix`, replacing any that are there.
   void read_into(formats::NamedTensors& values, const Tensors& tensors,
                  const std::string& layer_prefix) const;

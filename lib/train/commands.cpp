@@ -15,6 +15,16 @@ Progress share_progress(const Checkpoint* on_first_rank, comm::Communicator& wor
   return *parse_progress(json);
 }
 
+void refuse_weights_in_output_dir(const Job& job) {
+  for (const auto& [prefix, file] : job.stepper->survey().weights_files) {
+    const auto directory = run_directory_of(file.path());
+    std::error_code missing;
+    if (directory && equivalent(*directory, job.settings().output_dir, missing))
+      file.place().refuse(
+          "this run would replace the checkpoint that it starts from; set another output_dir");
+  }
+}
+
 /// Reads the checkpoint or the weights files. A dry run checks them, and stops short of the device.
 void load_state(Job& job, const Checkpoint* checkpoint, bool dry_run) {
   if (checkpoint != nullptr) {
@@ -23,6 +33,7 @@ void load_state(Job& job, const Checkpoint* checkpoint, bool dry_run) {
     return;
   }
   formats::NamedTensors given = read_weights_files(job.network, job.stepper->survey());
+  refuse_weights_in_output_dir(job);
   if (!dry_run) initialize(job.network, std::move(given));
 }
 

@@ -37,12 +37,9 @@ bool auto_resume_allows(const Difference& difference) {
                                    "output_dir", "eval", "checkpoint", "log", "sweep"});
 }
 
-/// The overrides that turn the first launch's config into this one's, if `--resume auto` allows them all.
-Strings changes_since(const config::Node& first, const config::Node& now, const Path& directory) {
-  Strings overrides;
+void refuse_changes_since(const config::Node& first, const config::Node& now, const Path& directory) {
   Strings refused;
   for (const Difference& difference : differences(first, now)) {
-    overrides.push_back(difference.assignment());
     if (!auto_resume_allows(difference))
       refused.push_back(
           fmt::format("{} was {} and is now {}", difference.path, difference.before, difference.after));
@@ -50,6 +47,14 @@ Strings changes_since(const config::Node& first, const config::Node& now, const 
   if (!refused.empty()) {
     refuse("{0} was started with other settings: {1}; use a new output_dir, or --resume {0} with KEY=VALUE",
            directory.string(), join(refused, ", "));
+  }
+}
+
+/// The overrides that give the stored config this launch's length, device and so on.
+Strings allowed_changes(const config::Node& stored, const config::Node& now) {
+  Strings overrides;
+  for (const Difference& difference : differences(stored, now)) {
+    if (auto_resume_allows(difference)) overrides.push_back(difference.assignment());
   }
   return overrides;
 }
@@ -74,6 +79,9 @@ Configured configure_from(const Checkpoint& checkpoint, const Strings& overrides
           difference.path == "optimizer" ? "optimizer.type" : difference.path, name);
     }
     log::info("{}: {} -> {}", difference.path, difference.before, difference.after);
+    if (difference.is_under("data") &&
+        (difference.path + difference.after).find("holdout") != std::string::npos)
+      log::warning("{} now holds out other samples, which the model may have trained on", difference.path);
   }
   return changed;
 }
@@ -97,6 +105,7 @@ Launch::Launch(const TrainRequest& request, int ranks) : request_(request), rank
     if (!request.only_shows()) directory_.emplace(configured_->settings.output_dir);
     refuse_occupied_directory();
   }
+  if (request.dry_run) check_output_dir(configured_->settings.output_dir);
   lineage_.config = config::to_yaml(configured_->tree);
 }
 
@@ -139,7 +148,7 @@ void Launch::resume_automatically() {
       Configured first = configure_from_text(read_file(*file), file->string(), {}, ranks_);
       // The ranks of that launch are unknown, and with no checkpoint nothing depends on them.
       first.tree.find("train")->set("global_batch_size", *given.tree.find_path("train.global_batch_size"));
-      changes_since(first.tree, given.tree, path);
+      refuse_changes_since(first.tree, given.tree, path);
       log::info("{} has no checkpoint yet, so the run starts again", path.string());
     }
     return start_new(std::move(given));
@@ -149,12 +158,11 @@ void Launch::resume_automatically() {
   if (lineage_.first_ranks != ranks_) given = configure_from_files(lineage_.first_ranks);
   const Configured first =
       configure_from_text(lineage_.first_config, checkpoint_->file.path().string(), {}, ranks_);
-  configured_ = configure_from(*checkpoint_, changes_since(first.tree, given.tree, path), ranks_);
-  const config::Node stored = config::parse_yaml(lineage_.config, {});
-  const auto same = [&](const char* key) {
-    return differences(*stored.find(key), *configured_->tree.find(key)).empty();
-  };
-  if (same("train")) finished_summary_ = directory_->finished_summary();
+  refuse_changes_since(first.tree, given.tree, path);
+  const config::Node stored = configure_from(*checkpoint_, {}, ranks_).tree;
+  configured_ = configure_from(*checkpoint_, allowed_changes(stored, given.tree), ranks_);
+  if (differences(*stored.find("train"), *configured_->tree.find("train")).empty())
+    finished_summary_ = directory_->finished_summary();
 }
 
 void Launch::resume_from(const Path& path) {
@@ -163,7 +171,7 @@ void Launch::resume_from(const Path& path) {
   configured_ = configure_from(*checkpoint_, request_.overrides, ranks_);
   warn_of_ignored_config();
 
-  const auto home = run_directory_of(checkpoint_->file.path());
+  const auto home = home_of(*checkpoint_);
   const Path& named = configured_->settings.output_dir;
   std::error_code missing;
   forks_ = !home || (sets_output_dir(request_.overrides) && !fs::equivalent(*home, named, missing));
@@ -191,7 +199,9 @@ void Launch::warn_of_ignored_config() const {
 }
 
 void Launch::refuse_occupied_directory() const {
-  if (!directory_ || !directory_->holds_run() || request_.overwrite) return;
+  if (!directory_) return;
+  directory_->refuse_foreign_files();
+  if (!directory_->holds_run() || request_.overwrite) return;
   refuse(
       "{0} already holds a run; continue it with --resume {0}, replace it with --overwrite, or set another "
       "output_dir",

@@ -19,6 +19,7 @@ class Loop {
         world_(world) {
     progress_.position = course.start;
     progress_.train_samples = course.batching.samples;
+    if (!job.evaluators.contains("val")) progress_.val.reset();
     if (progress_.best && (!course.best || course.best->name() != progress_.best->monitor))
       progress_.best.reset();
   }

@@ -1,5 +1,7 @@
 #include "train/run_directory.hpp"
 
+#include <unistd.h>
+
 #include "base/log.hpp"
 
 namespace trainer::train {
@@ -23,11 +25,35 @@ std::string metrics_up_to(const Path& run_directory, int64_t step) {
   return kept;
 }
 
+/// A copy of a run may lack the hidden lock file.
+std::optional<Path> foreign_file_in(const Path& directory) {
+  if (exists(directory / lock_name) || (exists(directory / log_name) && exists(directory / metrics_name)))
+    return std::nullopt;
+  for (const char* name : {config_name, metrics_name, summary_name, log_name}) {
+    if (exists(directory / name)) return directory / name;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
+void check_output_dir(const Path& path) {
+  Path existing = fs::absolute(path);
+  for (std::error_code error; !exists(existing, error);) existing = existing.parent_path();
+  if (!is_directory(existing)) refuse("output_dir: {} is a file, not a directory", existing.string());
+  if (access(existing.c_str(), W_OK) != 0)
+    refuse("output_dir: cannot write in {}: {}", existing.string(), std::generic_category().message(errno));
+}
+
+std::optional<Path> home_of(const Checkpoint& checkpoint) {
+  const auto directory = run_directory_of(checkpoint.file.path());
+  const bool foreign = directory && foreign_file_in(*directory) &&
+                       read_if_present(*directory / config_name) != checkpoint.lineage.config;
+  return foreign ? std::nullopt : directory;
+}
+
 RunDirectory::RunDirectory(Path path) : path_(std::move(path)) {
-  if (exists(path_) && !is_directory(path_))
-    refuse("output_dir: {} is a file, not a directory", path_.string());
+  check_output_dir(path_);
   if (exists(path_ / lock_name)) lock();
   held_run_at_first_ = holds_run();
 }
@@ -37,11 +63,14 @@ bool RunDirectory::holds_run() const {
          !checkpoints().is_empty();
 }
 
+void RunDirectory::refuse_foreign_files() const {
+  if (const auto file = foreign_file_in(path_))
+    refuse("{} was not written by a run; choose another output_dir", file->string());
+}
+
 std::optional<Path> RunDirectory::config_file() const {
-  if (!exists(path_ / config_name)) return std::nullopt;
-  if (!exists(path_ / metrics_name))
-    refuse("{} was not written by a run; choose another output_dir", (path_ / config_name).string());
-  return path_ / config_name;
+  refuse_foreign_files();
+  return exists(path_ / config_name) ? std::optional(path_ / config_name) : std::nullopt;
 }
 
 std::optional<std::string> RunDirectory::finished_summary() const {
@@ -67,7 +96,7 @@ void RunDirectory::resume(const std::string& config, const Checkpoint& checkpoin
 void RunDirectory::fork(const std::string& config, const Checkpoint& checkpoint) {
   claim();
   clear();
-  const auto source = run_directory_of(checkpoint.file.path());
+  const auto source = home_of(checkpoint);
   open(config, source ? metrics_up_to(*source, checkpoint.progress.step) : "");
   const auto& best = checkpoint.progress.best;
   if (source && best) checkpoints().take_best_from(CheckpointFolder(*source), best->row.step);

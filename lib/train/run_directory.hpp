@@ -14,6 +14,8 @@ class RunDirectory {
 
   const Path& path() const { return path_; }
   CheckpointFolder checkpoints() const { return CheckpointFolder(path_); }
+  /// Refuses a directory in which a run would replace a file that no run wrote.
+  void refuse_foreign_files() const;
   /// Whether starting a run here would replace any file.
   bool holds_run() const;
   /// The resolved config of the run that was here, if one was.
@@ -42,5 +44,12 @@ class RunDirectory {
   std::optional<OpenFile> lock_;
   std::optional<OpenFile> metrics_;
 };
+
+/// Refuses a path at which no run could write. It changes nothing.
+void check_output_dir(const Path& path);
+
+/// The run directory that a checkpoint lies in. Any project can have a folder named checkpoints, so one that
+/// holds somebody's own config.yaml or metrics is not taken for it.
+std::optional<Path> home_of(const Checkpoint& checkpoint);
 
 }  // namespace trainer::train

@@ -117,7 +117,7 @@ Settings parse_settings(config::Node& tree, int ranks) {
   const UpdateSettings update = parse_update(root.require("train").section(), ranks);
   Settings settings{.seed = static_cast<uint64_t>(root.get("seed", "0").integer(0, INT64_MAX)),
                     .device = parse_device(root),
-                    .output_dir = root.require("output_dir").text(),
+                    .output_dir = root.require("output_dir").path(),
                     .model = std::move(model),
                     .data = std::move(data),
                     .losses = model::parse_losses(root.get("loss", "{}")),

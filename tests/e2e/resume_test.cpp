@@ -76,4 +76,39 @@ TEST_CASE("resume auto starts or extends or does nothing") {
                   project.train({"train.epochs=3"}));
 }
 
+TEST_CASE("resume auto follows a length that returns to the first launch's") {
+  Project project;
+  const Strings command{"-c", "config.yaml", "output_dir=auto", "--resume", "auto", "checkpoint.keep=all"};
+  project.trainer(command + Strings{"train.epochs=3"});
+  const Run run = project.resume(Run{project / "auto"}.checkpoint("step-00000003"), {"train.epochs=2"});
+  CHECK(run.summary().at("step") == 6);
+  project.trainer(command + Strings{"train.epochs=3"});
+  CHECK(run.summary().at("step") == 9);
+}
+
+TEST_CASE("files that no run wrote are never replaced") {
+  Project project;
+  const Run run = project.train();
+  project.write("checkpoints/copy.safetensors", read_file(run.checkpoint()));
+  remove_all(run.directory);
+  project.resume("checkpoints/copy.safetensors", {"train.epochs=3"});
+  CHECK(run.summary().at("step") == 9);
+  check_bad_input(project.trainer({"-c", "config.yaml", "output_dir=.", "--overwrite"}),
+                  {"config.yaml was not written by a run"});
+  CHECK(read_file(project / "config.yaml") == small_config);
+
+  check_bad_input(project.trainer({"-c", "config.yaml", "output_dir=run0", "--overwrite",
+                                   "model.weights=" + run.checkpoint().string()}),
+                  {"model.weights", "would replace the checkpoint that it starts from"});
+  CHECK(exists(run.checkpoint()));
+}
+
+TEST_CASE("a change of splits leaves no misleading figure") {
+  Project project;
+  const Run run = project.train();
+  check_contains(project.trainer({"eval", run.directory, "--split", "test", "data.test.holdout=0.2"}).err,
+                 {"warning: data.test", "may have trained on"});
+  CHECK(project.resume(run.directory, {"data.val=null", "train.epochs=3"}).summary().at("val").is_null());
+}
+
 }  // namespace trainer::test

@@ -124,4 +124,12 @@ TEST_CASE("weights come from a checkpoint or any safetensors file") {
       {"unused in", "head.bias, norm.bias"});
 }
 
+TEST_CASE("output_dir may start at home and is checked by a dry run") {
+  Project project;
+  project.execute(
+      {"HOME=" + (project / "home").string(), TRAINER_BINARY, "-c", "config.yaml", "output_dir=~/run"});
+  CHECK(exists(project / "home/run/summary.json"));
+  project.check_refused({"--dry-run", "output_dir=config.yaml/run"}, {"config.yaml is a file"});
+}
+
 }  // namespace trainer::test
