@@ -8,6 +8,7 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 option(TRAINER_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(TRAINER_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(TRAINER_CUDA "Build the CUDA backend, if its libraries are found" ON)
 option(BUILD_TESTING "Build the tests" ON)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -15,18 +16,22 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+function(add_cxx_options)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${ARGN}>")
+endfunction()
+
 # Without contraction our kernels round alike on every instruction set, so the ranks of a mixed
 # cluster keep the same weights.
-add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+add_cxx_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 warns falsely inside std::string's operator+ (its bug 105329).
-  add_compile_options(-Wno-restrict)
+  add_cxx_options(-Wno-restrict)
 endif()
 if(TRAINER_WARNINGS_AS_ERRORS)
-  add_compile_options(-Werror)
+  add_cxx_options(-Werror)
 endif()
 if(TRAINER_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=undefined -fno-omit-frame-pointer)
+  add_cxx_options(-fsanitize=address,undefined -fno-sanitize-recover=undefined -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
@@ -44,6 +49,7 @@ find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+include(cmake/find_cuda.cmake)
 
 add_subdirectory(lib)
 add_subdirectory(apps/trainer)

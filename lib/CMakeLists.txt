@@ -11,7 +11,7 @@ endfunction()
 # yaml-cpp 0.8 put its target in a namespace.
 set(yaml_cpp $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 
-trainer_library(base PRIVATE Iconv::Iconv)
+trainer_library(base PRIVATE Iconv::Iconv Threads::Threads)
 target_link_libraries(trainer_base PUBLIC fmt::fmt)
 trainer_library(config USES base PRIVATE ${yaml_cpp})
 
@@ -25,11 +25,15 @@ trainer_library(graph USES base kernels)
 trainer_library(data USES config formats kernels PRIVATE Threads::Threads)
 trainer_library(model USES config formats graph)
 trainer_library(optim USES config graph)
-trainer_library(runtime USES graph)
+trainer_library(runtime USES graph PRIVATE ${CMAKE_DL_LIBS})
 trainer_library(compiler USES runtime)
 trainer_library(cpu USES comm runtime PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)
 # Neither errno nor floating-point traps are used, and both keep loops from vectorising.
 target_compile_options(trainer_cpu PRIVATE -fno-math-errno -fno-trapping-math)
+if(TRAINER_HAS_CUDA)
+  add_subdirectory(cuda)
+endif()
+
 trainer_library(train USES comm compiler data model optim PRIVATE nlohmann_json::nlohmann_json)
 
 foreach(hot base formats data cpu)

@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
-"""Times whole training updates of trainer and of PyTorch, in turn, on the same cores.
+"""Times whole training updates of trainer and of PyTorch, in turn, on the same cores or GPU.
 
 Needs torch and torchvision. Each side runs in each of its modes, and its best one counts.
 """
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -19,12 +20,30 @@ from benchmark_workloads import CLASSES, SGD, WARMUP_STEPS, WORKLOADS, Workload
 
 SCRIPTS = Path(__file__).resolve().parent
 PYTORCH_MODES = ["eager", "channels-last", "compile", "ddp"]
+GPU_MODES = ["channels-last", "compile"]
 
 # These spare PyTorch the page faults of allocating its tensors anew at every step.
 PYTORCH_ENVIRONMENT = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 34)}
 
 
-def time_trainer(trainer: Path, workload: Workload, ranks: int) -> float:
+def write_bytes_as_npy(file: Path, shape: tuple[int, ...], values: bytes) -> str:
+    header = str({"descr": "|u1", "fortran_order": False, "shape": shape}).ljust(117).encode() + b"\n"
+    file.write_bytes(b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header + values)
+    return str(file)
+
+
+def stored_images(folder: Path, workload: Workload) -> dict[str, object]:
+    """Drawing synthetic images takes longer than a GPU needs to train on them."""
+    shape = (4 * workload.batch, *workload.shape)
+    labels = bytes(index % CLASSES for index in range(shape[0]))
+    return {
+        "type": "npy",
+        "inputs": write_bytes_as_npy(folder / "inputs.npy", shape, os.urandom(math.prod(shape))),
+        "targets": write_bytes_as_npy(folder / "targets.npy", shape[:1], labels),
+    }
+
+
+def time_trainer(trainer: Path, workload: Workload, ranks: int = 1, cuda_graph: bool = False) -> float:
     """The median milliseconds of an update, data loading included."""
     steps = WARMUP_STEPS + workload.steps
     with tempfile.TemporaryDirectory() as folder:
@@ -32,10 +51,12 @@ def time_trainer(trainer: Path, workload: Workload, ranks: int) -> float:
         samples = {"type": "synthetic", "shape": workload.shape, "classes": CLASSES, "size": steps * workload.batch}
         config = {
             "output_dir": str(run),
+            "device": "cuda" if workload.on_gpu else "cpu",
             "model": workload.model,
-            "data": {"train": samples},
+            "data": {"train": stored_images(Path(folder), workload) if workload.on_gpu else samples},
             "optimizer": {"type": "sgd", **SGD},
-            "train": {"steps": steps, "batch_size": workload.batch // ranks, "global_batch_size": workload.batch},
+            "train": {"steps": steps, "batch_size": workload.batch // ranks, "global_batch_size": workload.batch, "precision": "bf16" if workload.on_gpu else "fp32", "cuda_graph": cuda_graph},
+            "checkpoint": {"every_epochs": 0},
             "log": {"every_steps": 1},
         }
         config_file = Path(folder, "benchmark.yaml")
@@ -52,7 +73,12 @@ def time_pytorch(name: str, mode: str) -> float:
 
 
 def compare(trainer: Path, name: str, modes: list[str], rounds: int) -> None:
-    ours = {f"trainer, {ranks} rank(s)": partial(time_trainer, trainer, WORKLOADS[name], ranks) for ranks in (1, 2)}
+    time_ours = partial(time_trainer, trainer, WORKLOADS[name])
+    if WORKLOADS[name].on_gpu:
+        ours = {"trainer": time_ours, "trainer, graphs": partial(time_ours, cuda_graph=True)}
+        modes = [mode for mode in modes if mode in GPU_MODES]
+    else:
+        ours = {f"trainer, {ranks} rank(s)": partial(time_ours, ranks) for ranks in (1, 2)}
     theirs = {f"PyTorch, {mode}": partial(time_pytorch, name, mode) for mode in modes}
     contenders: dict[str, Callable[[], float]] = {**ours, **theirs}
     times: dict[str, list[float]] = {label: [] for label in contenders}
@@ -74,7 +100,8 @@ def compare(trainer: Path, name: str, modes: list[str], rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trainer", type=Path, default=SCRIPTS.parent / "build" / "trainer")
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    on_cpu = [name for name, workload in WORKLOADS.items() if not workload.on_gpu]
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=on_cpu)
     parser.add_argument("--modes", nargs="+", choices=PYTORCH_MODES, default=PYTORCH_MODES, help="PyTorch's")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()

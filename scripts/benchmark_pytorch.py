@@ -30,13 +30,17 @@ def quickstart() -> nn.Module:
 NETWORKS: dict[str, Callable[[], nn.Module]] = {
     "quickstart": quickstart,
     "resnet18": lambda: torchvision.models.resnet18(num_classes=CLASSES),
+    "resnet18-gpu": lambda: torchvision.models.resnet18(num_classes=CLASSES),
+    "resnet50-gpu": lambda: torchvision.models.resnet50(num_classes=CLASSES),
 }
 
 
 def measure(name: str, mode: str, ranks: int) -> float:
     workload = WORKLOADS[name]
-    model = NETWORKS[name]()
-    inputs = torch.randn(workload.batch // ranks, *workload.shape)
+    device = "cuda" if workload.on_gpu else "cpu"
+    torch.backends.cudnn.benchmark = True
+    model = NETWORKS[name]().to(device)
+    inputs = torch.randn(workload.batch // ranks, *workload.shape, device=device)
     if mode != "eager":
         model.to(memory_format=torch.channels_last)
         inputs = inputs.contiguous(memory_format=torch.channels_last)
@@ -49,13 +53,20 @@ def measure(name: str, mode: str, ranks: int) -> float:
         model.compile()
 
     seconds = []
+    finished = []
     for _ in range(WARMUP_STEPS + workload.steps):
         # New labels keep the loss from reaching zero, where denormal gradients would slow PyTorch down.
-        labels = torch.randint(CLASSES, (len(inputs),))
+        labels = torch.randint(CLASSES, (len(inputs),), device=device)
         start = time.perf_counter()
         optimizer.zero_grad()
-        torch.autograd.backward(nn.functional.cross_entropy(model(inputs), labels))
+        with torch.autocast(device, torch.bfloat16, enabled=workload.on_gpu):
+            loss = nn.functional.cross_entropy(model(inputs), labels)
+        torch.autograd.backward(loss)
         optimizer.step()
+        if workload.on_gpu:
+            # Waiting for the update before this one keeps the GPU's queue full, and the host in step with it.
+            finished.append(torch.cuda.current_stream().record_event())
+            finished[-2:][0].synchronize()
         seconds.append(time.perf_counter() - start)
     return 1000 * statistics.median(seconds[WARMUP_STEPS:])
 

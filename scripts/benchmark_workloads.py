@@ -14,6 +14,8 @@ class Workload:
     steps: int
     model: dict[str, object]
     """The trainer's description; benchmark_pytorch.py builds the same network."""
+    on_gpu: bool = False
+    """In bf16 on one GPU; otherwise in fp32 on the CPU."""
 
 
 def conv_block(channels: int) -> list[dict[str, object]]:
@@ -38,4 +40,6 @@ QUICKSTART_LAYERS = [
 WORKLOADS = {
     "quickstart": Workload((1, 28, 28), 128, 60, {"layers": QUICKSTART_LAYERS}),
     "resnet18": Workload((3, 32, 32), 128, 15, {"type": "resnet18", "num_classes": CLASSES}),
+    "resnet18-gpu": Workload((3, 224, 224), 256, 60, {"type": "resnet18", "num_classes": CLASSES}, on_gpu=True),
+    "resnet50-gpu": Workload((3, 224, 224), 256, 30, {"type": "resnet50", "num_classes": CLASSES}, on_gpu=True),
 }

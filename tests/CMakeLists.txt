@@ -18,21 +18,32 @@ endfunction()
 function(add_each_test_case name)
   # doctest passes when a name matches no case.
   doctest_discover_tests(${name}_tests TEST_PREFIX ${name}/
-    PROPERTIES LABELS ${name} TIMEOUT 900 FAIL_REGULAR_EXPRESSION "assertions: +0 ")
+    PROPERTIES LABELS ${name} TIMEOUT 900 FAIL_REGULAR_EXPRESSION "assertions: +0 " ${ARGN})
 endfunction()
 
 trainer_tests(unit trainer_train)
 add_each_test_case(unit)
 
 trainer_tests(ops trainer_compiler trainer_cpu)
+# The CUDA module calls back into the executable.
+set_target_properties(ops_tests PROPERTIES ENABLE_EXPORTS ON)
+target_link_libraries(ops_tests PRIVATE -Wl,--whole-archive trainer_base -Wl,--no-whole-archive)
 foreach(instruction_set baseline avx2 avx512)
   add_test(NAME "ops/up to ${instruction_set}" COMMAND ops_tests)
   set_tests_properties("ops/up to ${instruction_set}"
     PROPERTIES LABELS ops TIMEOUT 900 ENVIRONMENT TRAINER_MAX_ISA=${instruction_set})
 endforeach()
 
-trainer_tests(e2e nlohmann_json::nlohmann_json)
-add_dependencies(e2e_tests trainer)
-target_compile_definitions(e2e_tests PRIVATE
+file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
+add_library(e2e_support OBJECT ${harness_sources})
+target_link_libraries(e2e_support PUBLIC test_support nlohmann_json::nlohmann_json)
+target_compile_definitions(e2e_support PRIVATE
   TRAINER_BINARY="$<TARGET_FILE:trainer>" MPIEXEC="${MPIEXEC_EXECUTABLE}" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_each_test_case(e2e)
+add_dependencies(e2e_support trainer)
+
+trainer_tests(e2e e2e_support)
+add_each_test_case(e2e ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
+
+if(TRAINER_HAS_CUDA)
+  add_subdirectory(cuda)
+endif()

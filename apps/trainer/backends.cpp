@@ -1,19 +1,55 @@
 #include "backends.hpp"
 
+#include <algorithm>
+
+#include "base/host.hpp"
+#include "base/log.hpp"
 #include "comm/binding.hpp"
 #include "cpu/backend.hpp"
-#include "train/settings.hpp"
 
 namespace trainer::app {
+namespace {
+
+const runtime::GpuModule& gpu_module() { return runtime::load_gpu_module(runtime::gpu_module_path()); }
+
+/// Collective. A host without a driver, or with its GPUs hidden, is plainly meant for the CPU.
+bool all_have_gpus(comm::Communicator& world) {
+  const std::string not_meant = "there is no NVIDIA driver or no visible GPU";
+  const bool meant = !host::gpus_are_hidden() && runtime::has_gpu_driver();
+  const Strings obstacles = world.gather(meant ? gpu_obstacle(world).value_or("") : not_meant);
+  const auto first =
+      std::find_if(obstacles.begin(), obstacles.end(), [](const auto& text) { return !text.empty(); });
+  if (first == obstacles.end()) return true;
+  if (std::count(obstacles.begin(), obstacles.end(), not_meant) < world.size())
+    log::warning("running on the CPU, because rank {} has no usable GPU: {}", first - obstacles.begin(),
+                 *first);
+  return false;
+}
+
+}  // namespace
+
+std::optional<std::string> gpu_obstacle(const comm::Communicator& world) {
+  try {
+    gpu_module().choose_device(world.rank_on_host());
+    return std::nullopt;
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+}
 
 std::unique_ptr<runtime::Backend> choose_backend(const train::DeviceSettings& settings,
                                                  comm::Communicator& world) {
   const int threads = comm::choose_threads(world, settings.threads);
+  if (settings.requires_gpu) {
+    world.together([&] {
+      if (const auto obstacle = gpu_obstacle(world))
+        settings.requires_gpu->refuse("no usable GPU: " + *obstacle);
+    });
+  }
+  if (settings.requires_gpu || (settings.allows_gpu && all_have_gpus(world)))
+    return gpu_module().make_backend(world, threads, settings.gpu);
   std::unique_ptr<runtime::Backend> backend;
-  world.together([&] {
-    if (settings.requires_gpu) settings.requires_gpu->refuse("this build has no CUDA backend; use auto");
-    backend = cpu::make_backend(world, threads);
-  });
+  world.together([&] { backend = cpu::make_backend(world, threads); });
   return backend;
 }
 

@@ -1,10 +1,17 @@
 #pragma once
 
-#include "train/commands.hpp"
+#include <memory>
+
+#include "comm/communicator.hpp"
+#include "runtime/backend.hpp"
+#include "train/settings.hpp"
 
 namespace trainer::app {
 
-/// Collective: the backend that the settings and this machine call for.
+/// Takes this rank's GPU, or says why it cannot.
+std::optional<std::string> gpu_obstacle(const comm::Communicator& world);
+
+/// Collective: the backend that the settings and the machines call for. It is of one kind on all ranks.
 std::unique_ptr<runtime::Backend> choose_backend(const train::DeviceSettings& settings,
                                                  comm::Communicator& world);
 

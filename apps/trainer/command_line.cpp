@@ -4,6 +4,7 @@
 
 #include "backends.hpp"
 #include "base/log.hpp"
+#include "doctor.hpp"
 
 namespace trainer::app {
 namespace {
@@ -90,6 +91,19 @@ void add_inspect(CLI::App& root, Command& command) {
       [checkpoint, &command] { command = on_first_rank([checkpoint] { train::inspect(*checkpoint); }); });
 }
 
+void add_doctor(CLI::App& root, Command& command) {
+  CLI::App& app =
+      *root.add_subcommand("doctor", "Shows the libraries, the devices, and where each rank would run");
+  app.footer("Example:\n  mpirun -np 2 trainer doctor");
+  add_launch_options(app, command);
+  app.callback([&command] {
+    command.run = [](comm::Communicator& world) {
+      doctor(world);
+      return ExitStatus::finished;
+    };
+  });
+}
+
 void name_default_command(Strings& arguments, const CLI::App& root) {
   Strings commands;
   for (const CLI::App* app : root.get_subcommands({})) commands.push_back(app->get_name());
@@ -118,6 +132,7 @@ Command parse_command_line(Strings arguments) {
   add_train(root, command);
   add_eval(root, command);
   add_inspect(root, command);
+  add_doctor(root, command);
   root.get_subcommand("train")->set_version_flag("--version", root.version());
   try {
     name_default_command(arguments, root);

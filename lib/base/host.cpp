@@ -37,6 +37,13 @@ std::optional<std::string> environment(const std::string& name) {
   return value;
 }
 
+std::string name() { return std::string(trim(read_if_present("/proc/sys/kernel/hostname"))); }
+
+bool gpus_are_hidden() {
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  return visible != nullptr && (*visible == 0 || *visible == '-');
+}
+
 Cpus affinity(int process) {
   cpu_set_t set;
   Cpus cpus;

@@ -12,6 +12,11 @@ namespace trainer::host {
 
 std::optional<std::string> environment(const std::string& name);
 
+std::string name();
+
+/// Whether CUDA_VISIBLE_DEVICES is set to show none.
+bool gpus_are_hidden();
+
 /// Logical processor numbers, ascending.
 using Cpus = std::vector<int>;
 

@@ -58,7 +58,10 @@ Shape channels_first(Shape shape) {
   return shape;
 }
 
-size_t size_of(DType dtype) { return dtype == DType::f64 || dtype == DType::i64 ? 8 : 4; }
+size_t size_of(DType dtype) {
+  if (is_half(dtype)) return 2;
+  return dtype == DType::f64 || dtype == DType::i64 ? 8 : 4;
+}
 
 bool all_finite(const HostTensor& tensor) {
   const auto values = tensor.as<float>();

@@ -22,7 +22,9 @@ Shape channels_first(Shape shape);
 
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
-enum class DType { f32, f64, i32, i64 };
+enum class DType { f32, f64, i32, i64, bf16, f16 };
+
+constexpr bool is_half(DType dtype) { return dtype == DType::bf16 || dtype == DType::f16; }
 
 size_t size_of(DType dtype);
 

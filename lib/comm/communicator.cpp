@@ -87,6 +87,7 @@ Communicator::Communicator() : handles_(std::make_unique<Handles>()) {
   MPI_Comm_size(MPI_COMM_WORLD, &size_);
   if (size_ == 1) refuse_foreign_launcher();
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &handles_->host);
+  MPI_Comm_rank(handles_->host, &rank_on_host_);
 }
 
 Communicator::~Communicator() {
@@ -139,6 +140,22 @@ bool Communicator::broadcast(bool flag) {
   return flag;
 }
 
+Strings Communicator::gather(const std::string& text) {
+  std::vector<int64_t> lengths(size_);
+  lengths[rank_] = std::ssize(text);
+  sum(std::span(lengths));
+  const auto longest = static_cast<int>(*std::max_element(lengths.begin(), lengths.end()));
+  std::string all(static_cast<size_t>(longest) * size_, ' ');
+  text.copy(&all[static_cast<size_t>(longest) * rank_], text.size());
+  std::vector<MPI_Request> pending(1);
+  MPI_Iallgather(MPI_IN_PLACE, 0, MPI_CHAR, all.data(), longest, MPI_CHAR, MPI_COMM_WORLD, pending.data());
+  finish(std::move(pending), timeout_seconds_);
+  Strings texts;
+  for (size_t rank = 0; rank < lengths.size(); ++rank)
+    texts.push_back(all.substr(longest * rank, lengths[rank]));
+  return texts;
+}
+
 void Communicator::together(const std::function<void()>& work) {
   constexpr int statuses = 256;
   int lowest_failure = size_ * statuses;
@@ -167,6 +184,13 @@ void Communicator::on_first(const std::function<void()>& work) {
 void Communicator::abort(ExitStatus status) {
   MPI_Abort(MPI_COMM_WORLD, static_cast<int>(status));
   std::_Exit(static_cast<int>(status));
+}
+
+std::string mpi_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  return split(text.data(), ',')[0];
 }
 
 }  // namespace trainer::comm

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace trainer::comm {
 
@@ -32,10 +33,12 @@ class Communicator {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
+  int rank_on_host() const { return rank_on_host_; }
   bool is_first() const { return rank_ == 0; }
 
   /// How long a collective waits for the other ranks.
   void set_timeout(double seconds) { timeout_seconds_ = seconds; }
+  double timeout() const { return timeout_seconds_; }
 
   void sum(std::span<float> values);
   void sum(std::span<double> values);
@@ -53,6 +56,9 @@ class Communicator {
   void broadcast(std::string& text);
   bool broadcast(bool flag);
 
+  /// Every rank's text, on every rank.
+  Strings gather(const std::string& text);
+
   /// Runs work that holds no collective. If it throws anywhere, the lowest such rank reports it and all
   /// throw SharedFailure.
   void together(const std::function<void()>& work);
@@ -68,7 +74,10 @@ class Communicator {
   std::unique_ptr<Handles> handles_;
   int rank_ = 0;
   int size_ = 1;
+  int rank_on_host_ = 0;
   double timeout_seconds_ = 1800;
 };
+
+std::string mpi_version();
 
 }  // namespace trainer::comm

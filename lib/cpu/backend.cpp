@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "base/text.hpp"
-#include "cpu/lowering.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/precision.hpp"
 
 namespace trainer::cpu {
 namespace {
@@ -21,7 +21,7 @@ class CpuProgram : public runtime::Program {
     };
     for (const graph::Node& node : plan.graph.nodes()) {
       Site site(context, operands(node.inputs), operands(node.outputs));
-      Kernel kernel = std::visit([&](const auto& op) { return lower(op, site); }, node.op);
+      Kernel kernel = lower_in_precision(node.op, site);
       if (kernel) kernels_.push_back(std::move(kernel));
       note_changes(node, site);
     }
@@ -61,6 +61,14 @@ class CpuBackend : public runtime::Backend {
                        count_of(thread_count(), "thread"));
   }
 
+  bool is_fast_in(graph::Precision precision) const override {
+    return precision == graph::Precision::fp32 || (precision == graph::Precision::bf16 && has_native_bf16());
+  }
+
+  int loader_threads() const override { return 1; }
+
+  std::optional<size_t> device_memory() const override { return std::nullopt; }
+
   void allocate(const graph::Storage& storage) override {
     for (const auto& buffer : storage.buffers()) context_.buffers.emplace_back().reserve(buffer.bytes);
   }
@@ -88,10 +96,7 @@ class CpuBackend : public runtime::Backend {
 
  private:
   Operand checked_operand(const graph::Variable& variable, size_t bytes) {
-    if (bytes != variable.type.bytes()) {
-      throw std::logic_error(
-          fmt::format("{} bytes do not fit a variable of {}", bytes, to_string(variable.type.shape)));
-    }
+    check_size(variable, bytes);
     return context_.operand(variable);
   }
 

@@ -49,7 +49,7 @@ Kernel lower(const graph::Scale& op, Site& site) {
 Kernel lower(const graph::Clamp& /*op*/, Site& site) {
   return [x = site.in[0], bound = site.in[1], y = site.out[0]] {
     for_each_element(y.type.elements(), [from = x.as(), limit = *bound.as(), to = y.as()](int64_t i) {
-      to[i] = kernels::clamp_magnitude(from[i], limit);
+      to[i] = kernels::clamp_finite(from[i], limit);
     });
   };
 }

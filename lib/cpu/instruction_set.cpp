@@ -45,6 +45,14 @@ InstructionSet instruction_set() {
 
 std::string_view name_of(InstructionSet set) { return names()[static_cast<size_t>(set)]; }
 
+bool has_native_bf16() {
+#if defined(__x86_64__)
+  return instruction_set() == InstructionSet::avx512 && __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
 // oneDNN takes a limit once, before its first primitive, and ignores it after that.
 void limit_onednn_to_instruction_set() {
   if (instruction_set() == widest_supported()) return;

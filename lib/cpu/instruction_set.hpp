@@ -11,6 +11,8 @@ enum class InstructionSet { baseline, avx2, avx512 };
 InstructionSet instruction_set();
 std::string_view name_of(InstructionSet set);
 
+bool has_native_bf16();
+
 void limit_onednn_to_instruction_set();
 std::string onednn_version();
 

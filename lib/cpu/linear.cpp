@@ -7,27 +7,32 @@ namespace {
 using Dims = dnnl::memory::dims;
 using Format = dnnl::memory::format_tag;
 
-constexpr auto f32 = dnnl::memory::data_type::f32;
+using DataType = dnnl::memory::data_type;
+
+DataType data_type(const TensorType& type) {
+  return type.dtype == DType::bf16 ? DataType::bf16 : DataType::f32;
+}
 
 Layout matrix_layout(const Operand& matrix, bool transposed) {
   const Shape& shape = matrix.type.shape;
-  return transposed ? Layout({shape[1], shape[0]}, f32, Format::ba) : Layout(shape, f32, Format::ab);
+  const DataType type = data_type(matrix.type);
+  return transposed ? Layout({shape[1], shape[0]}, type, Format::ba) : Layout(shape, type, Format::ab);
 }
 
 /// One convolution, as oneDNN's three passes want it described.
 class Convolution {
  public:
   Convolution(const graph::Conv& op, const TensorType& x, const TensorType& filters, const TensorType& y)
-      : input(channels_first(x.shape), f32, Format::nhwc),
-        output(channels_first(y.shape), f32, Format::nhwc),
+      : input(channels_first(x.shape), data_type(x), Format::nhwc),
+        output(channels_first(y.shape), data_type(y), Format::nhwc),
         window_(op.window) {
     Dims sizes = channels_first(filters.shape);
     if (op.groups > 1) {
       sizes[0] /= op.groups;
       sizes.insert(sizes.begin(), op.groups);
     }
-    stored_filters = Layout(sizes, f32, op.groups > 1 ? Format::gohwi : Format::ohwi);
-    any_filters_ = Layout(sizes, f32, Format::any);
+    stored_filters = Layout(sizes, data_type(filters), op.groups > 1 ? Format::gohwi : Format::ohwi);
+    any_filters_ = Layout(sizes, data_type(filters), Format::any);
   }
 
   dnnl::convolution_forward::primitive_desc forward(const Layout& bias = {}) const {
@@ -69,7 +74,7 @@ Kernel lower(const graph::MatMul& op, Site& site) {
                                   {DNNL_ARG_DST, matrix_layout(site.out[0], false), site.out[0]}};
   Layout bias;
   if (site.in.size() > 2) {
-    bias = Layout({1, site.in[2].type.elements()}, f32, Format::ab);
+    bias = Layout({1, site.in[2].type.elements()}, DataType::f32, Format::ab);
     arguments.push_back({DNNL_ARG_BIAS, bias, site.in[2]});
   }
   const std::tuple layouts(arguments[0].layout, arguments[1].layout, bias, arguments[2].layout);

@@ -10,26 +10,10 @@ namespace {
 /// An exponential costs about as much as reading this many elements.
 constexpr int64_t exp_work = 16;
 
-/// Cross entropy as -sum over classes of mass(class) x log softmax(class).
-class TargetMass {
- public:
-  TargetMass(const graph::CrossEntropy& op, int64_t classes)
-      : weights_(op.class_weights.empty() ? std::vector<float>(classes, 1) : op.class_weights),
-        on_target_(1 - op.label_smoothing),
-        spread_(op.label_smoothing / static_cast<float>(classes)),
-        spread_total_(spread_ * static_cast<float>(std::accumulate(weights_.begin(), weights_.end(), 0.0))) {}
-
-  float operator()(int64_t c, int32_t target) const {
-    return weights_[c] * (spread_ + (c == target ? on_target_ : 0));
-  }
-  float total(int32_t target) const { return spread_total_ + on_target_ * weights_[target]; }
-
- private:
-  std::vector<float> weights_;
-  float on_target_;
-  float spread_;
-  float spread_total_;
-};
+kernels::TargetMass target_mass(const std::vector<float>& weights, float label_smoothing) {
+  return {weights.data(), std::ssize(weights), std::accumulate(weights.begin(), weights.end(), 0.0),
+          label_smoothing};
+}
 
 /// The two terms stay apart, because a large maximum would round the other away.
 struct LogSoftmax {
@@ -49,10 +33,12 @@ struct LogSoftmax {
 
 Kernel lower(const graph::CrossEntropy& op, Site& site) {
   const int64_t classes = site.in[0].type.channels();
-  return [classes, ignored = op.ignore_index, mass = TargetMass(op, classes), in = site.in, out = site.out[0],
-          sum = RowSums(site, site.in[0].type.rows(), 1, classes * exp_work)] {
-    *out.as() = static_cast<float>(*sum(
-        [&mass, classes, ignored, all = in[0].as(), targets = in[1].as<int32_t>()](int64_t row, float* loss) {
+  return
+      [classes, ignored = op.ignore_index, weights = op.weights_of(classes), smoothing = op.label_smoothing,
+       in = site.in, out = site.out[0], sum = RowSums(site, site.in[0].type.rows(), 1, classes * exp_work)] {
+        const kernels::TargetMass mass = target_mass(weights, smoothing);
+        *out.as() = static_cast<float>(*sum([&mass, classes, ignored, all = in[0].as(),
+                                             targets = in[1].as<int32_t>()](int64_t row, float* loss) {
           if (targets[row] == ignored) return;
           const float* logits = all + row * classes;
           const LogSoftmax log_softmax(logits, classes);
@@ -60,13 +46,14 @@ Kernel lower(const graph::CrossEntropy& op, Site& site) {
           for (int64_t c = 0; c < classes; ++c) row_loss -= mass(c, targets[row]) * log_softmax(logits[c]);
           *loss += static_cast<float>(row_loss);
         }));
-  };
+      };
 }
 
 Kernel lower(const graph::CrossEntropyGrad& op, Site& site) {
   const int64_t classes = site.in[0].type.channels();
-  return [classes, ignored = op.forward.ignore_index, mass = TargetMass(op.forward, classes), in = site.in,
-          out = site.out[0]] {
+  return [classes, ignored = op.forward.ignore_index, weights = op.forward.weights_of(classes),
+          smoothing = op.forward.label_smoothing, in = site.in, out = site.out[0]] {
+    const kernels::TargetMass mass = target_mass(weights, smoothing);
     for_each_item(out.type.rows(), classes * exp_work,
                   [&mass, classes, ignored, all = in[0].as(), targets = in[1].as<int32_t>(), dy = *in[2].as(),
                    result = out.as()](int64_t row) {

@@ -14,6 +14,9 @@ Kernel lower(const graph::Transpose& op, Site& site);
 Kernel lower(const graph::Concat& op, Site& site);
 Kernel lower(const graph::SliceChannels& op, Site& site);
 
+// precision.cpp
+Kernel lower(const graph::Cast& op, Site& site);
+
 // collective.cpp
 Kernel lower(const graph::AllReduce& op, Site& site);
 Kernel lower(const graph::StartReduce& op, Site& site);

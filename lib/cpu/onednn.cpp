@@ -59,17 +59,9 @@ Kernel reorder(const Layout& from_layout, const Operand& from, const Layout& to_
                    {{DNNL_ARG_FROM, from_layout, from}, {DNNL_ARG_TO, to_layout, to}}, site);
 }
 
-Kernel then(Kernel first, Kernel second) {
-  if (!first) return second;
-  return [first = std::move(first), second = std::move(second)] {
-    first();
-    second();
-  };
-}
-
 Packing pack(const Operand& weights, const Layout& stored, const Layout& wanted, Site& site) {
   if (stored == wanted) return {weights};
-  if (weights.pages == &site.context.arena) {
+  if (weights.pages == &site.context.arena || weights.pages == &site.context.scratch) {
     const Operand copy = site.scratch(wanted.get_size());
     return {copy, reorder(stored, weights, wanted, copy, site)};
   }

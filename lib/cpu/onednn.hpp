@@ -29,9 +29,6 @@ Kernel kernel_of(const dnnl::primitive_desc_base& description, std::vector<Argum
 Kernel reorder(const Layout& from_layout, const Operand& from, const Layout& to_layout, const Operand& to,
                Site& site);
 
-/// Runs `first`, if there is one, and then `second`.
-Kernel then(Kernel first, Kernel second);
-
 struct Packing {
   Operand operand;
   Kernel refresh;

@@ -6,37 +6,21 @@
 #include "cpu/lowering.hpp"
 #include "cpu/parallel.hpp"
 #include "kernels/elementwise.hpp"
+#include "runtime/chunks.hpp"
 
 namespace trainer::cpu {
 namespace {
 
-/// The unit of work. It is fixed, so that the norm has the same bits on ranks with different threads or
-/// processors: otherwise their weights would drift apart.
-struct Chunk {
-  static constexpr int64_t max_count = 4096;
-  size_t segment;
-  int64_t first;
-  int64_t count;
-};
-
-std::vector<Chunk> cut_into_chunks(const std::vector<graph::Segment>& segments) {
-  std::vector<Chunk> chunks;
-  for (size_t segment = 0; segment < segments.size(); ++segment) {
-    for (int64_t first = 0; first < segments[segment].count; first += Chunk::max_count) {
-      chunks.push_back({segment, first, std::min(Chunk::max_count, segments[segment].count - first)});
-    }
-  }
-  return chunks;
-}
+using runtime::Chunk;
 
 /// NaN if any value is not finite, even one that clipping would hide.
-double sum_of_clipped_squares(const float* values, int64_t count, float limit) {
+double sum_of_clipped_squares(const float* values, int64_t count, float unscale, float limit) {
   constexpr int64_t lanes = 64;
   std::array<float, lanes> sums{};
   const auto add = [&](int64_t at, int64_t width) {
     for_each_lane(width, [&](int64_t i) {
-      const float clipped = kernels::clamp_magnitude(values[at + i], limit);
-      sums[i] += clipped * clipped + values[at + i] * 0;
+      const float clipped = kernels::clamp_finite(values[at + i] * unscale, limit);
+      sums[i] += clipped * clipped;
     });
   };
   const int64_t whole = count / lanes * lanes;
@@ -52,7 +36,7 @@ struct Buffers {
   std::array<float*, 3> state;
   double lr_factor;
   float clip_value;
-  float gradient_scale;
+  graph::Verdict verdict;
 };
 
 void step_chunk(kernels::Optimizer kind, const graph::Segment& segment, const Chunk& chunk,
@@ -63,9 +47,10 @@ void step_chunk(kernels::Optimizer kind, const graph::Segment& segment, const Ch
     const float* gradients = buffers.gradients + at;
     float* weights = buffers.weights + segment.weight_offset + chunk.first;
     const float limit = buffers.clip_value;
-    const float scale = settings.maximize ? -buffers.gradient_scale : buffers.gradient_scale;
+    const graph::Verdict verdict = buffers.verdict;
+    const bool maximize = settings.maximize;
     for_each_lane(chunk.count, [&](int64_t i) {
-      rule.apply(kernels::clamp_magnitude(gradients[i], limit) * scale, weights[i], state[at + i]...);
+      rule.apply(verdict.clip(gradients[i], limit, maximize), weights[i], state[at + i]...);
     });
   };
   const double lr = settings.lr * buffers.lr_factor;
@@ -83,33 +68,29 @@ void step_chunk(kernels::Optimizer kind, const graph::Segment& segment, const Ch
 }  // namespace
 
 Kernel lower(const graph::JudgeUpdate& op, Site& site) {
-  const std::vector<Chunk> chunks = cut_into_chunks(op.segments);
-  return [op, chunks, in = site.in, out = site.out[0],
-          scratch = site.scratch(chunks.size() * sizeof(double))] {
-    auto* sums = scratch.as<double>();
-    for_each_item(
-        std::ssize(chunks), Chunk::max_count, [&op, &chunks, sums, gradients = in[0].as()](int64_t i) {
-          const float* values = gradients + op.segments[chunks[i].segment].gradient_offset + chunks[i].first;
-          sums[i] = sum_of_clipped_squares(values, chunks[i].count, op.clip_value);
-        });
-    const auto norm = static_cast<float>(std::sqrt(std::accumulate(sums, sums + chunks.size(), 0.0)));
-    const bool finite = std::isfinite(norm) && std::isfinite(*in[1].as());
-    constexpr float guard = 1e-6F;  // As in clip_grad_norm_.
-    *out.as<graph::Verdict>() = {.gradient_norm = norm,
-                                 .gradient_scale = std::min(1.0F, op.clip_norm / (norm + guard)),
-                                 .finite = static_cast<float>(finite),
-                                 .accepted = static_cast<float>(finite && *in[2].as() != 0)};
-  };
+  const std::vector<Chunk> chunks = runtime::cut_into_chunks(op.segments);
+  return
+      [op, chunks, in = site.in, out = site.out[0], scratch = site.scratch(chunks.size() * sizeof(double))] {
+        auto* sums = scratch.as<double>();
+        const float unscale = *in[3].as();
+        for_each_item(std::ssize(chunks), Chunk::max_count,
+                      [&op, &chunks, sums, unscale, gradients = in[0].as()](int64_t i) {
+                        const float* values =
+                            gradients + op.segments[chunks[i].segment].gradient_offset + chunks[i].first;
+                        sums[i] = sum_of_clipped_squares(values, chunks[i].count, unscale, op.clip_value);
+                      });
+        *out.as<graph::Verdict>() = kernels::judge(std::accumulate(sums, sums + chunks.size(), 0.0),
+                                                   op.clip_norm, *in[1].as(), *in[2].as() != 0, unscale);
+      };
 }
 
 Kernel lower(const graph::OptimizerStep& op, Site& site) {
-  return [op, chunks = cut_into_chunks(op.segments), in = site.in] {
+  return [op, chunks = runtime::cut_into_chunks(op.segments), in = site.in] {
     const graph::Verdict verdict = *in[4].as<graph::Verdict>();
     if (verdict.accepted == 0) return;
     auto* counters = in[2].as<int64_t>();
     for (const graph::Segment& segment : op.segments) ++counters[segment.counter_offset];
-    Buffers buffers{
-        in[0].as(), in[1].as(), counters, {}, *in[3].as<double>(), op.clip_value, verdict.gradient_scale};
+    Buffers buffers{in[0].as(), in[1].as(), counters, {}, *in[3].as<double>(), op.clip_value, verdict};
     std::transform(in.begin() + 5, in.end(), buffers.state.begin(),
                    [](const Operand& slot) { return slot.as(); });
     for_each_item(std::ssize(chunks), Chunk::max_count, [&op, &chunks, buffers](int64_t i) {

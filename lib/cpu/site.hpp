@@ -15,6 +15,14 @@ namespace trainer::cpu {
 /// One node's work. Empty if there is none.
 using Kernel = std::function<void()>;
 
+inline Kernel then(Kernel first, Kernel second) {
+  if (!first || !second) return first ? first : second;
+  return [first = std::move(first), second = std::move(second)] {
+    first();
+    second();
+  };
+}
+
 /// Kernels keep these rather than pointers, because lowering another program can move the arena.
 struct Operand {
   Pages* pages = nullptr;
@@ -62,6 +70,13 @@ class Site {
     scratch_bytes_ += graph::aligned(bytes);
     context.scratch.reserve(scratch_bytes_);
     return operand;
+  }
+
+  /// The same node on other operands. It must take no more scratch memory through this object.
+  Site with(std::vector<Operand> inputs, std::vector<Operand> outputs) const {
+    Site other(context, std::move(inputs), std::move(outputs));
+    other.scratch_bytes_ = scratch_bytes_;
+    return other;
   }
 
   Context& context;

@@ -2,6 +2,7 @@
 
 #include "cpu/lowering.hpp"
 #include "cpu/row_sums.hpp"
+#include "kernels/statistics.hpp"
 
 namespace trainer::cpu {
 namespace {
@@ -35,12 +36,9 @@ Kernel lower(const graph::Moments& /*op*/, Site& site) {
             block[channels + c] += offset * offset;
           });
         });
-        auto* moments = out.as<double>();
-        const auto count = static_cast<double>(rows);
         for (int64_t c = 0; c < channels; ++c) {
-          moments[c] = sums[c] + count * centre[c];
-          moments[channels + c] = sums[channels + c] + centre[c] * (sums[c] + moments[c]);
-          moments[2 * channels + c] = count;
+          kernels::write_moments(sums[c], sums[channels + c], static_cast<double>(rows), centre[c], c,
+                                 channels, out.as<double>());
         }
       };
 }
@@ -48,17 +46,7 @@ Kernel lower(const graph::Moments& /*op*/, Site& site) {
 Kernel lower(const graph::BatchStatistics& /*op*/, Site& site) {
   return [in = site.in[0], out = site.out[0]] {
     const int64_t channels = out.type.channels();
-    const auto* moments = in.as<double>();
-    float* statistics = out.as();
-    for (int64_t c = 0; c < channels; ++c) {
-      const double count = moments[2 * channels + c];
-      const double share = count > 0 ? 1 / count : 0;
-      const double mean = moments[c] * share;
-      statistics[c] = static_cast<float>(mean);
-      statistics[channels + c] =
-          static_cast<float>(std::max(moments[channels + c] * share - mean * mean, 0.0));
-      statistics[2 * channels + c] = static_cast<float>(share);
-    }
+    for (int64_t c = 0; c < channels; ++c) kernels::write_statistics(in.as<double>(), c, channels, out.as());
   };
 }
 
@@ -74,16 +62,8 @@ Kernel lower(const graph::StoredStatistics& /*op*/, Site& site) {
 Kernel lower(const graph::RunningShare& op, Site& site) {
   return [op, in = site.in, out = site.out[0]] {
     const int64_t channels = out.type.channels();
-    const float* statistics = in[0].as();
-    const double later_writes =
-        *in[1].as() * static_cast<double>(op.uses) + static_cast<double>(op.later_uses);
-    const double weight = *in[2].as() * op.momentum * std::pow(1 - op.momentum, later_writes);
-    float* shares = out.as();
-    for (int64_t c = 0; c < channels; ++c) {
-      const double unbiased_variance = statistics[channels + c] / (1.0 - statistics[2 * channels + c]);
-      shares[c] = static_cast<float>(weight * statistics[c]);
-      shares[channels + c] = static_cast<float>(weight * unbiased_variance);
-    }
+    const double weight = op.weight(*in[1].as(), *in[2].as());
+    for (int64_t c = 0; c < channels; ++c) kernels::write_shares(in[0].as(), weight, c, channels, out.as());
   };
 }
 
@@ -92,12 +72,9 @@ Kernel lower(const graph::BlendRunning& op, Site& site) {
     if (in[5].as<graph::Verdict>()->accepted == 0) return;
     const int64_t channels = in[0].type.channels();
     const int64_t writes = std::llround(*in[4].as()) * op.uses;
-    const double kept = std::pow(1 - op.momentum, writes);
-    for (int64_t row = 0; row < 2; ++row) {
-      float* running = in[row].as();
-      const float* shares = in[3].as() + row * channels;
-      for (int64_t c = 0; c < channels; ++c) running[c] = static_cast<float>(kept * running[c] + shares[c]);
-    }
+    const double kept = kernels::kept_after(static_cast<double>(writes), op.momentum);
+    for (int64_t c = 0; c < channels; ++c)
+      kernels::blend_running(in[3].as(), kept, c, channels, in[0].as(), in[1].as());
     *in[2].as<int64_t>() += writes;
   };
 }

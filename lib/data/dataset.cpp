@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include "base/in_parts.hpp"
 
 namespace trainer::data {
 namespace {
@@ -50,15 +51,34 @@ Sample Dataset::read(uint32_t row, std::optional<int64_t> epoch) const {
   return sample;
 }
 
-Batch Dataset::load(std::span<const uint32_t> indices, std::optional<int64_t> epoch) const {
+Batch Dataset::take_spare() const {
+  const std::scoped_lock lock(spares_->mutex);
+  if (spares_->batches.empty()) return {};
+  Batch batch = std::move(spares_->batches.back());
+  spares_->batches.pop_back();
+  return batch;
+}
+
+void Dataset::recycle(Batch batch) const {
+  const std::scoped_lock lock(spares_->mutex);
+  spares_->batches.push_back(std::move(batch));
+}
+
+Batch Dataset::load(std::span<const uint32_t> indices, std::optional<int64_t> epoch, int threads) const {
   const int64_t values = element_count(input_shape_);
-  Batch batch{std::ssize(indices), std::vector<float>(indices.size() * values)};
-  for (int64_t i = 0; i < batch.size; ++i) {
-    const Sample sample = read(rows_[indices[i]], epoch);
-    transpose(sample.input.values.data(), input_shape_[0], values / input_shape_[0],
-              &batch.inputs[i * values]);
-    batch.targets.insert(batch.targets.end(), sample.target.values.begin(), sample.target.values.end());
-  }
+  const int64_t targets = element_count(target_shape_);
+  Batch batch = take_spare();
+  batch.size = std::ssize(indices);
+  batch.inputs.resize(batch.size * values);
+  batch.targets.resize(batch.size * targets);
+  in_parts(batch.size, values * sizeof(float), threads, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const Sample sample = read(rows_[indices[i]], epoch);
+      transpose(sample.input.values.data(), input_shape_[0], values / input_shape_[0],
+                &batch.inputs[i * values]);
+      std::copy_n(sample.target.values.data(), targets, &batch.targets[i * targets]);
+    }
+  });
   return batch;
 }
 

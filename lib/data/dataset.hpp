@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
@@ -40,12 +41,20 @@ class Dataset {
   }
 
   /// Random transforms draw by `epoch`, and make their neutral choice without one.
-  Batch load(std::span<const uint32_t> indices, std::optional<int64_t> epoch) const;
+  Batch load(std::span<const uint32_t> indices, std::optional<int64_t> epoch, int threads = 1) const;
+  /// Lets `load` use a batch's memory again: faulting in new pages can take longer than a GPU's step.
+  void recycle(Batch batch) const;
 
   /// Refuses the first bad sample in one of `parts` consecutive shares.
   void check(const TargetRule& rule, int part, int parts) const;
 
  private:
+  struct Spares {
+    std::mutex mutex;
+    std::vector<Batch> batches;
+  };
+
+  Batch take_spare() const;
   Sample read(uint32_t row, std::optional<int64_t> epoch) const;
 
   config::Place place_;
@@ -56,6 +65,7 @@ class Dataset {
   float target_padding_;
   Shape input_shape_;
   Shape target_shape_;
+  std::shared_ptr<Spares> spares_ = std::make_shared<Spares>();
 };
 
 }  // namespace trainer::data

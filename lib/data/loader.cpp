@@ -22,7 +22,7 @@ Share ShareLoader::operator()() {
     const int64_t first = index * batching_.batch_size;
     const auto indices =
         std::span(order_).subspan(position_.sample + first, std::min(batching_.batch_size, samples - first));
-    share.batches.push_back(dataset_->load(indices, position_.epoch));
+    share.batches.push_back(dataset_->load(indices, position_.epoch, threads_));
   }
   position_ = batching_.after(position_);
   return share;

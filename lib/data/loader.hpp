@@ -23,13 +23,14 @@ struct Share {
 class ShareLoader {
  public:
   ShareLoader(const Dataset& dataset, const Batching& batching, std::optional<uint64_t> shuffle_seed,
-              Position start, int rank, int ranks)
+              Position start, int rank, int ranks, int threads = 1)
       : dataset_(&dataset),
         batching_(batching),
         shuffle_seed_(shuffle_seed),
         position_(start),
         rank_(rank),
-        ranks_(ranks) {}
+        ranks_(ranks),
+        threads_(threads) {}
 
   Share operator()();
 
@@ -40,6 +41,7 @@ class ShareLoader {
   Position position_;
   int rank_;
   int ranks_;
+  int threads_;
   Indices order_;
 };
 

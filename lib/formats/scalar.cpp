@@ -3,24 +3,20 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 #include <cstring>
 #include <functional>
+
+#include "base/half.hpp"
 
 namespace trainer::formats {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-float from_half(uint16_t bits) {
-  const int exponent = bits >> 10 & 0x1F;
-  const auto fraction = static_cast<float>(bits & 0x3FF);
-  float magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 0x1F) magnitude = fraction == 0 ? INFINITY : NAN;
-  return bits >> 15 != 0 ? -magnitude : magnitude;
+template <class Half>
+float widen(uint16_t bits) {
+  return static_cast<float>(std::bit_cast<Half>(bits));
 }
-
-float from_bfloat(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
 
 template <class To>
 struct Decoder {
@@ -48,10 +44,10 @@ struct Decoder {
 
   void operator()(const Scalar& scalar) const {
     const bool is_signed = scalar.kind == Scalar::Kind::signed_integer;
-    if (scalar.kind == Scalar::Kind::bfloat) return run<uint16_t>(from_bfloat);
+    if (scalar.kind == Scalar::Kind::bfloat) return run<uint16_t>(widen<Bfloat16>);
     switch (scalar.bytes) {
       case 1: return run_integer<int8_t>(is_signed);
-      case 2: return scalar.is_integer() ? run_integer<int16_t>(is_signed) : run<uint16_t>(from_half);
+      case 2: return scalar.is_integer() ? run_integer<int16_t>(is_signed) : run<uint16_t>(widen<Float16>);
       case 4: return scalar.is_integer() ? run_integer<int32_t>(is_signed) : run<float>();
       default: return scalar.is_integer() ? run_integer<int64_t>(is_signed) : run<double>();
     }

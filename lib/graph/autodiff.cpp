@@ -29,7 +29,9 @@ void apply_rule(const Kind& op, Backward& backward) {
 
 void Backward::give(size_t input_index, Value contribution) {
   const ValueId id = node_.inputs[input_index];
-  if (wanted_[id]) gradients_[id] = gradients_[id] ? contribution + *gradients_[id] : contribution;
+  if (!wanted_[id]) return;
+  contribution = cast(contribution, graph_.type(id).dtype);
+  gradients_[id] = gradients_[id] ? contribution + *gradients_[id] : contribution;
 }
 
 void differentiate(Value root, Value seed, const Values& sources,

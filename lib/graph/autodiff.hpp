@@ -21,7 +21,7 @@ class Backward {
   Value output(size_t index) const { return {graph_, node_.outputs[index]}; }
   /// The gradient of the first output.
   Value gradient() const { return *gradients_[node_.outputs[0]]; }
-  /// Adds a contribution to an input's gradient.
+  /// Adds a contribution to an input's gradient, which has that input's precision.
   void give(size_t input_index, Value contribution);
 
  private:

@@ -85,6 +85,18 @@ Value reshape(Value x, const Shape& shape) { return x.shape() == shape ? x : emi
 
 Value sum_to(Value x, const Shape& shape) { return x.shape() == shape ? x : emit(SumTo{shape}, {x}); }
 
+Value cast(Value x, DType dtype) {
+  if (x.type().dtype == dtype) return x;
+  return emit(Cast{dtype}, {is_half(dtype) && is_half(x.type().dtype) ? emit(Cast{}, {x}) : x});
+}
+
+Values promote(Values values) {
+  const auto differ = [](Value a, Value b) { return a.type().dtype != b.type().dtype; };
+  if (std::adjacent_find(values.begin(), values.end(), differ) == values.end()) return values;
+  for (Value& value : values) value = cast(value, DType::f32);
+  return values;
+}
+
 Value operator+(Value a, Value b) { return emit(Binary{Binary::Kind::add}, {a, b}); }
 
 Value operator*(Value a, Value b) { return emit(Binary{Binary::Kind::multiply}, {a, b}); }

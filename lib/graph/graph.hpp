@@ -78,6 +78,9 @@ std::string listing(const Graph& graph);
 Value emit(Op op, const Values& inputs);
 Value reshape(Value x, const Shape& shape);
 Value sum_to(Value x, const Shape& shape);
+Value cast(Value x, DType dtype);
+/// As they are if they agree in precision, and otherwise all in fp32.
+Values promote(Values values);
 Value operator+(Value a, Value b);
 Value operator*(Value a, Value b);
 

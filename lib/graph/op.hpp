@@ -19,7 +19,7 @@ using Op = std::variant<
     Load, Store, Zeros,
     AllReduce, StartReduce, FinishReduce,
     Reshape, Transpose, Concat, SliceChannels, SumTo,
-    Binary, Scale, Clamp, Activation, ActivationGrad, Dropout,
+    Binary, Cast, Scale, Clamp, Activation, ActivationGrad, Dropout,
     MatMul, Conv, ConvInputGrad, ConvFilterGrad,
     MaxPool, MaxPoolGrad, AvgPool, AvgPoolGrad,
     Moments, BatchStatistics, StoredStatistics, Normalize, NormalizeSums, NormalizeGrad, RunningShare, BlendRunning,

@@ -31,11 +31,13 @@ class Storage {
  public:
   struct Buffer {
     std::string purpose;
+    bool streamed =
+        false;  ///< The host fills it for each batch, so a device keeps a second copy to load ahead.
     size_t bytes = 0;
   };
 
-  BufferId add_buffer(std::string purpose) {
-    buffers_.push_back({std::move(purpose)});
+  BufferId add_buffer(std::string purpose, bool streamed = false) {
+    buffers_.push_back({std::move(purpose), streamed});
     return buffers_.size() - 1;
   }
 

@@ -1,18 +1,25 @@
 #pragma once
 
+#include "kernels/portable.hpp"
+
 /// Arithmetic on one element. As in PyTorch, NaN passes through, so that divergence shows.
 namespace trainer::kernels {
 
-inline float relu(float x) { return x < 0 ? 0 : x; }
+PORTABLE inline float relu(float x) { return x < 0 ? 0 : x; }
 
-inline float leaky_relu(float x, float slope) { return x < 0 ? x * slope : x; }
+PORTABLE inline float leaky_relu(float x, float slope) { return x < 0 ? x * slope : x; }
 
-inline float clamp_magnitude(float x, float limit) {
+PORTABLE inline float clamp_magnitude(float x, float limit) {
   const float capped = x > limit ? limit : x;
   return capped < -limit ? -limit : capped;
 }
 
+/// The same, but NaN for a value that is not finite, which clamping would hide.
+PORTABLE inline float clamp_finite(float x, float limit) { return clamp_magnitude(x, limit) + x * 0; }
+
 /// Centring first keeps the digits of a channel whose mean is far larger than its spread.
-inline float normalize(float x, float mean, float scale, float bias) { return (x - mean) * scale + bias; }
+PORTABLE inline float normalize(float x, float mean, float scale, float bias) {
+  return (x - mean) * scale + bias;
+}
 
 }  // namespace trainer::kernels

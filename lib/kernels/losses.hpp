@@ -1,13 +1,16 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
+
+#include "kernels/portable.hpp"
 
 /// Losses of one output against one target value, and their derivatives by the output.
 namespace trainer::kernels {
 
 enum class Distance { squared, absolute, logistic };
 
-inline float distance(Distance kind, float output, float target) {
+PORTABLE inline float distance(Distance kind, float output, float target) {
   switch (kind) {
     case Distance::squared: return (output - target) * (output - target);
     case Distance::absolute: return std::abs(output - target);
@@ -16,7 +19,7 @@ inline float distance(Distance kind, float output, float target) {
   return (output > 0 ? output : 0) - output * target + std::log1p(std::exp(-std::abs(output)));
 }
 
-inline float distance_slope(Distance kind, float output, float target) {
+PORTABLE inline float distance_slope(Distance kind, float output, float target) {
   switch (kind) {
     case Distance::squared: return 2 * (output - target);
     case Distance::absolute: return static_cast<float>(output > target) - static_cast<float>(output < target);
@@ -24,5 +27,27 @@ inline float distance_slope(Distance kind, float output, float target) {
   }
   return 1 / (1 + std::exp(-output)) - target;
 }
+
+/// Cross entropy is -sum over classes of mass(class) x log softmax(class).
+class TargetMass {
+ public:
+  /// `weights` are the classes', in memory that the kernel can read, and `total_weight` is their sum.
+  TargetMass(const float* weights, int64_t classes, double total_weight, float label_smoothing)
+      : weights_(weights),
+        on_target_(1 - label_smoothing),
+        spread_(label_smoothing / static_cast<float>(classes)),
+        spread_total_(spread_ * static_cast<float>(total_weight)) {}
+
+  PORTABLE float operator()(int64_t c, int32_t target) const {
+    return weights_[c] * (spread_ + (c == target ? on_target_ : 0));
+  }
+  PORTABLE float total(int32_t target) const { return spread_total_ + on_target_ * weights_[target]; }
+
+ private:
+  const float* weights_;
+  float on_target_;
+  float spread_;
+  float spread_total_;
+};
 
 }  // namespace trainer::kernels

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "kernels/elementwise.hpp"
+
 /// torch.optim's arithmetic. A rule is made once per tensor and update, then applied to each element.
 namespace trainer::kernels {
 
@@ -23,16 +25,16 @@ struct Hyperparameters {
 class SgdRule {
  public:
   /// `step` counts the tensor's own updates, from 1.
-  SgdRule(const Hyperparameters& h, double lr, double step)
+  PORTABLE SgdRule(const Hyperparameters& h, double lr, double step)
       : lr_(static_cast<float>(lr)),
         decay_(static_cast<float>(h.weight_decay)),
         momentum_(static_cast<float>(h.momentum)),
         intake_(step == 1 ? 1.0F : static_cast<float>(1 - h.dampening)),
         nesterov_(h.nesterov) {}
 
-  void apply(float gradient, float& weight) const { weight -= lr_ * (gradient + decay_ * weight); }
+  PORTABLE void apply(float gradient, float& weight) const { weight -= lr_ * (gradient + decay_ * weight); }
 
-  void apply(float gradient, float& weight, float& buffer) const {
+  PORTABLE void apply(float gradient, float& weight, float& buffer) const {
     const float decayed = gradient + decay_ * weight;
     const float velocity = momentum_ * buffer + intake_ * decayed;
     buffer = velocity;
@@ -46,7 +48,7 @@ class SgdRule {
 
 class AdamRule {
  public:
-  AdamRule(const Hyperparameters& h, double lr, double step, bool decoupled_decay)
+  PORTABLE AdamRule(const Hyperparameters& h, double lr, double step, bool decoupled_decay)
       : coupled_decay_(decoupled_decay ? 0.0F : static_cast<float>(h.weight_decay)),
         shrink_(decoupled_decay ? static_cast<float>(1 - lr * h.weight_decay) : 1.0F),
         intake1_(static_cast<float>(1 - h.beta1)),
@@ -56,29 +58,52 @@ class AdamRule {
         unbias2_(static_cast<float>(1 / std::sqrt(1 - std::pow(h.beta2, step)))),
         eps_(static_cast<float>(h.eps)) {}
 
-  void apply(float gradient, float& weight, float& average, float& square) const {
+  PORTABLE void apply(float gradient, float& weight, float& average, float& square) const {
     track(gradient + coupled_decay_ * weight, average, square);
     move(weight, average, square);
   }
 
   /// AMSGrad.
-  void apply(float gradient, float& weight, float& average, float& square, float& max_square) const {
+  PORTABLE void apply(float gradient, float& weight, float& average, float& square, float& max_square) const {
     track(gradient + coupled_decay_ * weight, average, square);
     max_square = square > max_square ? square : max_square;
     move(weight, average, max_square);
   }
 
  private:
-  void track(float gradient, float& average, float& square) const {
+  PORTABLE void track(float gradient, float& average, float& square) const {
     average += intake1_ * (gradient - average);
     square = beta2_ * square + intake2_ * gradient * gradient;
   }
 
-  void move(float& weight, float average, float square) const {
+  PORTABLE void move(float& weight, float average, float square) const {
     weight = weight * shrink_ - step_size_ * (average / (std::sqrt(square) * unbias2_ + eps_));
   }
 
   float coupled_decay_, shrink_, intake1_, beta2_, intake2_, step_size_, unbias2_, eps_;
 };
+
+/// What becomes of an update. It stays on the device, so the optimizer never waits for the host.
+struct Verdict {
+  float gradient_norm = 0;  ///< Unscaled, after clipping by value and before clipping by norm.
+  float gradient_scale = 0;
+  float finite = 0;
+  float accepted = 0;
+  float unscale = 0;  ///< Undoes the loss scale.
+
+  /// A stored gradient, as the optimizer is to see it.
+  PORTABLE float clip(float gradient, float clip_value, bool maximize) const {
+    return clamp_magnitude(gradient * unscale, clip_value) * (maximize ? -gradient_scale : gradient_scale);
+  }
+};
+
+PORTABLE inline Verdict judge(double squared_norm, float clip_norm, float loss, bool has_targets,
+                              float unscale) {
+  constexpr float guard = 1e-6F;  // As in clip_grad_norm_.
+  const auto norm = static_cast<float>(std::sqrt(squared_norm));
+  const bool finite = std::isfinite(norm) && std::isfinite(loss);
+  return {norm, std::fmin(1.0F, clip_norm / (norm + guard)), static_cast<float>(finite),
+          static_cast<float>(finite && has_targets), unscale};
+}
 
 }  // namespace trainer::kernels

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/portable.hpp"
+
 namespace trainer::kernels {
 
 /// Stored runs depend on these numbers: add to the end only.
@@ -25,7 +27,7 @@ struct RandomKey {
 
 inline constexpr int words_per_block = 4;
 
-inline std::array<uint32_t, words_per_block> random_block(const RandomKey& key, uint32_t block) {
+PORTABLE inline std::array<uint32_t, words_per_block> random_block(const RandomKey& key, uint32_t block) {
   const r123::Philox4x32::ctr_type counter{
       {block, key.item, key.time, static_cast<uint32_t>(key.use) << 24 | key.site}};
   const r123::Philox4x32::key_type seed{
@@ -35,7 +37,7 @@ inline std::array<uint32_t, words_per_block> random_block(const RandomKey& key, 
 }
 
 /// In [0, 1).
-inline float to_uniform(uint32_t word) {
+PORTABLE inline float to_uniform(uint32_t word) {
   return static_cast<float>(static_cast<int32_t>(word >> 8)) * 0x1p-24F;
 }
 

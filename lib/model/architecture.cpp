@@ -30,6 +30,11 @@ const Trace::Call& find_shared(const Scope& container, const Reference& referenc
 
 }  // namespace
 
+graph::Precision parse_precision(const config::Value& value) {
+  return static_cast<graph::Precision>(
+      value.choice({graph::precision_names.begin(), graph::precision_names.end()}));
+}
+
 Value Reference::output_within(const Scope& container) const {
   if (const Trace::Call* call = container.trace().find_call(container.path(), name)) return call->output;
   place.refuse(fmt::format("there is no earlier layer {}; {}", name,
@@ -43,6 +48,7 @@ struct Architecture::Entry {
   std::vector<Reference> inputs;
   std::optional<Reference> shares;
   std::optional<WeightsFile> weights;
+  std::optional<graph::Precision> precision;
   Layer layer;
   int64_t layer_count = 1;
 
@@ -107,7 +113,7 @@ Architecture::Entry::Entry(const config::Value& value, std::string default_name)
     for (const config::Value& item : given->items()) inputs.emplace_back(item);
     if (inputs.empty()) given->refuse("must not be empty");
   }
-  if (const auto given = keys.find("precision")) given->choice({"fp32"});
+  if (const auto given = keys.find("precision")) precision = parse_precision(*given);
   if (const auto given = keys.find("shares")) {
     shares.emplace(*given);
     if (const auto type = keys.find("type")) layer.type = lowercase(type->text());
@@ -146,11 +152,12 @@ Values Architecture::Entry::gather_inputs(const Scope& container, Value input, V
 Value Architecture::Entry::apply(const Scope& container, const Scope& scope, Value input,
                                  Value previous) const {
   const Values values = gather_inputs(container, input, previous);
-  const Trace::Call call = shares ? find_shared(container, *shares)
-                                  : Trace::Call{.tensor_prefix = scope.tensor_prefix(), .layer = layer};
+  Trace::Call call = shares ? find_shared(container, *shares)
+                            : Trace::Call{.tensor_prefix = scope.tensor_prefix(), .layer = layer};
   if (!layer.type.empty() && layer.type != call.layer.type) {
     place.refuse(fmt::format("its type is {}, but it shares a {}", layer.type, call.layer.type));
   }
+  if (precision) call.layer.precision = precision;
   const bool first_use = scope.path() == scope.tensor_prefix();
   if (weights && first_use) scope.trace().weights_files.emplace_back(scope.tensor_prefix(), *weights);
   try {

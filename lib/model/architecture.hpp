@@ -7,6 +7,8 @@
 
 namespace trainer::model {
 
+graph::Precision parse_precision(const config::Value& value);
+
 /// A layer's name, where the config mentions it.
 struct Reference {
   std::string name;

@@ -38,6 +38,14 @@ Value align_with(Value x, const Shape& like) {
   return reshape(x, shape);
 }
 
+/// Casts the two factors of a product. The fp32 weights stay the masters, and get fp32 gradients.
+Values factors(const Scope& scope, Value x, Value weights) {
+  const DType dtype = dtype_of(scope.precision());
+  return {cast(x, dtype), cast(weights, dtype)};
+}
+
+bool allows_tf32(const Scope& scope) { return scope.precision() == graph::Precision::tf32; }
+
 Value batch_statistics(const Scope& scope, Value x, Trace::Norm& norm) {
   Value moments = emit(graph::Moments{}, {x});
   if (scope.trace().mode.sync_batch_norm) moments = emit(graph::AllReduce{}, {moments});
@@ -59,11 +67,12 @@ Layer conv2d(const ConvOptions& options) {
     const Initializer uniform = uniform_by_fan_in(element_count(filters) / options.out_channels);
     const int64_t fan_out = element_count(filters) / filters[3];
     const Initializer normal{Initializer::Kind::normal, std::sqrt(2 / static_cast<float>(fan_out))};
-    Values operands{
-        x, scope.parameter("weight", Role::weight, filters, options.kaiming_normal ? normal : uniform)};
+    Values operands =
+        factors(scope, x,
+                scope.parameter("weight", Role::weight, filters, options.kaiming_normal ? normal : uniform));
     if (options.bias)
       operands.push_back(scope.parameter("bias", Role::bias, {options.out_channels}, uniform));
-    return emit(graph::Conv{options.window, options.groups}, operands);
+    return emit(graph::Conv{options.window, options.groups, allows_tf32(scope)}, operands);
   });
 }
 
@@ -72,9 +81,10 @@ Layer linear(int64_t out_features, bool bias) {
     require(x.shape().size() == 2, "needs NxC features, but its input is {}; put a flatten layer before it",
             shown(x.type()));
     const Initializer uniform = uniform_by_fan_in(x.shape()[1]);
-    Values operands{x, scope.parameter("weight", Role::weight, {out_features, x.shape()[1]}, uniform)};
+    Values operands =
+        factors(scope, x, scope.parameter("weight", Role::weight, {out_features, x.shape()[1]}, uniform));
     if (bias) operands.push_back(scope.parameter("bias", Role::bias, {out_features}, uniform));
-    return emit(graph::MatMul{.transpose_b = true}, operands);
+    return emit(graph::MatMul{.transpose_b = true, .tf32 = allows_tf32(scope)}, operands);
   });
 }
 
@@ -143,8 +153,8 @@ Layer combine(std::string type, graph::Binary::Kind kind) {
             require_several(inputs);
             Value result = inputs[0];
             for (size_t i = 1; i < inputs.size(); ++i) {
-              result = emit(graph::Binary{kind},
-                            {align_with(result, inputs[i].shape()), align_with(inputs[i], result.shape())});
+              result = emit(graph::Binary{kind}, graph::promote({align_with(result, inputs[i].shape()),
+                                                                 align_with(inputs[i], result.shape())}));
             }
             return result;
           }};
@@ -153,7 +163,7 @@ Layer combine(std::string type, graph::Binary::Kind kind) {
 Layer concat() {
   return {"concat", [](const Scope& /*scope*/, const Values& inputs) {
             require_several(inputs);
-            return emit(graph::Concat{}, inputs);
+            return emit(graph::Concat{}, promote(inputs));
           }};
 }
 

@@ -32,7 +32,14 @@ Scope Scope::sharing(const std::string& tensor_prefix) const {
 
 Value Scope::call(const Layer& layer, const Values& inputs) const {
   constexpr size_t max_calls = 20'000;
-  const Value output = layer.apply(*this, inputs);
+  Scope inner = *this;
+  Values operands = inputs;
+  if (layer.precision) {
+    inner.precision_ = *layer.precision;
+    trace_->precisions.insert(inner.precision_);
+    for (Value& operand : operands) operand = cast(operand, dtype_of(inner.precision_));
+  }
+  const Value output = layer.apply(inner, operands);
   graph::require(trace_->calls.size() < max_calls, "the model expands past the limit of {} layers",
                  max_calls);
   trace_->call_indices[path_] = trace_->calls.size();

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "graph/graph.hpp"
+#include "graph/precision.hpp"
 #include "model/tensors.hpp"
 #include "model/weights.hpp"
 
@@ -22,6 +23,7 @@ class Scope;
 struct Layer {
   std::string type;
   std::function<Value(const Scope&, const Values&)> apply;
+  std::optional<graph::Precision> precision;  ///< Its own, which its inputs are cast to.
 };
 
 struct Mode {
@@ -30,6 +32,7 @@ struct Mode {
   std::set<std::string> frozen;
   uint64_t seed = 0;
   graph::Variable dropout_position;
+  graph::Precision precision{};
 };
 
 /// One pass of the model through a graph, and what it met.
@@ -66,16 +69,19 @@ struct Trace {
   std::vector<std::pair<std::string, WeightsFile>>
       weights_files;  ///< With their layers' prefixes, outermost first.
   uint32_t dropout_sites = 0;
+  std::set<graph::Precision> precisions{mode.precision};
 };
 
 /// A layer's place in the model.
 class Scope {
  public:
-  explicit Scope(Trace& trace) : trace_(&trace) {}
+  explicit Scope(Trace& trace) : trace_(&trace), precision_(trace.mode.precision) {}
 
   Trace& trace() const { return *trace_; }
   const std::string& path() const { return path_; }
   const std::string& tensor_prefix() const { return tensor_prefix_; }
+
+  graph::Precision precision() const { return precision_; }
 
   Scope operator/(const std::string& name) const;
   /// This place, with another layer's tensors.
@@ -91,6 +97,7 @@ class Scope {
 
  private:
   Trace* trace_;
+  graph::Precision precision_;
   std::string path_;
   std::string tensor_prefix_;
 };

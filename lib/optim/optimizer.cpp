@@ -37,7 +37,8 @@ Optimizer::Optimizer(kernels::Optimizer kind, const std::vector<Parameter>& para
 }
 
 graph::Value Optimizer::add_update(int64_t epoch, const Clipping& clipping, graph::Value loss,
-                                   graph::Value has_targets, graph::Value lr_factor) const {
+                                   graph::Value has_targets, graph::Value unscale,
+                                   graph::Value lr_factor) const {
   std::vector<graph::Segment> segments;
   for (const Trained& entry : trained_) {
     if (entry.parameter.is_frozen_in(epoch)) continue;
@@ -47,8 +48,8 @@ graph::Value Optimizer::add_update(int64_t epoch, const Clipping& clipping, grap
   }
   graph::Graph& graph = loss.graph();
   const graph::Value gradients = graph.load(gradients_);
-  const graph::Value verdict =
-      emit(graph::JudgeUpdate{segments, clipping.value, clipping.norm}, {gradients, loss, has_targets});
+  const graph::Value verdict = emit(graph::JudgeUpdate{segments, clipping.value, clipping.norm},
+                                    {gradients, loss, has_targets, unscale});
   graph::Values operands{graph.load(weights_), gradients, graph.load(counters_), lr_factor, verdict};
   for (const graph::Variable& buffer : state_) operands.push_back(graph.load(buffer));
   graph.add(graph::OptimizerStep{kind_, segments, clipping.value}, operands);

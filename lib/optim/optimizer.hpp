@@ -37,7 +37,7 @@ class Optimizer {
 
   /// Adds the check, clipping and step of those parameters that `epoch` trains. Gives the graph::Verdict.
   graph::Value add_update(int64_t epoch, const Clipping& clipping, graph::Value loss,
-                          graph::Value has_targets, graph::Value lr_factor) const;
+                          graph::Value has_targets, graph::Value unscale, graph::Value lr_factor) const;
 
  private:
   kernels::Optimizer kind_;

@@ -12,4 +12,10 @@ HostTensor Backend::download(const graph::Variable& variable) {
   return channels_first(std::move(tensor));
 }
 
+void Backend::check_size(const graph::Variable& variable, size_t bytes) {
+  if (bytes == variable.type.bytes()) return;
+  throw std::logic_error(
+      fmt::format("{} bytes do not fit a variable of {}", bytes, to_string(variable.type.shape)));
+}
+
 }  // namespace trainer::runtime

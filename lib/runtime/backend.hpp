@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "graph/precision.hpp"
 #include "runtime/plan.hpp"
 
 namespace trainer::runtime {
@@ -22,13 +23,20 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual std::string description() const = 0;
+  /// False if it only imitates that precision's rounding.
+  virtual bool is_fast_in(graph::Precision precision) const = 0;
+  /// How many threads it leaves for loading data.
+  virtual int loader_threads() const = 0;
+  /// The bytes that this rank may take on a device with memory of its own.
+  virtual std::optional<size_t> device_memory() const = 0;
 
   /// Reserves all variables, as zeros. Call it once, before anything below.
   virtual void allocate(const graph::Storage& storage) = 0;
   virtual std::unique_ptr<Program> lower(const Plan& plan) = 0;
-  /// What the programs so far need beside the variables and the arena.
+  /// What to allow for the programs so far, beside the variables and the arena.
   virtual size_t workspace_bytes() const = 0;
 
+  /// Takes effect after the programs that have been run, without waiting for them.
   virtual void write(const graph::Variable& variable, std::span<const std::byte> bytes) = 0;
   virtual void read(const graph::Variable& variable, std::span<std::byte> bytes) = 0;
 
@@ -47,6 +55,9 @@ class Backend {
   /// These two translate between PyTorch's order of axes and the graph's.
   void upload(const graph::Variable& variable, HostTensor tensor);
   HostTensor download(const graph::Variable& variable);
+
+ protected:
+  static void check_size(const graph::Variable& variable, size_t bytes);
 };
 
 }  // namespace trainer::runtime

@@ -68,7 +68,9 @@ Course::Course(const Job& job, const Progress& progress, int rank_count)
     : ranks(rank_count),
       batching(cut_epochs(job, ranks)),
       start(batching.settle(progress.position)),
-      best(choose_best(job)) {
+      best(choose_best(job)),
+      loss_scale(job.settings().train.loss_scale) {
+  if (!loss_scale && job.stepper->survey().precisions.contains(graph::Precision::fp16)) loss_scale.emplace();
   const UpdateSettings& update = job.settings().train;
   if (const auto& plateau = job.settings().schedule.plateau()) check_monitor(plateau->monitor(), job);
   const int64_t done_in_epoch = batching.updates_per_epoch() - batching.updates_from(start.sample);

@@ -17,6 +17,7 @@ struct Course {
   data::Position start;
   int64_t total_steps = 0;
   std::optional<optim::Monitor> best;
+  std::optional<optim::LossScale> loss_scale;  ///< With one, an update that overflows is skipped.
 };
 
 }  // namespace trainer::train

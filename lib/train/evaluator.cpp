@@ -17,7 +17,7 @@ Evaluator::Evaluator(Network& network, std::string split, const data::Dataset& d
   try {
     const Forward forward = feed_.forward(graph, feed_.largest_batch(), {});
     target_rule_ = feed_.target_rule(forward.outputs);
-    output_ = network.storage.add(network.exchange, forward.outputs[0].type());
+    output_ = network.storage.add(network.exchange, {forward.outputs[0].shape()});
     for (const graph::Value& sum : forward.loss_sums)
       loss_sums_.push_back(network.storage.add(network.exchange, sum.type()));
   } catch (const InputError& error) {
@@ -43,7 +43,7 @@ runtime::Plan Evaluator::plan(int64_t batch_size) const {
   const compiler::Options options{.optimize = network_.settings.train.optimize};
   graph::Graph graph;
   const Forward forward = feed_.forward(graph, batch_size, {});
-  graph.store(output_.with_rows(batch_size), forward.outputs[0]);
+  graph.store(output_.with_rows(batch_size), cast(forward.outputs[0], DType::f32));
   for (size_t i = 0; i < loss_sums_.size(); ++i) graph.store(loss_sums_[i], forward.loss_sums[i]);
   compiler::simplify_forward(graph, options);
   return compiler::compile(std::move(graph), options);
@@ -61,7 +61,7 @@ Evaluation Evaluator::run(bool detailed) {
     data::Indices indices(std::min(batch_size, dataset.size() - first));
     std::iota(indices.begin(), indices.end(), static_cast<uint32_t>(first));
     first += world_.size() * batch_size;
-    return dataset.load(indices, epoch);
+    return dataset.load(indices, epoch, network_.backend.loader_threads());
   });
 
   const std::unique_ptr<Scorer> scorer = new_scorer(detailed);

@@ -15,7 +15,8 @@ class Evaluator {
   Strings metric_names() const;
   std::string default_metric() const;
 
-  size_t arena_bytes() const { return plan(feed_.largest_batch()).arena_bytes; }
+  const Feed& feed() const { return feed_; }
+  size_t arena_bytes(int64_t batch_size) const { return plan(batch_size).arena_bytes; }
   void prepare() { programs_[feed_.largest_batch()]; }
 
   /// Collective. The row's step and epoch are left to the caller.

@@ -14,10 +14,9 @@ Job::Job(const Settings& settings, const Strings& splits, bool trains, comm::Com
         evaluators.try_emplace(split, network, split, datasets.at(split), world);
       }
     }
-    plan_memory(world);
   });
   // Checked before lowering too, which could take long over sizes that can never fit.
-  memory.check(world);
+  plan_memory(*this, world);
   world.together([&] {
     for (const std::string& split : splits) {
       const bool evaluated = evaluators.contains(split);
@@ -27,29 +26,8 @@ Job::Job(const Settings& settings, const Strings& splits, bool trains, comm::Com
     backend.allocate(network.storage);
     if (stepper) stepper->prepare();
     for (auto& [split, evaluator] : evaluators) evaluator.prepare();
-    memory.add("workspace", backend.workspace_bytes());
   });
-  memory.check(world);
-}
-
-void Job::plan_memory(const comm::Communicator& world) {
-  memory.add(network.storage);
-  size_t arena = stepper ? stepper->arena_bytes() : 0;
-  for (const auto& [split, evaluator] : evaluators) arena = std::max(arena, evaluator.arena_bytes());
-  memory.add("activations", arena);
-  if (!stepper) return;
-
-  // The update in hand, and the one being prefetched.
-  const UpdateSettings& update = settings().train;
-  const data::Dataset& train = datasets.at("train");
-  const int64_t share =
-      std::min(train.size(), ceil_div(update.micro_batches, world.size()) * update.batch_size);
-  memory.add("batches", 2 * share * train.sample_bytes());
-  if (!world.is_first()) return;
-  for (const model::Tensor& tensor : network.tensors.all())
-    memory.add("checkpoint copy", tensor.variable.type.bytes());
-  for (const auto& entry : stepper->optimizer().trained())
-    memory.add("checkpoint copy", entry.slots.size() * entry.gradient.type.bytes());
+  memory = plan_memory(*this, world);
 }
 
 }  // namespace trainer::train

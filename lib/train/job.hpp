@@ -20,9 +20,6 @@ class Job {
   std::optional<Stepper> stepper;
   std::map<std::string, Evaluator> evaluators;
   MemoryPlan memory;
-
- private:
-  void plan_memory(const comm::Communicator& world);
 };
 
 }  // namespace trainer::train

@@ -25,16 +25,17 @@ bool is_under_any(const Difference& difference, const Strings& paths) {
                      [&](const std::string& path) { return difference.is_under(path); });
 }
 
-/// A layer's `weights` only matter at the first launch.
+/// A layer's `weights` only matter at the first launch, and its tensors are fp32 in any `precision`.
 bool state_cannot_follow(const Difference& difference) {
   const Strings names = split(difference.path, '.');
-  return (names[0] == "model" && std::count(names.begin(), names.end(), "weights") == 0) ||
+  return (names[0] == "model" && std::count(names.begin(), names.end(), "weights") == 0 &&
+          names.back() != "precision") ||
          difference.path == "optimizer";
 }
 
 bool auto_resume_allows(const Difference& difference) {
-  return is_under_any(difference, {"train.epochs", "train.steps", "device", "threads", "distributed",
-                                   "output_dir", "eval", "checkpoint", "log", "sweep"});
+  return is_under_any(difference, {"train.epochs", "train.steps", "train.cuda_graph", "device", "threads",
+                                   "distributed", "output_dir", "eval", "checkpoint", "log", "sweep"});
 }
 
 void refuse_changes_since(const config::Node& first, const config::Node& now, const Path& directory) {

@@ -29,7 +29,8 @@ class Loop {
     data::Prefetcher<data::Share> shares(
         course_.total_steps - progress_.step,
         data::ShareLoader(job_.datasets.at("train"), course_.batching, shuffle_seed, course_.start,
-                          world_.rank(), world_.size()));
+                          world_.rank(), world_.size(), job_.network.backend.loader_threads()));
+    if (progress_.step < course_.total_steps) take_next(shares);
 
     while (progress_.step < course_.total_steps) {
       if (!update(shares)) return diverge("the loss or its gradient is");
@@ -37,6 +38,8 @@ class Loop {
       if (settings_.eval.cadence.is_due(progress_.step, finished_epochs)) validate();
       if (finished_epochs > 0) end_epoch();
       if (progress_.step == course_.total_steps) break;
+      // Such weights may be the start of a divergence, and must not push good checkpoints out.
+      if (progress_.loss_scale.bad_losses > 0) continue;
       const bool due =
           settings_.checkpoint.cadence.is_due(progress_.step, finished_epochs) || recorder_.save_is_overdue();
       const bool is_best = progress_.best && progress_.best->row.step == progress_.step;
@@ -51,32 +54,45 @@ class Loop {
   }
 
  private:
-  /// False if the loss or the gradient was not finite; the model is then as it was before.
+  void take_next(data::Prefetcher<data::Share>& shares) {
+    next_ = shares.next();
+    job_.stepper->preload(next_);
+  }
+
+  /// False if training has diverged; the model is then as it was before.
   bool update(data::Prefetcher<data::Share>& shares) {
     const Stopwatch stopwatch;
-    const data::Share share = shares.next();
+    const data::Position start = next_.start;
+    const int64_t samples = next_.samples;
     const double factor = settings_.schedule.factor(
                               {progress_.step, course_.total_steps, course_.batching.updates_per_epoch()}) *
                           (settings_.schedule.plateau() ? progress_.plateau.factor : 1);
-    const Outcome outcome = job_.stepper->run(share, progress_.step, factor);
+    const double scale = course_.loss_scale ? course_.loss_scale->value(progress_.loss_scale) : 1;
+    job_.stepper->start(std::move(next_), progress_.step, factor, scale);
+    if (progress_.step + 1 < course_.total_steps) take_next(shares);
+    const Outcome outcome = job_.stepper->finish();
 
-    progress_.position = course_.batching.after(share.start);
-    progress_.epoch_loss_sum += outcome.loss * outcome.divisor;
-    progress_.epoch_loss_weight += outcome.divisor;
+    progress_.position = course_.batching.after(start);
+    if (std::isfinite(outcome.loss)) {
+      progress_.epoch_loss_sum += outcome.loss * outcome.divisor;
+      progress_.epoch_loss_weight += outcome.divisor;
+    }
     progress_.train = {.split = "train",
                        .step = ++progress_.step,
-                       .epoch = share.start.epoch + 1,
-                       .samples = share.samples,
+                       .epoch = start.epoch + 1,
+                       .samples = samples,
                        .figures = {{"loss", outcome.loss},
                                    {"grad_norm", outcome.gradient_norm},
                                    {"lr", settings_.optimizer.lr() * factor}},
                        .skipped = !outcome.applied};
+    if (course_.loss_scale) progress_.train->figures.emplace_back("loss_scale", scale);
     for (const optim::Group& group : settings_.optimizer.groups()) {
       if (group.overrides.lr)
         progress_.train->group_lr.emplace_back(group.name, *group.overrides.lr * factor);
     }
     recorder_.record_update(*progress_.train, stopwatch.seconds());
-    return outcome.finite;
+    if (!course_.loss_scale) return outcome.finite;
+    return course_.loss_scale->observe(outcome.finite, std::isfinite(outcome.loss), progress_.loss_scale);
   }
 
   Row evaluate(const std::string& split) {
@@ -122,8 +138,8 @@ class Loop {
     if (world_.is_first()) {
       log::error(fmt::format(
           "diverged: {} not finite at step {}; earlier checkpoints are kept. Try a lower optimizer.lr, "
-          "a warm-up or train.clip_grad_norm",
-          what, progress_.step));
+          "a warm-up or train.clip_grad_norm{}",
+          what, progress_.step, course_.loss_scale ? "; bf16 has a wider range than fp16" : ""));
     }
     recorder_.finish("diverged", progress_, std::nullopt);
     return ExitStatus::diverged;
@@ -133,6 +149,7 @@ class Loop {
   const Settings& settings_;
   const Course& course_;
   Progress progress_;
+  data::Share next_;
   Recorder& recorder_;
   comm::Communicator& world_;
 };

@@ -4,28 +4,85 @@
 #include <array>
 
 #include "base/host.hpp"
-#include "base/text.hpp"
+#include "train/job.hpp"
 
 namespace trainer::train {
+namespace {
 
-void MemoryPlan::add(const graph::Storage& storage) {
-  for (const graph::Storage::Buffer& buffer : storage.buffers()) add(buffer.purpose, buffer.bytes);
+void add_training_on_host(const Job& job, const comm::Communicator& world, Budget& host) {
+  // The update in hand, and the one being prefetched.
+  const UpdateSettings& update = job.settings().train;
+  const data::Dataset& train = job.datasets.at("train");
+  const int64_t share =
+      std::min(train.size(), ceil_div(update.micro_batches, world.size()) * update.batch_size);
+  host.add("batches", 2 * share * train.sample_bytes());
+  if (!world.is_first()) return;
+  for (const model::Tensor& tensor : job.network.tensors.all())
+    host.add("checkpoint copy", tensor.variable.type.bytes());
+  for (const auto& entry : job.stepper->optimizer().trained())
+    host.add("checkpoint copy", entry.slots.size() * entry.gradient.type.bytes());
 }
 
-void MemoryPlan::add(const std::string& purpose, size_t bytes) {
+/// As if no batch had more than `most_rows`.
+MemoryPlan plan_with(const Job& job, const comm::Communicator& world, int64_t most_rows) {
+  const bool separate = job.network.backend.device_memory().has_value();
+  MemoryPlan plan;
+  Budget& device = separate ? plan.device : plan.host;
+  for (const graph::Storage::Buffer& buffer : job.network.storage.buffers()) {
+    if (!buffer.streamed) device.add(buffer.purpose, buffer.bytes);
+  }
+  size_t arena = 0;
+  const auto add_user = [&](const auto& user) {
+    const int64_t rows = std::min(most_rows, user.feed().largest_batch());
+    const size_t bytes = rows * user.feed().dataset().sample_bytes();
+    device.add("batches", separate ? 2 * bytes : bytes);
+    if (separate) plan.host.add("batches", 2 * bytes);
+    arena = std::max(arena, user.arena_bytes(rows));
+  };
+  if (job.stepper) add_user(*job.stepper);
+  for (const auto& [split, evaluator] : job.evaluators) add_user(evaluator);
+  device.add("activations", arena);
+  device.add("workspace", job.network.backend.workspace_bytes());
+  if (job.stepper) add_training_on_host(job, world, plan.host);
+  return plan;
+}
+
+/// Names the largest batch that fits. It divides the global batch, so the recipe can stay.
+std::string advise(const Job& job, const comm::Communicator& world, double limit) {
+  const UpdateSettings& update = job.settings().train;
+  int64_t fits = 0;
+  for (int64_t too_large = std::max(update.batch_size, job.settings().eval.batch_size);
+       too_large - fits > 1;) {
+    const int64_t rows = (fits + too_large) / 2;
+    (plan_with(job, world, rows).device.total() <= limit ? fits : too_large) = rows;
+  }
+  if (fits == 0) return "no batch_size would fit";
+  if (!job.stepper || fits >= update.batch_size) return fmt::format("eval.batch_size={} would fit", fits);
+  const int64_t global = update.batch_size * update.micro_batches;
+  while (global % fits != 0) --fits;
+  const bool eval_is_own =
+      job.settings().eval.batch_size != update.batch_size && job.settings().eval.batch_size > fits;
+  return fmt::format(
+      "train.batch_size={}{} would fit, and train.global_batch_size={} keeps the size of an update", fits,
+      eval_is_own ? fmt::format(" with eval.batch_size={}", fits) : "", global);
+}
+
+}  // namespace
+
+void Budget::add(const std::string& purpose, size_t bytes) {
   auto part =
       std::find_if(parts_.begin(), parts_.end(), [&](const auto& entry) { return entry.first == purpose; });
   if (part == parts_.end()) part = parts_.emplace(part, purpose, 0);
   part->second += static_cast<double>(bytes);
 }
 
-double MemoryPlan::total() const {
+double Budget::total() const {
   double bytes = 0;
   for (const auto& part : parts_) bytes += part.second;
   return bytes;
 }
 
-std::string MemoryPlan::to_string() const {
+std::string Budget::to_string() const {
   Strings parts;
   for (const auto& [purpose, bytes] : parts_) {
     if (bytes > 0) parts.push_back(fmt::format("{} {}", purpose, format_bytes(bytes)));
@@ -33,10 +90,17 @@ std::string MemoryPlan::to_string() const {
   return fmt::format("{} ({})", format_bytes(total()), join(parts));
 }
 
-void MemoryPlan::check(comm::Communicator& world) const {
-  std::array<double, 2> on_host{total(), 1};
+MemoryPlan plan_memory(const Job& job, comm::Communicator& world) {
+  MemoryPlan plan;
+  world.together([&] { plan = plan_with(job, world, INT64_MAX); });
+  std::array<double, 2> on_host{plan.host.total(), 1};
   world.sum_on_host(on_host);
   world.together([&] {
+    const auto device_limit = static_cast<double>(job.network.backend.device_memory().value_or(0));
+    if (plan.device.total() > device_limit) {
+      refuse("the run does not fit in GPU memory: it needs {}, but {} is free; {}", plan.device.to_string(),
+             format_bytes(device_limit), advise(job, world, device_limit));
+    }
     const auto limit = static_cast<double>(host::memory_limit());
     if (on_host[0] <= limit) return;
     const std::string all_ranks =
@@ -44,8 +108,9 @@ void MemoryPlan::check(comm::Communicator& world) const {
     refuse(
         "the run does not fit in memory: it needs {}{}, but there is {}; a smaller train.batch_size shrinks "
         "the activations",
-        to_string(), on_host[1] > 1 ? all_ranks : "", format_bytes(limit));
+        plan.host.to_string(), on_host[1] > 1 ? all_ranks : "", format_bytes(limit));
   });
+  return plan;
 }
 
 }  // namespace trainer::train

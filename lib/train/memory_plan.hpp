@@ -1,28 +1,34 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "comm/communicator.hpp"
-#include "graph/storage.hpp"
 
 namespace trainer::train {
 
-/// What one rank will hold, by purpose.
-class MemoryPlan {
- public:
-  void add(const graph::Storage& storage);
-  void add(const std::string& purpose, size_t bytes);
+class Job;
 
+/// Bytes by purpose.
+class Budget {
+ public:
+  void add(const std::string& purpose, size_t bytes);
   double total() const;
   /// The total, and its parts in brackets.
   std::string to_string() const;
 
-  /// Collective. Refuses a plan that the ranks of some host cannot hold.
-  void check(comm::Communicator& world) const;
-
  private:
   std::vector<std::pair<std::string, double>> parts_;
 };
+
+/// What one rank will hold.
+struct MemoryPlan {
+  Budget host;
+  Budget device;  ///< Empty if the device has no memory of its own.
+};
+
+/// Collective. Refuses a job that some host or device cannot hold.
+MemoryPlan plan_memory(const Job& job, comm::Communicator& world);
 
 }  // namespace trainer::train

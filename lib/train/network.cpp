@@ -8,12 +8,13 @@ Feed::Feed(Network& network, const data::Dataset& dataset, int64_t batch_size)
     : network_(network), dataset_(dataset) {
   const int64_t rows = std::min(batch_size, dataset.size());
   const bool classes = network.settings.losses[0].task() == model::Task::classification;
-  inputs_ = network.storage.add(network.exchange, {channels_last(with_batch(rows, dataset.input_shape()))});
+  inputs_ = network.storage.add(network.batches, {channels_last(with_batch(rows, dataset.input_shape()))});
   targets_ = network.storage.add(
-      network.exchange, {{rows, element_count(dataset.target_shape())}, classes ? DType::i32 : DType::f32});
+      network.batches, {{rows, element_count(dataset.target_shape())}, classes ? DType::i32 : DType::f32});
 }
 
 Forward Feed::forward(graph::Graph& graph, int64_t batch_size, model::Mode mode) const {
+  mode.precision = network_.settings.train.precision;
   Forward result{{graph, network_.tensors, std::move(mode)}};
   const graph::Value output =
       network_.settings.model.apply(result.trace, graph.load(inputs_.with_rows(batch_size)));

@@ -17,7 +17,9 @@ struct Network {
   runtime::Backend& backend;
   graph::Storage storage;
   model::Tensors tensors{storage};
-  graph::BufferId exchange = storage.add_buffer("batches");  ///< What goes in and out at each step.
+  graph::BufferId batches = storage.add_buffer("batches", true);
+  graph::BufferId exchange =
+      storage.add_buffer("batches");  ///< The rest of what goes in and out at each step.
 };
 
 /// The model and its losses on one batch.

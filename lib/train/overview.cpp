@@ -28,8 +28,15 @@ Strings overview(const Job& job, const Course& course) {
                 fmt::format("model: {}, {} trained", count_of(count_values(survey.parameters), "parameter"),
                             count_values(survey.trained())),
                 "data: " + join(splits)};
+  for (const graph::Precision precision : survey.precisions) {
+    if (job.network.backend.is_fast_in(precision)) continue;
+    lines.push_back(
+        fmt::format("note: this device only imitates the rounding of {}, so it will not be faster than fp32",
+                    name_of(precision)));
+  }
   for (std::string& line : course.describe()) lines.push_back(std::move(line));
-  lines.push_back("memory: " + job.memory.to_string());
+  lines.push_back("memory: " + job.memory.host.to_string());
+  if (job.memory.device.total() > 0) lines.push_back("GPU memory: " + job.memory.device.to_string());
   return lines;
 }
 

@@ -69,6 +69,7 @@ auto decode_optional(const Json& json, Decode decode) {
 
 Progress decode_progress(const Json& json) {
   const Json& plateau = json.at("plateau");
+  const Json& scale = json.at("loss_scale");
   return {.step = json.at("step"),
           .position = {json.at("finished_epochs"), json.at("samples_into_epoch")},
           .train_samples = json.at("train_samples"),
@@ -76,6 +77,8 @@ Progress decode_progress(const Json& json) {
           .epoch_loss_weight = json.at("epoch_loss_weight"),
           .plateau = {plateau.at("factor"), decode_optional(plateau.at("best"), number),
                       plateau.at("bad_epochs"), plateau.at("cooldown_left")},
+          .loss_scale = {scale.at("dynamic"), scale.at("clean_updates"), scale.at("overflows"),
+                         scale.at("bad_losses")},
           .best = decode_optional(json.at("best"), decode_best),
           .train = decode_optional(json.at("train"), decode_row),
           .val = decode_optional(json.at("val"), decode_row)};
@@ -100,7 +103,9 @@ double figure(const Figures& figures, std::string_view name) {
 
 std::string format_figures(const Figures& figures) {
   Strings parts;
-  for (const auto& [name, value] : figures) parts.push_back(fmt::format("{} {:#.4g}", name, value));
+  for (const auto& [name, value] : figures)
+    parts.push_back(name == "loss_scale" ? fmt::format("{} {:g}", name, value)
+                                         : fmt::format("{} {:#.4g}", name, value));
   return join(parts, "  ");
 }
 
@@ -119,6 +124,7 @@ std::string to_json(const Evaluation& evaluation) {
 
 std::string to_json(const Progress& progress) {
   const optim::Plateau::State& plateau = progress.plateau;
+  const optim::LossScale::State& scale = progress.loss_scale;
   return Json{{"step", progress.step},
               {"finished_epochs", progress.position.epoch},
               {"samples_into_epoch", progress.position.sample},
@@ -130,6 +136,11 @@ std::string to_json(const Progress& progress) {
                 {"best", encode(plateau.best)},
                 {"bad_epochs", plateau.bad_epochs},
                 {"cooldown_left", plateau.cooldown_left}}},
+              {"loss_scale",
+               {{"dynamic", scale.dynamic},
+                {"clean_updates", scale.clean_updates},
+                {"overflows", scale.overflows},
+                {"bad_losses", scale.bad_losses}}},
               {"best", encode(progress.best)},
               {"train", encode(progress.train)},
               {"val", encode(progress.val)}}

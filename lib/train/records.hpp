@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/batching.hpp"
+#include "optim/loss_scale.hpp"
 #include "optim/schedule.hpp"
 
 /// What a run writes down, and its JSON.
@@ -45,6 +46,7 @@ struct Progress {
   double epoch_loss_sum = 0;
   double epoch_loss_weight = 0;
   optim::Plateau::State plateau;
+  optim::LossScale::State loss_scale;
   std::optional<Best> best;
   std::optional<Row> train;
   std::optional<Row> val;

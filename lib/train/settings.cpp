@@ -18,9 +18,13 @@ DeviceSettings parse_device(const Section& root) {
   DeviceSettings settings;
   const Section distributed = block(root, "distributed");
   const config::Value backend = distributed.get("backend", "auto");
-  if (backend.choice({"auto", "mpi", "nccl"}) == 2) settings.requires_gpu = backend.place();
+  settings.gpu.transport = static_cast<runtime::Transport>(backend.choice({"auto", "mpi", "nccl"}));
+  if (settings.gpu.transport == runtime::Transport::nccl) settings.requires_gpu = backend.place();
   const config::Value device = root.get("device", "auto");
   if (device.choice({"auto", "cpu", "cuda"}) == 2) settings.requires_gpu = device.place();
+  settings.allows_gpu = !device.is("cpu");
+  if (settings.requires_gpu && !settings.allows_gpu) backend.refuse("nccl needs GPUs, but device is cpu");
+  settings.gpu.replay_graphs = block(root, "train").get("cuda_graph", "false").boolean();
   const config::Value threads = root.get("threads", "auto");
   if (!threads.is("auto")) settings.threads = static_cast<int>(threads.integer(1, max_threads));
   settings.timeout_seconds = distributed.get("timeout", "30m").seconds();
@@ -57,7 +61,8 @@ UpdateSettings parse_update(const Section& keys, int ranks) {
     settings.clip_local_value = limit->number(config::positive);
   settings.sum_gradients = keys.get("gradient_reduction", "mean").choice({"mean", "sum"}) == 1;
   settings.sync_batch_norm = keys.get("sync_batch_norm", "false").boolean();
-  keys.get("precision", "fp32").choice({"fp32"});
+  settings.precision = model::parse_precision(keys.get("precision", "fp32"));
+  if (const auto scale = keys.find("loss_scale")) settings.loss_scale.emplace(*scale);
   settings.optimize = keys.get("optimize", "true").boolean();
   return settings;
 }

@@ -5,8 +5,10 @@
 #include "config/layering.hpp"
 #include "data/splits.hpp"
 #include "model/loss.hpp"
+#include "optim/loss_scale.hpp"
 #include "optim/optimizer.hpp"
 #include "optim/schedule.hpp"
+#include "runtime/gpu_module.hpp"
 
 namespace trainer::train {
 
@@ -23,7 +25,9 @@ struct Cadence {
 };
 
 struct DeviceSettings {
+  bool allows_gpu = true;
   std::optional<config::Place> requires_gpu;  ///< The setting that rules the CPU out.
+  runtime::GpuOptions gpu;
   std::optional<int> threads;
   double timeout_seconds = 0;
 };
@@ -38,6 +42,8 @@ struct UpdateSettings {
   std::optional<double> clip_local_value;
   bool sum_gradients = false;
   bool sync_batch_norm = false;
+  graph::Precision precision{};
+  std::optional<optim::LossScale> loss_scale;
   bool optimize = true;
 };
 

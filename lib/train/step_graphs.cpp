@@ -21,6 +21,7 @@ StepGraphs::StepGraphs(Network& network, const Feed& feed, const Survey& survey)
                .norm_share = control(),
                .norm_batches = control(),
                .has_targets = control(),
+               .unscale = control(),
                .lr_factor = control({{1}, DType::f64}),
                .verdict = control({{sizeof(graph::Verdict) / sizeof(float)}})};
   for (size_t i = 0; i < network.settings.losses.size(); ++i) controls_.loss_factors.push_back(control());
@@ -93,9 +94,9 @@ void StepGraphs::add_backward(const model::Trace& trace, Value loss, const Micro
 
 runtime::Plan StepGraphs::plan_update(int64_t phase) const {
   graph::Graph graph;
-  const Value verdict =
-      optimizer_.add_update(phase, network_.settings.train.clipping, graph.load(loss_),
-                            graph.load(controls_.has_targets), graph.load(controls_.lr_factor));
+  const Value verdict = optimizer_.add_update(phase, network_.settings.train.clipping, graph.load(loss_),
+                                              graph.load(controls_.has_targets),
+                                              graph.load(controls_.unscale), graph.load(controls_.lr_factor));
   graph::Graph forward;
   for (const auto& [name, norm] : trace(forward, feed_.largest_batch(), phase).trace.norms) {
     graph::Values operands;

@@ -19,13 +19,14 @@ struct MicroStep {
 /// The numbers that change from step to step. They are inputs, so that programs can be replayed.
 struct Controls {
   std::vector<graph::Variable> loss_factors;  ///< For each loss, its weight over the update's divisor.
-  graph::Variable gradient_seed;  ///< 1, or the number of micro-batches where gradients are summed.
+  graph::Variable gradient_seed;  ///< The loss scale, times the micro-batches where gradients are summed.
   graph::Variable local_limit;
   graph::Variable dropout_position;
   graph::Variable later_norm_batches;
   graph::Variable norm_share;
   graph::Variable norm_batches;
   graph::Variable has_targets;
+  graph::Variable unscale;
   graph::Variable lr_factor;
   graph::Variable verdict;  ///< Written by the update.
 };

@@ -26,29 +26,33 @@ MicroStep Stepper::micro_step(int64_t batch_size, int64_t phase, int64_t round, 
   return {batch_size, phase, round > 0, round == rounds - 1 && world_.size() > 1};
 }
 
-std::vector<MicroStep> Stepper::full_micro_steps() const {
+std::vector<MicroStep> Stepper::full_micro_steps(int64_t batch_size) const {
   const int64_t count = rounds(settings_.micro_batches);
   std::set<MicroStep> steps;
   for (const int64_t phase : phases_) {
     for (const int64_t round : {int64_t{0}, count - 1})
-      steps.insert(micro_step(feed_.largest_batch(), phase, round, count));
+      steps.insert(micro_step(batch_size, phase, round, count));
   }
   return {steps.begin(), steps.end()};
 }
 
-size_t Stepper::arena_bytes() const {
+size_t Stepper::arena_bytes(int64_t batch_size) const {
   size_t bytes = 0;
-  for (const MicroStep& step : full_micro_steps())
+  for (const MicroStep& step : full_micro_steps(batch_size))
     bytes = std::max(bytes, graphs_.plan_micro_step(step).arena_bytes);
   return bytes;
 }
 
 void Stepper::prepare() {
-  for (const MicroStep& step : full_micro_steps()) micro_steps_[step];
+  for (const MicroStep& step : full_micro_steps(feed_.largest_batch())) micro_steps_[step];
   for (const int64_t phase : phases_) updates_[phase];
 }
 
-Outcome Stepper::run(const data::Share& share, int64_t step, double lr_factor) {
+void Stepper::preload(const data::Share& share) {
+  if (!share.batches.empty()) feed_.write(share.batches[0]);
+}
+
+void Stepper::start(data::Share share, int64_t step, double lr_factor, double loss_scale) {
   const std::vector<model::Loss>& losses = network_.settings.losses;
   const Controls& controls = graphs_.controls();
   std::vector<double> divisors(losses.size());
@@ -56,32 +60,37 @@ Outcome Stepper::run(const data::Share& share, int64_t step, double lr_factor) {
     for (const data::Batch& batch : share.batches) divisors[i] += losses[i].divisor(batch.targets);
   }
   world_.sum(std::span(divisors));
+  divisor_ = divisors[0];
   for (size_t i = 0; i < losses.size(); ++i)
     set(controls.loss_factors[i], divisors[i] > 0 ? losses[i].weight() / divisors[i] : 0);
-  const double seed = settings_.sum_gradients ? static_cast<double>(share.micro_batches) : 1;
+  const double seed = loss_scale * (settings_.sum_gradients ? static_cast<double>(share.micro_batches) : 1);
   set(controls.gradient_seed, seed);
 
-  for (int64_t round = 0; round < rounds(share.micro_batches); ++round)
-    run_round(share, round, step, divisors[0], seed);
+  for (int64_t round = 0; round < rounds(share.micro_batches); ++round) run_round(share, round, step, seed);
 
   set(controls.norm_batches,
       static_cast<double>(settings_.sync_batch_norm ? rounds(share.micro_batches) : share.micro_batches));
   set(controls.has_targets, *std::max_element(divisors.begin(), divisors.end()) > 0 ? 1 : 0);
+  set(controls.unscale, 1 / loss_scale);
   network_.backend.set(controls.lr_factor, lr_factor);
   updates_[phase_of(share.start.epoch)].run();
 
-  const auto verdict = network_.backend.get<graph::Verdict>(controls.verdict);
-  return {network_.backend.get<float>(graphs_.loss()), divisors[0], verdict.gradient_norm,
-          verdict.finite != 0, verdict.accepted != 0};
+  for (data::Batch& batch : share.batches) feed_.dataset().recycle(std::move(batch));
 }
 
-void Stepper::run_round(const data::Share& share, int64_t round, int64_t step, double divisor, double seed) {
+Outcome Stepper::finish() {
+  const auto verdict = network_.backend.get<graph::Verdict>(graphs_.controls().verdict);
+  return {network_.backend.get<float>(graphs_.loss()), divisor_, verdict.gradient_norm, verdict.finite != 0,
+          verdict.accepted != 0};
+}
+
+void Stepper::run_round(const data::Share& share, int64_t round, int64_t step, double seed) {
   const Controls& controls = graphs_.controls();
   const data::Batch idle;
   const data::Batch& batch = round < std::ssize(share.batches) ? share.batches[round] : idle;
   const int64_t index = round * world_.size() + world_.rank();
   const int64_t count = rounds(share.micro_batches);
-  feed_.write(batch);
+  if (round > 0) feed_.write(batch);
   network_.backend.set(controls.dropout_position, std::array{step, index * settings_.batch_size});
 
   // Pooled statistics are the same on every rank, so only the first passes them on.
@@ -92,7 +101,7 @@ void Stepper::run_round(const data::Share& share, int64_t round, int64_t step, d
 
   // The gradient here is the micro-batch's own times its weight in the update, so the limit is scaled alike.
   if (settings_.clip_local_value) {
-    const double weight = divisor > 0 ? network_.settings.losses[0].divisor(batch.targets) / divisor : 0;
+    const double weight = divisor_ > 0 ? network_.settings.losses[0].divisor(batch.targets) / divisor_ : 0;
     set(controls.local_limit, *settings_.clip_local_value * weight * seed);
   }
   micro_steps_[micro_step(batch.size, phase_of(share.start.epoch), round, count)].run();

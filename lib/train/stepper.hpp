@@ -22,19 +22,25 @@ class Stepper {
   const Survey& survey() const { return survey_; }
   const optim::Optimizer& optimizer() const { return graphs_.optimizer(); }
 
-  /// The arena of the largest programs.
-  size_t arena_bytes() const;
+  const Feed& feed() const { return feed_; }
+
+  /// The arena of the largest programs for such a batch.
+  size_t arena_bytes(int64_t batch_size) const;
   /// Lowers the programs of a full update, so that their memory is known before training starts.
   void prepare();
 
-  /// Collective. `step` counts the updates before this one.
-  Outcome run(const data::Share& share, int64_t step, double lr_factor);
+  /// Sends a share's first batch ahead, so that it travels while the device is on the update before.
+  void preload(const data::Share& share);
+  /// Collective: sets the update of the preloaded share going. `step` counts the updates before it.
+  void start(data::Share share, int64_t step, double lr_factor, double loss_scale);
+  /// Waits for that update.
+  Outcome finish();
 
  private:
   int64_t rounds(int64_t micro_batches) const;
   MicroStep micro_step(int64_t batch_size, int64_t phase, int64_t round, int64_t rounds) const;
-  std::vector<MicroStep> full_micro_steps() const;
-  void run_round(const data::Share& share, int64_t round, int64_t step, double divisor, double seed);
+  std::vector<MicroStep> full_micro_steps(int64_t batch_size) const;
+  void run_round(const data::Share& share, int64_t round, int64_t step, double seed);
   int64_t phase_of(int64_t epoch) const { return *std::prev(phases_.upper_bound(epoch)); }
   void set(const graph::Variable& control, double value);
 
@@ -47,6 +53,7 @@ class Stepper {
   StepGraphs graphs_;
   Programs<MicroStep> micro_steps_;
   Programs<int64_t> updates_;
+  double divisor_ = 0;  ///< The first loss's, in the update under way.
 };
 
 }  // namespace trainer::train

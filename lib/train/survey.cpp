@@ -36,6 +36,7 @@ Survey::Survey(Network& network, const Feed& feed) {
   network.settings.optimizer.assign(parameters);
   unused = find_unused(forward);
   for (const auto& [name, norm] : forward.trace.norms) norm_needs_two_samples[name] = norm.needs_two_samples;
+  precisions = forward.trace.precisions;
   weights_files = forward.trace.weights_files;
   target_rule = feed.target_rule(forward.outputs);
 

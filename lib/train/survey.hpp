@@ -33,6 +33,7 @@ struct Survey {
   std::map<std::string, bool> norm_needs_two_samples;
   std::vector<std::pair<std::string, model::WeightsFile>> weights_files;
   data::TargetRule target_rule;
+  std::set<graph::Precision> precisions;
 };
 
 }  // namespace trainer::train

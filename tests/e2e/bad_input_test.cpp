@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "e2e/project.hpp"
+#include "harness/project.hpp"
 
 namespace trainer::test {
 
@@ -41,7 +41,7 @@ TEST_CASE("bad settings are refused with the key and the cause") {
       {"data.val={holdout: 0.001}", {"leaves val empty"}},
       {"data={drop_last: true, train: {size: 5}}", {"drop_last leaves nothing"}},
       {"checkpoint.monitor=val.acuracy", {"did you mean val.accuracy?"}},
-      {"device=cuda", {"device", "CUDA"}},
+      {"device=cuda", {"device", "no usable GPU"}},
   };
   for (const auto& [assignment, parts] : faults) project.check_refused({assignment}, parts);
 }
@@ -94,7 +94,7 @@ TEST_CASE("a bad command line is refused") {
   check_bad_input(project.trainer({"evl"}), {"did you mean eval?"});
   check_bad_input(project.trainer({"--config", "missing.yaml"}), {"missing.yaml: No such file"});
   check_bad_input(project.trainer({"--config", "."}), {"Is a directory"});
-  check_bad_input(project.trainer({"--config", TRAINER_BINARY}), {"limit"});
+  check_bad_input(project.trainer({"--config", trainer_binary()}), {"limit"});
   check_bad_input(project.trainer({"--config", "config.yaml", "lr"}), {"expected KEY=VALUE"});
   check_bad_input(project.trainer({"--config", "config.yaml", "output_dir=config.yaml"}), {"is a file"});
   check_bad_input(project.trainer({"--resume", "."}), {"no checkpoint"});

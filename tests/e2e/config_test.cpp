@@ -1,4 +1,4 @@
-#include "e2e/project.hpp"
+#include "harness/project.hpp"
 
 namespace trainer::test {
 namespace {
@@ -35,7 +35,7 @@ TEST_CASE("a comma-decimal locale gives the same run") {
   REQUIRE(project.execute({"localedef", "-i", "de_DE", "-f", "UTF-8", "./de_DE.UTF-8"}).status == 0);
   const Strings german{"LOCPATH=" + project.path().string(), "LC_ALL=de_DE.UTF-8"};
   REQUIRE(project.execute(german + Strings{"locale", "decimal_point"}).out == ",\n");
-  const Result result = project.execute(german + Strings{TRAINER_BINARY, "--config", "config.yaml"});
+  const Result result = project.execute(german + Strings{trainer_binary(), "--config", "config.yaml"});
   check_identical({project / "runs/config", result}, project.train());
 }
 

@@ -2,12 +2,12 @@
 #include <unistd.h>
 
 #include "base/host.hpp"
-#include "e2e/project.hpp"
+#include "harness/project.hpp"
 
 namespace trainer::test {
 namespace {
 
-Strings training() { return {TRAINER_BINARY, "--config", "config.yaml", "--overwrite"}; }
+Strings training() { return {trainer_binary(), "--config", "config.yaml", "--overwrite"}; }
 
 int usable_cores() {
   const auto cores = static_cast<double>(host::group_by_core(host::affinity()).size());
@@ -60,7 +60,7 @@ TEST_CASE("the ranks option leaves a shell loop's input alone") {
   const Result result = Project().execute(
       {"sh", "-c",
        R"(printf '1\n2\n' | while read -r seed; do "$0" -c config.yaml --overwrite --ranks 2 seed=$seed; done)",
-       TRAINER_BINARY});
+       trainer_binary()});
   CHECK(count_occurrences(result.out, "\"finished\"") == 2);
 }
 
@@ -99,7 +99,7 @@ TEST_CASE("the scripts pass mpirun's flags only when they are needed") {
   const auto flags = [](int ranks) {
     return Project()
         .execute({"bash", "-c", fmt::format(R"(. "$0" && mpirun_flags {})", ranks),
-                  SOURCE_DIR "/scripts/setup.sh"})
+                  source_folder() / "scripts/setup.sh"})
         .out;
   };
   const std::string as_root = geteuid() == 0 ? "--allow-run-as-root\n" : "";

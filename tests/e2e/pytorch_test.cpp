@@ -1,4 +1,4 @@
-#include "e2e/fixture.hpp"
+#include "harness/fixture.hpp"
 
 namespace trainer::test {
 
@@ -46,6 +46,15 @@ TEST_CASE("PyTorch: losses on every value of an image") {
   Fixture("l1", {10, 2, 5, 4}, {10, 3, 5, 4}, 0).check_on_one_to_four_ranks();
   Fixture("bce_with_logits", {10, 2, 5, 4}, {10, 3, 5, 4}, 2).check_on_one_to_four_ranks();
   Fixture("cross_entropy", {10, 2, 5, 4}, {10, 5, 4}, 3).check_on_one_to_four_ranks();
+}
+
+TEST_CASE("PyTorch: half precision follows the exact losses and gradient norms") {
+  Fixture("lenet", {42, 3, 32, 32}, {42}, 10).check_in_half_precision(4);
+  Fixture("resnet18", {128, 3, 32, 32}, {128}, 10).check_in_half_precision(2);
+  Fixture("backbone", {30, 2, 9, 7}, {30}, 5).check_in_half_precision(1);
+  Fixture("mlp", {20, 7}, {20, 3}, 0).check_in_half_precision(2);
+  Fixture("zoo", {32, 3, 11, 10}, {32}, 4).check_in_half_precision(2);
+  Fixture("bce_with_logits", {10, 2, 5, 4}, {10, 3, 5, 4}, 2).check_in_half_precision(1);
 }
 
 }  // namespace trainer::test

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "e2e/project.hpp"
+#include "harness/project.hpp"
 
 namespace trainer::test {
 namespace {

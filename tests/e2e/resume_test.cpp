@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "e2e/project.hpp"
+#include "harness/project.hpp"
 
 namespace trainer::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "e2e/project.hpp"
+#include "harness/project.hpp"
 
 namespace trainer::test {
 
@@ -92,7 +92,7 @@ TEST_CASE("a live run's directory is refused until its process dies") {
   const Project project;
   const Strings command{"-c", "config.yaml", "output_dir=live", "--overwrite"};
   {
-    const Process live(Strings{TRAINER_BINARY} + command + Strings{"train.epochs=1e6", "threads=1"},
+    const Process live(Strings{trainer_binary()} + command + Strings{"train.epochs=1e6", "threads=1"},
                        project.path());
     REQUIRE(
         project.execute({"timeout", "60", "sh", "-c", "until [ -s live/metrics.jsonl ]; do sleep 0.05; done"})
@@ -127,9 +127,22 @@ TEST_CASE("weights come from a checkpoint or any safetensors file") {
 TEST_CASE("output_dir may start at home and is checked by a dry run") {
   Project project;
   project.execute(
-      {"HOME=" + (project / "home").string(), TRAINER_BINARY, "-c", "config.yaml", "output_dir=~/run"});
+      {"HOME=" + (project / "home").string(), trainer_binary(), "-c", "config.yaml", "output_dir=~/run"});
   CHECK(exists(project / "home/run/summary.json"));
   project.check_refused({"--dry-run", "output_dir=config.yaml/run"}, {"config.yaml is a file"});
+}
+
+TEST_CASE("the CPU says when it only imitates a precision") {
+  Project project;
+  const Run run = project.train({"train.precision=tf32"});
+  check_contains(run.result.err, {"only imitates the rounding of tf32", "not be faster"});
+  CHECK(run.series("loss") != project.train().series("loss"));
+}
+
+TEST_CASE("doctor shows the libraries and every rank") {
+  const Result result = Project().trainer({"doctor"}, 2);
+  CHECK(result.status == 0);
+  check_contains(result.out, {"Open MPI", "oneDNN", "CUDA", "\n0  ", "\n1  ", "auto chooses cpu"});
 }
 
 }  // namespace trainer::test

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "e2e/project.hpp"
 #include "formats/safetensors.hpp"
+#include "harness/project.hpp"
 
 namespace trainer::test {
 namespace {
@@ -81,10 +81,12 @@ TEST_CASE("clipping by norm sees the mean gradient once") {
   // With zero weights and targets of -1, a sample's gradient is twice its input: (6, 0) and (0, 8).
   project.write("x.npy", npy({2, 2}, {3, 0, 0, 4}));
   project.write("y.npy", npy({2}, {-1, -1}));
-  for (const int ranks : {1, 2}) {
-    const Run run = project.train({"loss.type=mse", "train.clip_grad_norm=1"}, ranks);
-    check_close(run.series("grad_norm"), {5}, 1e-6);
-    check_close(run.state().at("model.weight"), {-0.6, -0.8}, 1e-6);
+  for (const Strings& scaling : {Strings{}, Strings{"train.precision=fp16", "train.loss_scale=1024"}}) {
+    for (const int ranks : {1, 2}) {
+      const Run run = project.train(scaling + Strings{"loss.type=mse", "train.clip_grad_norm=1"}, ranks);
+      check_close(run.series("grad_norm"), {5}, 1e-6);
+      check_close(run.state().at("model.weight"), {-0.6, -0.8}, 1e-6);
+    }
   }
 }
 

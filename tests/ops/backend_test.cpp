@@ -10,7 +10,6 @@ namespace trainer::test {
 namespace {
 
 using Variant = Trial::Variant;
-constexpr double fp32_tolerance = 1e-5;
 
 template <class Visit>
 void visit_elements(HostTensor& tensor, const Visit& visit) {
@@ -19,6 +18,8 @@ void visit_elements(HostTensor& tensor, const Visit& visit) {
     case DType::f64: return visit(tensor.as<double>());
     case DType::i32: return visit(tensor.as<int32_t>());
     case DType::i64: return visit(tensor.as<int64_t>());
+    case DType::bf16:
+    case DType::f16: throw std::logic_error("variables are never half precision");
   }
 }
 
@@ -42,17 +43,19 @@ class Runner {
   Runner(const Trial& trial, const compiler::Options& options) : trial_(trial) {
     const runtime::Plan plan = compiler::compile(trial.graph, options);
     graph::Storage storage = trial.storage;
-    const Shape shape{1, static_cast<int64_t>(plan.arena_bytes / sizeof(float)) + 1};
+    constexpr int64_t channels = 64;
+    const Shape shape{static_cast<int64_t>(plan.arena_bytes / sizeof(float)) / channels + channels, channels};
     const graph::Variable nans = storage.add(storage.add_buffer("test"), {shape});
     graph::Graph poison;
-    // The copy fills the arena, and the moments the backend's scratch memory.
-    const graph::Value moments = emit(graph::Moments{}, {emit(graph::Scale{}, {poison.load(nans)})});
+    // The copy fills the arena, and moments of a half-precision tensor the backend's scratch memory.
+    const graph::Value moments =
+        emit(graph::Moments{}, {cast(emit(graph::Scale{}, {poison.load(nans)}), DType::bf16)});
     poison.store(storage.add(storage.add_buffer("test"), moments.type()), moments);
 
     backend_->allocate(storage);
     program_ = backend_->lower(plan);
     poison_ = backend_->lower(compiler::compile(std::move(poison), {}));
-    write(*backend_, nans, Numbers(shape[1], NAN));
+    write(*backend_, nans, Numbers(element_count(shape), NAN));
   }
 
   std::vector<Numbers> run(const reference::Tensors& initial) {
@@ -64,14 +67,17 @@ class Runner {
     return results;
   }
 
-  void check_against_reference(const reference::Tensors& initial) {
+  /// Twice, because a GPU replays a graph from the second run on.
+  void check_against_reference(const reference::Tensors& initial, double tolerance) {
     const reference::Tensors expected = reference::interpret(trial_.graph, initial);
-    const std::vector<Numbers> actual = run(initial);
-    for (size_t variable = 0; variable < actual.size(); ++variable) {
-      CAPTURE(variable);
-      const bool is_exact =
-          expected[variable].type.dtype == DType::i32 || expected[variable].type.dtype == DType::i64;
-      check_close(actual[variable], expected[variable].values, is_exact ? 0 : fp32_tolerance);
+    for (int repeat = 0; repeat < 2; ++repeat) {
+      const std::vector<Numbers> actual = run(initial);
+      for (size_t variable = 0; variable < actual.size(); ++variable) {
+        CAPTURE(variable);
+        const bool is_exact =
+            expected[variable].type.dtype == DType::i32 || expected[variable].type.dtype == DType::i64;
+        check_close(actual[variable], expected[variable].values, is_exact ? 0 : tolerance);
+      }
     }
   }
 
@@ -101,14 +107,40 @@ TEST_CASE("every op gives the reference's results, and leaves its inputs alone")
     for (const Variant variant : variants) {
       INFO(describe(entry), ", variant ", static_cast<int>(variant));
       const Trial trial(entry, variant);
-      Runner(trial, options_for(variant, trial)).check_against_reference(trial.initial);
+      Runner(trial, options_for(variant, trial)).check_against_reference(trial.initial, entry.tolerance);
     }
   }
 }
 
+TEST_CASE("every op gives the reference's results in reduced precision") {
+  for (const Case& entry : reduced_precision_cases()) {
+    INFO(describe(entry));
+    const Trial trial(entry, Variant::plain);
+    Runner(trial, {}).check_against_reference(trial.initial, entry.tolerance);
+  }
+}
+
+TEST_CASE("casts round to the nearest even and overflow to infinity") {
+  const auto round_trip = [](DType dtype, const Numbers& values) {
+    const auto build = [dtype](const graph::Values& in) {
+      return graph::Values{cast(cast(in[0], dtype), DType::f32)};
+    };
+    const Trial trial({"", build, {given(values)}}, Variant::plain);
+    return Runner(trial, {}).run(trial.initial)[trial.first_output];
+  };
+  CHECK(round_trip(DType::bf16, {1 + 0x1p-8, 1 + 0x3p-8, -1 - 0x1.01p-8, 0x1.FFp127, -INFINITY, 0x1p-100}) ==
+        Numbers{1, 1 + 0x1p-6, -1 - 0x1p-7, INFINITY, -INFINITY, 0x1p-100});
+  CHECK(
+      round_trip(DType::f16, {1 + 0x1p-11, 1 + 0x3p-11, 65519, -65520, 1e9, 0x1p-25, -0x3p-25, 0x7FFp-25}) ==
+      Numbers{1, 1 + 0x1p-9, 65504, -INFINITY, INFINITY, 0, -0x1p-23, 0x1p-14});
+  for (const DType dtype : {DType::bf16, DType::f16}) CHECK(std::isnan(round_trip(dtype, {NAN})[0]));
+}
+
 TEST_CASE("the table reaches every op") {
   std::set<std::string_view> missing = names_in(graph::Op());
-  for (const Case& entry : all_cases()) {
+  Cases cases = all_cases();
+  cases.push_back(reduced_precision_cases().front());
+  for (const Case& entry : cases) {
     const Trial trial(entry, Variant::accumulating);
     const runtime::Plan plan = compiler::compile(trial.graph, options_for(Variant::accumulating, trial));
     for (const graph::Node& node : plan.graph.nodes()) missing.erase(node.name());
@@ -125,7 +157,7 @@ TEST_CASE("a replayed program sees new weights") {
     runner.run(trial.initial);
     reference::Tensors changed = trial.initial;
     changed[1] = uniform(changed[1].type.shape);
-    runner.check_against_reference(changed);
+    runner.check_against_reference(changed, entry.tolerance);
   }
 }
 
@@ -148,7 +180,7 @@ TEST_CASE("an update is not finite if its loss or any gradient is not, clipped o
   const graph::JudgeUpdate op{{{.count = 3}}, 1, 1};
   for (const Numbers& values :
        {Numbers{NAN, 1}, Numbers{INFINITY, 1}, Numbers{1, NAN}, Numbers{1, INFINITY}}) {
-    const Trial trial(one_op("", op, {given({0, values[0], 0}), given({values[1]}), given({1})}),
+    const Trial trial(one_op("", op, {given({0, values[0], 0}), given({values[1]}), given({1}), given({1})}),
                       Variant::plain);
     const Numbers verdict = Runner(trial, {}).run(trial.initial)[trial.first_output];
     CHECK(verdict[2] == 0);

@@ -4,7 +4,7 @@
 
 namespace trainer::test {
 
-/// The one function that ties these tests to a backend.
+/// The CPU, or the CUDA module that TRAINER_TEST_MODULE names.
 std::unique_ptr<runtime::Backend> make_backend_under_test();
 
 }  // namespace trainer::test

@@ -11,7 +11,9 @@
 /// a loss, a `gradient` in terms of other ops. An op without outputs is kept for its effect.
 /// `overwrites_input` says that the first output may take the first input's memory.
 ///
-/// Tensors are dense with channels last: images are NHWC, and filters KRSC.
+/// Tensors are dense with channels last: images are NHWC, and filters KRSC. Activations, their gradients and
+/// filters may be half precision: an op then computes in fp32 and rounds its result. Biases, statistics, sums
+/// and losses are always fp32.
 namespace trainer::graph {
 
 class Backward;
@@ -28,6 +30,10 @@ inline std::string shown(const TensorType& type) { return to_string(channels_fir
 
 inline void require_image(const TensorType& x) {
   require(x.shape.size() == 4, "needs images (NxCxHxW), but its input is {}", shown(x));
+}
+
+inline void require_one_dtype(const TensorType& a, const TensorType& b) {
+  require(a.dtype == b.dtype, "inputs differ in precision");
 }
 
 /// Height, then width.
@@ -51,7 +57,7 @@ struct Window {
               shown(x));
       shape[axis + 1] = (padded - reach(axis)) / stride[axis] + 1;
     }
-    return {shape};
+    return {shape, x.dtype};
   }
 };
 

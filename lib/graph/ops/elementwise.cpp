@@ -3,6 +3,7 @@
 namespace trainer::graph {
 
 Types Binary::infer(const Types& in) {
+  require_one_dtype(in[0], in[1]);
   Shape shape = in[0].shape;
   require(shape.size() == in[1].shape.size(), "inputs differ");
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -10,7 +11,7 @@ Types Binary::infer(const Types& in) {
     require(shape[axis] == other || shape[axis] == 1 || other == 1, "inputs differ");
     if (shape[axis] == 1) shape[axis] = other;
   }
-  return {{shape}};
+  return {{shape, in[0].dtype}};
 }
 
 void Binary::gradient(Backward& b) const {
@@ -19,6 +20,8 @@ void Binary::gradient(Backward& b) const {
     b.give(i, sum_to(full, b.input(i).shape()));
   }
 }
+
+void Cast::gradient(Backward& b) { b.give(0, b.gradient()); }
 
 void Scale::gradient(Backward& b) const { b.give(0, emit(*this, {b.gradient()})); }
 

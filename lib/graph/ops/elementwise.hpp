@@ -15,6 +15,15 @@ struct Binary {
   void gradient(Backward& b) const;
 };
 
+/// Between fp32 and a half precision.
+struct Cast {
+  static constexpr std::string_view name = "cast";
+  DType dtype = DType::f32;
+
+  Types infer(const Types& in) const { return {{in[0].shape, dtype}}; }
+  static void gradient(Backward& b);
+};
+
 struct Scale {
   static constexpr std::string_view name = "scale";
   static constexpr bool overwrites_input = true;
@@ -24,7 +33,7 @@ struct Scale {
   void gradient(Backward& b) const;
 };
 
-/// (x, limit): x, kept within the scalar `limit` of zero.
+/// (x, limit): x, kept within the scalar `limit` of zero. What is not finite becomes NaN, so overflow shows.
 struct Clamp {
   static constexpr std::string_view name = "clamp";
   static constexpr bool overwrites_input = true;

@@ -17,7 +17,8 @@ Types MatMul::infer(const Types& in) const {
   const Shape& b = in[1].shape;
   require(a.size() == 2 && b.size() == 2 && a[transpose_a ? 0 : 1] == b[transpose_b ? 1 : 0],
           "cannot multiply {} by {}", to_string(a), to_string(b));
-  return {{{a[transpose_a ? 1 : 0], b[transpose_b ? 0 : 1]}}};
+  require_one_dtype(in[0], in[1]);
+  return {{{a[transpose_a ? 1 : 0], b[transpose_b ? 0 : 1]}, in[0].dtype}};
 }
 
 void MatMul::gradient(Backward& b) const {
@@ -25,15 +26,16 @@ void MatMul::gradient(Backward& b) const {
   const Value right = b.input(1);
   const Value dy = b.gradient();
   give_bias_gradient(b);
-  b.give(1, transpose_b ? emit(MatMul{true, transpose_a}, {dy, left})
-                        : emit(MatMul{!transpose_a, false}, {left, dy}));
-  b.give(0, transpose_a ? emit(MatMul{transpose_b, true}, {right, dy})
-                        : emit(MatMul{false, !transpose_b}, {dy, right}));
+  b.give(1, transpose_b ? emit(MatMul{true, transpose_a, tf32}, {dy, left})
+                        : emit(MatMul{!transpose_a, false, tf32}, {left, dy}));
+  b.give(0, transpose_a ? emit(MatMul{transpose_b, true, tf32}, {right, dy})
+                        : emit(MatMul{false, !transpose_b, tf32}, {dy, right}));
 }
 
 Types Conv::infer(const Types& in) const {
   const Shape& filters = in[1].shape;
   require_image(in[0]);
+  require_one_dtype(in[0], in[1]);
   require(filters == Shape{filters[0], window.size[0], window.size[1], in[0].channels() / groups},
           "filters of {} do not fit an input of {}", shown(in[1]), shown(in[0]));
   return {window.output(in[0], filters[0])};
@@ -46,8 +48,9 @@ void Conv::gradient(Backward& b) const {
 }
 
 Types ConvFilterGrad::infer(const Types& in) const {
-  return {{{in[0].channels(), forward.window.size[0], forward.window.size[1],
-            in[1].channels() / forward.groups}}};
+  return {
+      {{in[0].channels(), forward.window.size[0], forward.window.size[1], in[1].channels() / forward.groups},
+       in[0].dtype}};
 }
 
 }  // namespace trainer::graph

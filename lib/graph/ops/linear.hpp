@@ -9,6 +9,7 @@ struct MatMul {
   static constexpr std::string_view name = "matmul";
   bool transpose_a = false;
   bool transpose_b = false;
+  bool tf32 = false;  ///< fp32 operands may be rounded to TF32.
 
   Types infer(const Types& in) const;
   void gradient(Backward& b) const;
@@ -19,6 +20,7 @@ struct Conv {
   static constexpr std::string_view name = "conv";
   Window window;
   int64_t groups = 1;
+  bool tf32 = false;
 
   Types infer(const Types& in) const;
   void gradient(Backward& b) const;
@@ -30,7 +32,7 @@ struct ConvInputGrad {
   Conv forward;
   Shape input_shape;
 
-  Types infer(const Types& /*in*/) const { return {{input_shape}}; }
+  Types infer(const Types& in) const { return {{input_shape, in[0].dtype}}; }
 };
 
 /// (dy, x)

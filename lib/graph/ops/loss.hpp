@@ -13,6 +13,10 @@ struct CrossEntropy {
   int32_t ignore_index = 0;
   std::vector<float> class_weights;  ///< Empty for all ones.
 
+  std::vector<float> weights_of(int64_t classes) const {
+    return class_weights.empty() ? std::vector<float>(classes, 1) : class_weights;
+  }
+
   static Types infer(const Types& in);
   void gradient(Backward& b) const;
 };

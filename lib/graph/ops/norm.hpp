@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/ops/common.hpp"
+#include "kernels/statistics.hpp"
 
 /// Batch norm, in pieces. They meet in `statistics`, a 3xC tensor: each channel's mean, its biased variance,
 /// and 1 / the number of values behind them. That last row is 0 for stored statistics, which makes one
@@ -66,6 +67,11 @@ struct RunningShare {
   double momentum = 0;
   int64_t uses = 1;
   int64_t later_uses = 0;  ///< In this batch.
+
+  PORTABLE double weight(double later, double share) const {
+    return share * momentum *
+           kernels::kept_after(later * static_cast<double>(uses) + static_cast<double>(later_uses), momentum);
+  }
 
   static Types infer(const Types& in) { return {{{2, in[0].channels()}}}; }
 };

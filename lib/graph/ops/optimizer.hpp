@@ -18,15 +18,9 @@ struct Segment {
   kernels::Hyperparameters settings;
 };
 
-/// The layout of JudgeUpdate's output. It stays on the device, so an update never waits for the host.
-struct Verdict {
-  float gradient_norm = 0;  ///< After clipping by value, before clipping by norm.
-  float gradient_scale = 0;
-  float finite = 0;
-  float accepted = 0;
-};
+using kernels::Verdict;
 
-/// (gradients, loss, has_targets): a Verdict.
+/// (gradients, loss, has_targets, unscale): a Verdict.
 struct JudgeUpdate {
   static constexpr std::string_view name = "judge_update";
   std::vector<Segment> segments;

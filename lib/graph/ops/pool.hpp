@@ -19,7 +19,7 @@ struct MaxPoolGrad {
   Window window;
   Shape input_shape;
 
-  Types infer(const Types& /*in*/) const { return {{input_shape}}; }
+  Types infer(const Types& in) const { return {{input_shape, in[0].dtype}}; }
 };
 
 /// Padding counts as zeros.
@@ -36,7 +36,7 @@ struct AvgPoolGrad {
   Window window;
   Shape input_shape;
 
-  Types infer(const Types& /*in*/) const { return {{input_shape}}; }
+  Types infer(const Types& in) const { return {{input_shape, in[0].dtype}}; }
 };
 
 }  // namespace trainer::graph

@@ -10,7 +10,9 @@ Types Reshape::infer(const Types& in) const {
 
 void Reshape::gradient(Backward& b) { b.give(0, reshape(b.gradient(), b.input(0).shape())); }
 
-Types Transpose::infer(const Types& in) { return {{{in[0].shape[0], in[0].shape[2], in[0].shape[1]}}}; }
+Types Transpose::infer(const Types& in) {
+  return {{{in[0].shape[0], in[0].shape[2], in[0].shape[1]}, in[0].dtype}};
+}
 
 void Transpose::gradient(Backward& b) { b.give(0, emit(Transpose{}, {b.gradient()})); }
 
@@ -20,10 +22,11 @@ Types Concat::infer(const Types& in) {
   for (const TensorType& part : in) {
     shape.back() = part.channels();
     require(part.shape == shape, "inputs differ in more than their channels");
+    require_one_dtype(part, in[0]);
     channels += part.channels();
   }
   shape.back() = channels;
-  return {{shape}};
+  return {{shape, in[0].dtype}};
 }
 
 void Concat::gradient(Backward& b) {
@@ -38,7 +41,7 @@ void Concat::gradient(Backward& b) {
 Types SliceChannels::infer(const Types& in) const {
   Shape shape = in[0].shape;
   shape.back() = count;
-  return {{shape}};
+  return {{shape, in[0].dtype}};
 }
 
 }  // namespace trainer::graph

@@ -13,6 +13,7 @@ struct Case {
   std::function<graph::Values(const graph::Values& inputs)> build;
   reference::Tensors inputs;
   size_t differentiable = 0;  ///< How many of the first inputs get a gradient, of the first output.
+  double tolerance = 1e-5;
 };
 
 using Cases = std::vector<Case>;
@@ -28,5 +29,9 @@ Cases linear_cases();
 Cases norm_cases();
 Cases training_cases();
 const Cases& all_cases();
+
+/// Each case with a gradient again in bf16 and fp16, and products in tf32. Rounding has no slope, so finite
+/// differences cannot check these.
+Cases reduced_precision_cases();
 
 }  // namespace trainer::test

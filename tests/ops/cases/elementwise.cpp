@@ -22,7 +22,9 @@ void add_broadcasts(Cases& cases) {
                                                    {{5, 17, 13, 37}, {5, 1, 1, 37}},
                                                    {{3, 5, 7, 1}, {3, 5, 7, 19}},
                                                    {{3, 1, 7, 5}, {3, 4, 1, 1}},
+                                                   {{3, 9, 7, 24}, {3, 1, 1, 24}},
                                                    {{1, 19}, {700, 19}},
+                                                   {{1, 264}, {70, 264}},
                                                    {{1}, {1}}};
   for (const auto& [a, b] : pairs) {
     cases.push_back(one_op("add", Binary{Binary::Kind::add}, {uniform(a), uniform(b)}, 2));
@@ -44,9 +46,10 @@ Cases elementwise_cases() {
       one_op("concat", Concat{}, {uniform({3, 1}), uniform({3, 4})}, 2),
       one_op("concat", Concat{}, {uniform({5, 13, 11, 3}), uniform({5, 13, 11, 33}), uniform({5, 13, 11, 1})},
              3),
+      one_op("concat", Concat{}, {uniform({3, 5, 8}), uniform({3, 5, 24})}, 2),
       one_op("all_reduce", AllReduce{}, {uniform({3, 7})}),
   };
-  for (const Shape& shape : {Shape{1, 1}, Shape{3, 7}, Shape{5, 17, 13, 23}}) {
+  for (const Shape& shape : {Shape{1, 1}, Shape{3, 7}, Shape{3, 5, 7, 24}, Shape{5, 17, 13, 23}}) {
     add_activations(cases, shape);
     cases.push_back(one_op("scale", Scale{-0.75F}, {uniform(shape)}, 1));
     cases.push_back(one_op("clamp", Clamp{}, {uniform(shape), given({0.25})}));

@@ -23,11 +23,10 @@ Window square(int64_t size, int64_t stride, int64_t padding) {
 }
 
 void add_pools(Cases& cases) {
-  const std::vector<std::pair<Shape, Window>> pools{{{3, 7, 9, 5}, square(2, 2, 0)},
-                                                    {{4, 14, 14, 32}, square(2, 2, 0)},
-                                                    {{5, 17, 13, 37}, square(3, 2, 1)},
-                                                    {{2, 9, 8, 1}, {{3, 2}, {1, 3}, {1, 0}}},
-                                                    {{3, 5, 7, 19}, {.size = {5, 7}}}};
+  const std::vector<std::pair<Shape, Window>> pools{
+      {{3, 7, 9, 5}, square(2, 2, 0)},          {{4, 14, 14, 32}, square(2, 2, 0)},
+      {{5, 17, 13, 37}, square(3, 2, 1)},       {{2, 9, 11, 16}, square(3, 2, 1)},
+      {{2, 9, 8, 1}, {{3, 2}, {1, 3}, {1, 0}}}, {{3, 5, 7, 19}, {.size = {5, 7}}}};
   for (const auto& [shape, window] : pools) {
     cases.push_back(one_op("max_pool", MaxPool{window}, {uniform(shape, -2, 1)}, 1));
     cases.push_back(one_op("avg_pool", AvgPool{window}, {uniform(shape)}, 1));

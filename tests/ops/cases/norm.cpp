@@ -32,7 +32,7 @@ Case frozen_norm(const Shape& shape) {
 Case blend_running(double accepted) {
   return one_op("blend_running", BlendRunning{0.1, 2},
                 {uniform({7}), uniform({7}), given({5}, DType::i64), uniform({2, 7}), given({3}),
-                 given({1, 1, 1, accepted})});
+                 given({1, 1, 1, accepted, 1})});
 }
 
 Values variance(const Values& in) {
@@ -53,10 +53,15 @@ Cases norm_cases() {
        [](const Values& in) { return Values{statistics_of(in[0])}; },
        {uniform({0, 5})}},
       {"running_share", running_share, {uniform({5, 7}), given({3}), given({1})}},
+      // So many rows that each of a GPU's threads goes round its loop more than once.
+      {"statistics of many rows",
+       [](const Values& in) { return Values{statistics_of(in[0])}; },
+       {uniform({41'003, 17})}},
       blend_running(1),
       blend_running(0),
   };
-  for (const Shape& shape : {Shape{5, 1}, Shape{7, 131}, Shape{3, 9, 7, 32}, Shape{5, 17, 13, 37}}) {
+  for (const Shape& shape :
+       {Shape{5, 1}, Shape{7, 131}, Shape{3, 9, 7, 32}, Shape{2, 5, 5, 264}, Shape{5, 17, 13, 37}}) {
     for (const bool relu : {false, true}) {
       for (const bool residual : {false, true})
         cases.push_back(batch_norm(shape, {1e-5F, false, relu}, residual));

@@ -28,7 +28,7 @@ std::vector<Segment> segments(const Hyperparameters& settings) {
 Case step(Optimizer kind, const Hyperparameters& settings, size_t slots, double steps, double accepted = 1) {
   reference::Tensors inputs{uniform({flat_size}), uniform({flat_size}),
                             given({steps, steps, steps}, DType::i64), given({0.5}, DType::f64),
-                            given({2, 0.75, 1, accepted})};
+                            given({2, 0.75, 1, accepted, 2})};
   const double most = steps == 0 ? 0 : 1;
   for (size_t slot = 0; slot < slots; ++slot)
     inputs.push_back(uniform({flat_size}, slot == 0 ? -most : 0, most));
@@ -37,7 +37,7 @@ Case step(Optimizer kind, const Hyperparameters& settings, size_t slots, double 
 
 Case judge(float clip_value, float clip_norm, double has_targets) {
   return one_op("judge_update", JudgeUpdate{segments({}), clip_value, clip_norm},
-                {uniform({flat_size}, -0.01, 0.01), given({1}), given({has_targets})});
+                {uniform({flat_size}, -0.01, 0.01), given({1}), given({has_targets}), given({2})});
 }
 
 }  // namespace

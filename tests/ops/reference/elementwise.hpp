@@ -30,6 +30,8 @@ inline ValueAndSlope activate(const graph::Activation& op, double x) {
   return {std::tanh(x), 1 / std::pow(std::cosh(x), 2)};
 }
 
+inline void compute(const graph::Cast& /*op*/, Tensors& in, Tensors& out) { out[0].values = in[0].values; }
+
 inline void compute(const graph::Scale& op, Tensors& in, Tensors& out) {
   for (int64_t i = 0; i < out[0].size(); ++i) out[0][i] = in[0][i] * op.factor;
 }

@@ -10,6 +10,15 @@
 namespace trainer::test::reference {
 namespace {
 
+void round_to_type(Tensor& tensor) {
+  if (!is_half(tensor.type.dtype)) return;
+  const bool is_bfloat = tensor.type.dtype == DType::bf16;
+  for (double& value : tensor.values) {
+    const int exponent = std::max(std::ilogb(value), is_bfloat ? -126 : -14) - (is_bfloat ? 7 : 10);
+    value = std::ldexp(std::nearbyint(std::ldexp(value, -exponent)), exponent);
+  }
+}
+
 struct Step {
   Tensors& variables;
   Tensors& in;
@@ -38,6 +47,7 @@ Tensors interpret(const graph::Graph& graph, Tensors variables) {
       out.push_back({graph.type(id), std::vector<double>(graph.type(id).elements())});
     }
     std::visit(Step{variables, in, out}, node.op);
+    for (Tensor& result : out) round_to_type(result);
     for (size_t i = 0; i < out.size(); ++i) values[node.outputs[i]] = std::move(out[i]);
     // An op without outputs works in place on the variables that it is given.
     for (size_t i = 0; node.outputs.empty() && i < in.size(); ++i) {

@@ -10,12 +10,13 @@ inline void compute(const graph::JudgeUpdate& op, Tensors& in, Tensors& out) {
   double squares = 0;
   for (const graph::Segment& segment : op.segments) {
     for (int64_t i = 0; i < segment.count; ++i) {
-      squares +=
-          std::pow(std::clamp<double>(in[0][segment.gradient_offset + i], -op.clip_value, op.clip_value), 2);
+      squares += std::pow(
+          std::clamp<double>(in[0][segment.gradient_offset + i] * in[3][0], -op.clip_value, op.clip_value),
+          2);
     }
   }
   const double norm = std::sqrt(squares);
-  out[0].values = {norm, std::min(1.0, op.clip_norm / (norm + 1e-6)), 1, in[2][0] != 0 ? 1.0 : 0.0};
+  out[0].values = {norm, std::min(1.0, op.clip_norm / (norm + 1e-6)), 1, in[2][0] != 0 ? 1.0 : 0.0, in[3][0]};
 }
 
 /// One element of a parameter, and its place in the state buffers.
@@ -55,7 +56,8 @@ inline void compute(const graph::OptimizerStep& op, Tensors& in, Tensors& /*out*
     const double step = in[2][segment.counter_offset] += 1;
     for (int64_t i = 0; i < segment.count; ++i) {
       const int64_t at = segment.gradient_offset + i;
-      const double gradient = std::clamp<double>(in[1][at], -op.clip_value, op.clip_value) * verdict[1];
+      const double gradient =
+          std::clamp<double>(in[1][at] * verdict[4], -op.clip_value, op.clip_value) * verdict[1];
       const Element element{in[0][segment.weight_offset + i], h.maximize ? -gradient : gradient,
                             in.data() + 5, at};
       if (op.kind == kernels::Optimizer::sgd) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "e2e/project.hpp"
 #include "formats/safetensors.hpp"
+#include "harness/project.hpp"
 
 namespace trainer::test {
 
@@ -14,6 +14,8 @@ class Fixture : public Project {
   /// Losses, gradient norms, weights, running statistics, optimizer state and the final evaluation.
   void check_matches(const Run& run) const;
   void check_on_one_to_four_ranks();
+  /// In half precision the losses and gradient norms must still follow PyTorch's exact ones.
+  void check_in_half_precision(int ranks);
 
  private:
   Shape shape_of(const std::string& key) const;

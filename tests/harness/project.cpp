@@ -1,7 +1,8 @@
-#include "e2e/project.hpp"
+#include "harness/project.hpp"
 
 #include <fmt/format.h>
 
+#include "base/host.hpp"
 #include "formats/safetensors.hpp"
 
 namespace trainer::test {
@@ -83,6 +84,14 @@ Strings Run::checkpoint_names() const {
 }
 
 void check_equal(const Run& a, const Run& b) { compare(a, b, 1e-4); }
+void check_similar(const Run& a, const Run& b, const std::string& precision) {
+  if (precision == "fp32") return check_equal(a, b);
+  check_close(a.series("loss"), b.series("loss"), 2 * last_place(precision));
+  check_close(a.series("loss", "val"), b.series("loss", "val"), 2 * last_place(precision));
+  // One ReLU that flips moves a small network's gradient by far more than a rounding does.
+  check_close(a.series("grad_norm"), b.series("grad_norm"), 0.05);
+}
+
 void check_identical(const Run& a, const Run& b) { compare(a, b, 0); }
 
 void check_bad_input(const Result& result, const Strings& parts) {
@@ -93,14 +102,26 @@ void check_bad_input(const Result& result, const Strings& parts) {
   check_contains(result.err, parts);
 }
 
+void Project::write_cifar(int samples_per_file) const {
+  constexpr int64_t record_bytes = 3073;
+  std::string records;
+  for (int64_t i = 0; i < samples_per_file * record_bytes; ++i)
+    records += static_cast<char>(i % record_bytes == 0 ? i % 10 : i * i % 251);
+  for (const char* name :
+       {"data_batch_1", "data_batch_2", "data_batch_3", "data_batch_4", "data_batch_5", "test_batch"})
+    write(std::string("cifar/") + name + ".bin", records);
+}
+
 Result Project::trainer(const Strings& arguments, int ranks) const {
-  return execute((ranks > 1 ? mpirun(ranks) : Strings{}) + Strings{TRAINER_BINARY} + arguments);
+  return execute(environment + (ranks > 1 ? mpirun(ranks) : Strings{}) + Strings{binary} + arguments);
 }
 
 Run Project::train(const Strings& overrides, int ranks, int status) {
   const std::string name = fmt::format("run{}", runs_++);
-  Run run{path() / name,
-          trainer(Strings{"--config", "config.yaml", "output_dir=" + name} + overrides, ranks)};
+  const auto common = host::environment("TRAINER_TEST_OVERRIDES");
+  Run run{path() / name, trainer(Strings{"--config", "config.yaml", "output_dir=" + name} +
+                                     (common ? split(*common, ' ') : Strings{}) + overrides,
+                                 ranks)};
   REQUIRE_MESSAGE(run.result.status == status, run.result.err);
   return run;
 }

@@ -1,4 +1,4 @@
-#include "e2e/fixture.hpp"
+#include "harness/fixture.hpp"
 
 #include <cmath>
 #include <limits>
@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::string_view model_prefix = "model.";
 
-Path fixture_file(const std::string& name) { return Path(SOURCE_DIR) / "tests/fixtures" / name; }
+Path fixture_file(const std::string& name) { return source_folder() / "tests/fixtures" / name; }
 
 /// As in make_fixtures.py.
 Numbers pattern(const std::string& name, const Shape& shape) {
@@ -111,6 +111,15 @@ void Fixture::check_on_one_to_four_ranks() {
   for (int ranks = 1; ranks <= 4; ++ranks) {
     CAPTURE(ranks);
     check_matches(train({}, ranks));
+  }
+}
+
+void Fixture::check_in_half_precision(int ranks) {
+  for (const std::string precision : {"bf16", "fp16"}) {
+    CAPTURE(precision);
+    const Run run = train({"train.precision=" + precision, "train.loss_scale=64"}, ranks);
+    check_close(run.series("loss"), numbers_of(expected_.read("loss")), 2 * last_place(precision));
+    check_close(run.series("grad_norm"), numbers_of(expected_.read("grad_norm")), 0.05);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "e2e/process.hpp"
+#include "harness/process.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -52,8 +52,12 @@ Strings operator+(Strings first, const Strings& second) {
   return first;
 }
 
+std::string trainer_binary() { return host::environment("TRAINER_TEST_BINARY").value_or(TRAINER_BINARY); }
+
+Path source_folder() { return host::environment("TRAINER_TEST_SOURCE").value_or(SOURCE_DIR); }
+
 Strings mpirun(int ranks) {
-  Strings command{MPIEXEC, "-np", std::to_string(ranks)};
+  Strings command{host::environment("TRAINER_TEST_MPIEXEC").value_or(MPIEXEC), "-np", std::to_string(ranks)};
   if (geteuid() == 0) command.emplace_back("--allow-run-as-root");
   if (ranks > std::ssize(host::group_by_core(host::affinity()))) command.emplace_back("--oversubscribe");
   return command;

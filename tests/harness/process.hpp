@@ -30,6 +30,10 @@ class Process {
 
 Strings operator+(Strings first, const Strings& second);
 
+/// These are the build's unless TRAINER_TEST_BINARY, TRAINER_TEST_SOURCE or TRAINER_TEST_MPIEXEC say
+/// otherwise.
+std::string trainer_binary();
+Path source_folder();
 /// The real mpirun, with the flags that it needs here.
 Strings mpirun(int ranks);
 

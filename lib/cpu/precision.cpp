@@ -1,0 +1,99 @@
+#include "cpu/precision.hpp"
+
+#include "base/half.hpp"
+#include "cpu/lowering.hpp"
+#include "cpu/parallel.hpp"
+
+namespace trainer::cpu {
+namespace {
+
+template <class To>
+Kernel narrow(const Operand& x, const Operand& y) {
+  return [x, y] {
+    for_each_element(y.type.elements(),
+                     [from = x.as(), to = y.as<To>()](int64_t i) { to[i].bits = To(from[i]).bits; });
+  };
+}
+
+template <class From>
+Kernel widen(const Operand& x, const Operand& y) {
+  return [x, y] {
+    for_each_element(y.type.elements(),
+                     [from = x.as<From>(), to = y.as()](int64_t i) { to[i] = static_cast<float>(from[i]); });
+  };
+}
+
+Kernel cast(const Operand& x, const Operand& y) {
+  if (is_half(x.type.dtype))
+    return x.type.dtype == DType::bf16 ? widen<Bfloat16>(x, y) : widen<Float16>(x, y);
+  return y.type.dtype == DType::bf16 ? narrow<Bfloat16>(x, y) : narrow<Float16>(x, y);
+}
+
+template <class... Kind>
+bool is_any_of(const graph::Op& op) {
+  return (std::holds_alternative<Kind>(op) || ...);
+}
+
+const graph::Conv* convolution_of(const graph::Op& op) {
+  if (const auto* gradient = std::get_if<graph::ConvInputGrad>(&op)) return &gradient->forward;
+  if (const auto* gradient = std::get_if<graph::ConvFilterGrad>(&op)) return &gradient->forward;
+  return std::get_if<graph::Conv>(&op);
+}
+
+bool rounds_to_tf32(const graph::Op& op) {
+  if (const auto* product = std::get_if<graph::MatMul>(&op)) return product->tf32;
+  return convolution_of(op) != nullptr && convolution_of(op)->tf32;
+}
+
+/// The bf16 instructions only gain on dense products that fill a vector.
+bool suits_native_bf16(const graph::Op& op, const Site& site) {
+  constexpr int64_t vector_channels = 16;
+  const graph::Conv* conv = convolution_of(op);
+  const bool dense = conv != nullptr ? conv->groups == 1 && conv->window.dilation == graph::Extent{1, 1}
+                                     : is_any_of<graph::MatMul>(op);
+  return dense && site.in[0].type.dtype == DType::bf16 && has_native_bf16() &&
+         std::min({site.in[0].type.channels(), site.in[1].type.channels(), site.out[0].type.channels()}) >=
+             vector_channels;
+}
+
+Kernel lower_as_given(const graph::Op& op, Site& site) {
+  return std::visit([&](const auto& kind) { return lower(kind, site); }, op);
+}
+
+Operand fp32_scratch(const Operand& like, Site& site) {
+  const TensorType type{like.type.shape};
+  Operand copy = site.scratch(type.bytes());
+  copy.type = type;
+  return copy;
+}
+
+}  // namespace
+
+Kernel lower(const graph::Cast& /*op*/, Site& site) { return cast(site.in[0], site.out[0]); }
+
+Kernel lower_in_precision(const graph::Op& op, Site& site) {
+  using namespace graph;
+  if (is_any_of<Load, Store, Zeros, Reshape, Cast>(op) || suits_native_bf16(op, site))
+    return lower_as_given(op, site);
+
+  constexpr size_t factors = 2;
+  std::vector<Operand> in = site.in;
+  std::vector<Operand> out = site.out;
+  Kernel before;
+  Kernel after;
+  for (size_t i = 0; i < in.size(); ++i) {
+    const bool to_tf32 = i < factors && rounds_to_tf32(op);
+    if (!to_tf32 && !is_half(in[i].type.dtype)) continue;
+    in[i] = fp32_scratch(in[i], site);
+    before = then(before, to_tf32 ? narrow<TensorFloat32>(site.in[i], in[i]) : cast(site.in[i], in[i]));
+  }
+  for (size_t i = 0; i < out.size(); ++i) {
+    if (!is_half(out[i].type.dtype)) continue;
+    out[i] = fp32_scratch(out[i], site);
+    after = then(after, cast(out[i], site.out[i]));
+  }
+  Site widened = site.with(std::move(in), std::move(out));
+  return then(before, then(lower_as_given(op, widened), after));
+}
+
+}  // namespace trainer::cpu

@@ -1,0 +1,140 @@
+#include "cuda/backend.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/log.hpp"
+#include "cuda/devices.hpp"
+#include "cuda/program.hpp"
+#include "cuda/uploader.hpp"
+
+namespace trainer::cuda {
+namespace {
+
+/// Room for the kernels that the libraries load later, and for NCCL's buffers.
+size_t library_allowance(const cudaDeviceProp& device) {
+  return std::min<size_t>(1 << 30, device.totalGlobalMem / 16);
+}
+
+size_t workspace_limit(const cudaDeviceProp& device) {
+  return std::min<size_t>(size_t{2} << 30, device.totalGlobalMem / 8);
+}
+
+class CudaBackend : public runtime::Backend {
+ public:
+  CudaBackend(int threads, bool replay) : threads_(threads), replay_(replay) {}
+
+  ~CudaBackend() override {
+    const Watchdog::Watch watch = context_.watch();
+    RELEASED(cudaDeviceSynchronize());
+  }
+
+  /// Collective.
+  void connect(comm::Communicator& world, runtime::Transport transport) {
+    const Strings gpus = world.gather(uuid_of(device_));
+    const size_t distinct = std::set(gpus.begin(), gpus.end()).size();
+    const bool shared = distinct < gpus.size();
+    const std::string crowding =
+        fmt::format("{} ranks share {}", gpus.size(), count_of(static_cast<int64_t>(distinct), "GPU"));
+    world.on_first([&] {
+      if (shared && transport == runtime::Transport::nccl)
+        refuse("distributed.backend: nccl needs a GPU for each rank, but {}", crowding);
+      if (shared) log::warning("{}, which is slower than one rank for each", crowding);
+    });
+    if (transport == runtime::Transport::nccl ||
+        (transport == runtime::Transport::automatic && !shared && world.size() > 1)) {
+      context_.collectives = connect_by_nccl(world);
+    } else if (world.size() > 1) {
+      context_.collectives = connect_by_mpi(world);
+    }
+    world.together([&] {
+      size_t free = 0;
+      size_t total = 0;
+      CHECKED(cudaMemGetInfo(&free, &total));
+      memory_ = free / std::count(gpus.begin(), gpus.end(), gpus[world.rank()]);
+    });
+    if (replay_ && context_.collectives && !context_.collectives->is_capturable())
+      log::warning(
+          "train.cuda_graph leaves out the programs that sum over ranks, because MPI runs on the host");
+  }
+
+  std::string description() const override {
+    return fmt::format("cuda ({}, cuDNN {}){}{}", device_.name, cudnn_version(),
+                       context_.collectives ? ", summing by " + context_.collectives->name() : "",
+                       replay_ ? ", replaying graphs" : "");
+  }
+
+  bool is_fast_in(graph::Precision precision) const override {
+    constexpr int ampere = 8;
+    return device_.major >= ampere || precision == graph::Precision::fp32 ||
+           precision == graph::Precision::fp16;
+  }
+
+  int loader_threads() const override { return std::max(1, threads_ - 1); }
+
+  std::optional<size_t> device_memory() const override { return memory_; }
+
+  void allocate(const graph::Storage& storage) override {
+    for (const auto& buffer : storage.buffers()) {
+      if (buffer.streamed) streamed_.insert(context_.buffers.size());
+      context_.buffers.emplace_back().reserve(buffer.bytes);
+    }
+  }
+
+  std::unique_ptr<runtime::Program> lower(const runtime::Plan& plan) override {
+    return make_program(plan, context_, replay_);
+  }
+
+  // A shorter batch can take more workspace than any that has been lowered.
+  size_t workspace_bytes() const override {
+    return std::max(context_.scratch.size(), context_.convolutions.workspace_limit()) +
+           library_allowance(device_);
+  }
+
+  void write(const graph::Variable& variable, std::span<const std::byte> bytes) override {
+    const Watchdog::Watch watch = context_.watch();
+    std::byte* to = address(variable, bytes.size());
+    if (bytes.size() <= small_write_bytes) return write_by_kernel(to, bytes, context_.compute);
+    if (streamed_.contains(variable.buffer))
+      return uploaders_[{variable.buffer, variable.offset}].write(to, bytes, threads_, copy_,
+                                                                  context_.compute);
+    context_.compute.copy(to, bytes.data(), bytes.size(), cudaMemcpyHostToDevice);
+    context_.compute.synchronize();
+  }
+
+  void read(const graph::Variable& variable, std::span<std::byte> bytes) override {
+    const Watchdog::Watch watch = context_.watch();
+    const std::byte* from = address(variable, bytes.size());
+    context_.compute.copy(bytes.data(), from, bytes.size(), cudaMemcpyDeviceToHost);
+    context_.compute.synchronize();
+  }
+
+ private:
+  std::byte* address(const graph::Variable& variable, size_t bytes) {
+    check_size(variable, bytes);
+    context_.commit();
+    return context_.address(variable);
+  }
+
+  cudaDeviceProp device_ = current_device();
+  int threads_;
+  bool replay_;
+  size_t memory_ = 0;
+  Context context_{workspace_limit(device_)};
+  Stream copy_;
+  std::set<graph::BufferId> streamed_;
+  std::map<std::pair<graph::BufferId, size_t>, Uploader> uploaders_;
+};
+
+}  // namespace
+
+std::unique_ptr<runtime::Backend> make_backend(comm::Communicator& world, int threads,
+                                               const runtime::GpuOptions& options) {
+  std::unique_ptr<CudaBackend> backend;
+  world.together([&] { backend = std::make_unique<CudaBackend>(threads, options.replay_graphs); });
+  backend->connect(world, options.transport);
+  return backend;
+}
+
+}  // namespace trainer::cuda

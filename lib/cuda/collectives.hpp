@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/tensor.hpp"
+#include "comm/communicator.hpp"
+#include "cuda/resources.hpp"
+#include "cuda/watchdog.hpp"
+
+namespace trainer::cuda {
+
+/// Sums tensors of f32 or f64 over all ranks, in place, on a stream of its own.
+class Collectives : Immovable {
+ public:
+  virtual ~Collectives() = default;
+
+  virtual std::string name() const = 0;
+  /// Whether a CUDA graph can hold these sums.
+  virtual bool is_capturable() const = 0;
+  virtual Watchdog* watchdog() = 0;
+
+  /// Starts once the work so far on `compute` is done.
+  void start_sum(std::byte* data, const TensorType& type, const Stream& compute) {
+    ready_.record(compute);
+    ready_.hold(stream_);
+    enqueue_sum(data, type);
+  }
+
+  /// Later work on `compute` waits for every sum that was started.
+  void finish(const Stream& compute) {
+    enqueue_rest();
+    summed_.record(stream_);
+    summed_.hold(compute);
+  }
+
+ protected:
+  virtual void enqueue_sum(std::byte* data, const TensorType& type) = 0;
+  virtual void enqueue_rest() = 0;
+
+  const Stream& stream() const { return stream_; }
+
+ private:
+  /// High, or the backward pass would keep the sums from starting.
+  Stream stream_{Stream::Priority::high};
+  Event ready_;
+  Event summed_;
+};
+
+/// Collective. Each rank needs a GPU of its own.
+std::unique_ptr<Collectives> connect_by_nccl(comm::Communicator& world);
+std::string nccl_version();
+
+/// Stages every sum through the host, which also serves ranks that share a GPU.
+std::unique_ptr<Collectives> connect_by_mpi(comm::Communicator& world);
+
+}  // namespace trainer::cuda

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "cuda/resources.hpp"
+#include "graph/ops/linear.hpp"
+
+struct cudnnContext;
+
+namespace trainer::cuda {
+
+struct ConvProblem {
+  enum class Pass { forward, input_gradient, filter_gradient };
+
+  Pass pass;
+  graph::Conv op;
+  /// In a gradient's pass, these stand for their gradients too.
+  TensorType x;
+  TensorType filters;
+  TensorType y;
+
+  /// It differs for any two problems.
+  std::string description() const;
+};
+
+/// Convolutions, by cuDNN. A problem always gets the same deterministic engine on a given card and cuDNN,
+/// since neither timing nor free memory has a say; exact resuming depends on that.
+class Convolutions : Immovable {
+ public:
+  struct Plan;
+
+  Convolutions(const Stream& stream, size_t workspace_limit);
+  ~Convolutions();
+
+  size_t workspace_limit() const { return workspace_limit_; }
+  const Plan& plan(const ConvProblem& problem);
+  static size_t workspace_bytes(const Plan& plan);
+  void run(const Plan& plan, void* x, void* filters, void* y, void* workspace) const;
+
+ private:
+  cudnnContext* handle_ = nullptr;
+  size_t workspace_limit_;
+  std::map<std::string, std::unique_ptr<Plan>> plans_;
+};
+
+std::string cudnn_version();
+
+}  // namespace trainer::cuda

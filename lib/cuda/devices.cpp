@@ -1,0 +1,88 @@
+#include "cuda/devices.hpp"
+
+#include <fmt/format.h>
+
+#include "cuda/blas.hpp"
+#include "cuda/collectives.hpp"
+#include "cuda/convolutions.hpp"
+#include "cuda/uploader.hpp"
+
+namespace trainer::cuda {
+namespace {
+
+std::string version_of(int code) { return fmt::format("{}.{}", code / 1000, code % 1000 / 10); }
+
+/// 0 if there is no driver.
+int driver_version() {
+  int code = 0;
+  CHECKED(cudaDriverGetVersion(&code));
+  return code;
+}
+
+cudaDeviceProp properties_of(int index) {
+  cudaDeviceProp device{};
+  CHECKED(cudaGetDeviceProperties(&device, index));
+  return device;
+}
+
+std::string describe(const cudaDeviceProp& device) {
+  return fmt::format("{} (sm_{}{}, {})", device.name, device.major, device.minor,
+                     format_bytes(static_cast<double>(device.totalGlobalMem)));
+}
+
+int count_devices() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorInsufficientDriver || status == cudaErrorStubLibrary) {
+    if (status == cudaErrorStubLibrary || driver_version() == 0) refuse("there is no NVIDIA driver");
+    refuse("the NVIDIA driver is for CUDA {}, but this build needs {}", version_of(driver_version()),
+           version_of(CUDART_VERSION));
+  }
+  if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0))
+    refuse("the driver shows no device; see nvidia-smi and CUDA_VISIBLE_DEVICES");
+  if (status != cudaSuccess) refuse("the NVIDIA driver does not work: {}", explain(status));
+  return count;
+}
+
+}  // namespace
+
+void choose_device(int rank_on_host) {
+  // A scheduler that shows each rank one GPU makes this 0.
+  const int index = rank_on_host % count_devices();
+  cudaError_t status = cudaSetDevice(index);
+  if (status == cudaSuccess) status = probe_kernels();
+  if (status == cudaSuccess) return;
+  const cudaDeviceProp device = properties_of(index);
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction)
+    refuse("this build has no code for device {}, {}; build with -DCMAKE_CUDA_ARCHITECTURES={}{}", index,
+           describe(device), device.major, device.minor);
+  refuse("device {}, {}, cannot be used: {}", index, describe(device), explain(status));
+}
+
+cudaDeviceProp current_device() {
+  int index = 0;
+  CHECKED(cudaGetDevice(&index));
+  return properties_of(index);
+}
+
+std::string uuid_of(const cudaDeviceProp& device) {
+  std::string text;
+  for (const char byte : device.uuid.bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return text;
+}
+
+std::vector<Strings> report_devices() {
+  std::vector<Strings> rows{
+      {"CUDA", version_of(CUDART_VERSION)},
+      {"cuDNN", cudnn_version()},
+      {"cuBLAS", cublas_version()},
+      {"NCCL", nccl_version()},
+      {"NVIDIA driver", driver_version() == 0 ? "none" : "for CUDA " + version_of(driver_version())}};
+  int count = 0;
+  if (cudaGetDeviceCount(&count) != cudaSuccess) return rows;
+  for (int index = 0; index < count; ++index)
+    rows.push_back({fmt::format("GPU {}", index), describe(properties_of(index))});
+  return rows;
+}
+
+}  // namespace trainer::cuda

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+#include "cuda/status.hpp"
+
+namespace trainer::cuda {
+
+/// Makes this rank's GPU the current one, or refuses with what is missing.
+void choose_device(int rank_on_host);
+
+cudaDeviceProp current_device();
+/// The same in every process, whatever CUDA_VISIBLE_DEVICES shows it.
+std::string uuid_of(const cudaDeviceProp& device);
+
+/// The versions of the driver and the libraries, and every GPU, as rows of a name and a value.
+std::vector<Strings> report_devices();
+
+}  // namespace trainer::cuda

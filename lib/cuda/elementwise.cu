@@ -1,0 +1,145 @@
+#include <numbers>
+
+#include "cuda/launch.cuh"
+#include "cuda/lowering.hpp"
+#include "cuda/packs.cuh"
+#include "kernels/elementwise.hpp"
+#include "kernels/random.hpp"
+
+namespace trainer::cuda {
+namespace {
+
+using Kind = graph::Activation::Kind;
+
+__device__ float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
+
+__device__ float normal_below(float x) { return (1 + std::erf(x * (std::numbers::sqrt2_v<float> / 2))) / 2; }
+
+__device__ float normal_density(float x) {
+  return std::exp(-x * x / 2) * (std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>);
+}
+
+__device__ float activate(const graph::Activation& op, float x) {
+  switch (op.kind) {
+    case Kind::relu: return kernels::relu(x);
+    case Kind::leaky_relu: return kernels::leaky_relu(x, op.negative_slope);
+    case Kind::gelu: return x * normal_below(x);
+    case Kind::silu: return x * sigmoid(x);
+    case Kind::sigmoid: return sigmoid(x);
+    case Kind::tanh: break;
+  }
+  return std::tanh(x);
+}
+
+__device__ float slope_at(const graph::Activation& op, float x) {
+  switch (op.kind) {
+    case Kind::relu:
+    case Kind::leaky_relu: return x > 0 ? 1 : op.negative_slope;
+    case Kind::gelu: return normal_below(x) + x * normal_density(x);
+    case Kind::silu: return sigmoid(x) * (1 + x * (1 - sigmoid(x)));
+    case Kind::sigmoid: return sigmoid(x) * (1 - sigmoid(x));
+    case Kind::tanh: break;
+  }
+  return 1 - std::tanh(x) * std::tanh(x);
+}
+
+template <class From, class To = From, class Function>
+void map_elements(Site& site, const Function& function) {
+  const Packs<From> x(site.in[0]);
+  const Packs<To> y(site.out[0]);
+  for_each_item(site, site.out[0].elements() / To::width,
+                [=] __device__(unsigned i) { y.store(i, each_lane(function, x[i])); });
+}
+
+template <class P>
+void scale(P /*pack*/, float factor, Site& site) {
+  map_elements<P>(site, [=] __device__(float x) { return x * factor; });
+}
+
+template <class P>
+void clamp(P /*pack*/, Site& site) {
+  const float* limit = site.in[1].as();
+  map_elements<P>(site, [=] __device__(float x) { return kernels::clamp_finite(x, *limit); });
+}
+
+// ReLU has kernels of its own, in which no choice stands between the loads and the store.
+template <class P>
+void activation(P /*pack*/, graph::Activation op, Site& site) {
+  if (op.kind == Kind::relu)
+    return map_elements<P>(site, [] __device__(float x) { return kernels::relu(x); });
+  map_elements<P>(site, [=] __device__(float x) { return activate(op, x); });
+}
+
+template <class P, class Slope>
+void scale_by_slope(Site& site, const Slope& slope) {
+  const Packs<P> dy(site.in[0]);
+  const Packs<P> x(site.in[1]);
+  const Packs<P> dx(site.out[0]);
+  for_each_item(site, site.out[0].elements() / P::width, [=] __device__(unsigned i) {
+    dx.store(i, each_lane(std::multiplies<>(), dy[i], each_lane(slope, x[i])));
+  });
+}
+
+template <class P>
+void activation_gradient(P /*pack*/, graph::Activation op, Site& site) {
+  if (op.kind == Kind::relu)
+    return scale_by_slope<P>(site, [] __device__(float x) { return x > 0 ? 1.0F : 0.0F; });
+  scale_by_slope<P>(site, [=] __device__(float x) { return slope_at(op, x); });
+}
+
+template <class P>
+void dropout(P /*pack*/, graph::Dropout op, Site& site) {
+  const Packs<P> x(site.in[0]);
+  const Packs<P> y(site.out[0]);
+  const auto* position = site.in[1].as<int64_t>();
+  const unsigned count = site.out[0].elements() / P::width;
+  const auto per_sample = static_cast<unsigned>(count / site.out[0].type.shape[0]);
+  const float gain = op.p < 1 ? 1 / (1 - op.p) : 0;
+  for_each_item(site, count, [=] __device__(unsigned i) {
+    const kernels::RandomKey key{op.seed, kernels::RandomUse::dropout, op.site,
+                                 static_cast<uint32_t>(position[0]),
+                                 static_cast<uint32_t>(position[1] + i / per_sample)};
+    Lanes<P::width> lanes = x[i];
+    std::array<uint32_t, kernels::words_per_block> words{};
+#pragma unroll
+    for (unsigned k = 0; k < P::width; ++k) {
+      const unsigned element = i % per_sample * P::width + k;
+      if (k % kernels::words_per_block == 0)
+        words = kernels::random_block(key, element / kernels::words_per_block);
+      lanes[k] *= kernels::to_uniform(words[element % kernels::words_per_block]) < op.p ? 0 : gain;
+    }
+    y.store(i, lanes);
+  });
+}
+
+}  // namespace
+
+void lower(const graph::Cast& op, Site& site) {
+  with_flat_pack(is_half(op.dtype) ? site.out[0] : site.in[0], [&]<class P>(P /*pack*/) {
+    is_half(op.dtype) ? map_elements<Floats<P>, P>(site, std::identity())
+                      : map_elements<P, Floats<P>>(site, std::identity());
+  });
+}
+
+void lower(const graph::Scale& op, Site& site) {
+  with_flat_pack(site.out[0], [&](auto pack) { scale(pack, op.factor, site); });
+}
+
+void lower(const graph::Clamp& /*op*/, Site& site) {
+  with_pack_of<float>(site.out[0].elements(), [&](auto pack) { clamp(pack, site); });
+}
+
+void lower(const graph::Activation& op, Site& site) {
+  with_flat_pack(site.out[0], [&](auto pack) { activation(pack, op, site); });
+}
+
+void lower(const graph::ActivationGrad& op, Site& site) {
+  with_flat_pack(site.out[0], [&](auto pack) { activation_gradient(pack, op.forward, site); });
+}
+
+void lower(const graph::Dropout& op, Site& site) {
+  const TensorType& type = site.out[0].type;
+  with_pack(type.dtype, type.elements() / type.shape[0], [&](auto pack) { dropout(pack, op, site); });
+}
+
+}  // namespace trainer::cuda

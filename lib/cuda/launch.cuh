@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "cuda/site.hpp"
+
+/// The shapes of our kernels. No kernel has a float atomic, and no grid depends on the card, so equal inputs
+/// give equal bits.
+namespace trainer::cuda {
+
+inline constexpr unsigned block_threads = 256;
+inline constexpr unsigned warp_threads = 32;
+
+template <class... Parameter, class... Argument>
+void launch(const Stream& stream, void (*kernel)(Parameter...), dim3 grid, const Argument&... arguments) {
+  cudaLaunchConfig_t config{};
+  config.gridDim = grid;
+  config.blockDim = block_threads;
+  config.stream = stream.get();
+  CHECKED(cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+constexpr unsigned blocks_for(unsigned items, unsigned items_per_block) {
+  return (items + items_per_block - 1) / items_per_block;
+}
+
+template <class Body>
+__global__ void __launch_bounds__(block_threads, 4) run_items(unsigned count, const Body body) {
+  const unsigned item = blockIdx.x * block_threads + threadIdx.x;
+  if (item < count) body(item);
+}
+
+/// A thread calls body(item) for each item.
+template <class Body>
+void for_each_item(Site& site, unsigned count, const Body& body) {
+  if (count == 0) return;
+  site.add([=](const Stream& stream) {
+    launch(stream, run_items<Body>, blocks_for(count, block_threads), count, body);
+  });
+}
+
+template <class Body>
+__global__ void __launch_bounds__(block_threads, 4) run_warps(unsigned count, const Body body) {
+  const unsigned item = blockIdx.x * (block_threads / warp_threads) + threadIdx.x / warp_threads;
+  if (item < count) body(item, threadIdx.x % warp_threads);
+}
+
+/// All threads of a warp call body(item, lane) for each item.
+template <class Body>
+void for_each_warp(Site& site, unsigned count, const Body& body) {
+  if (count == 0) return;
+  site.add([=](const Stream& stream) {
+    launch(stream, run_warps<Body>, blocks_for(count, block_threads / warp_threads), count, body);
+  });
+}
+
+/// Every lane of the warp must call it, and all get the result.
+template <class T, class Combine>
+__device__ T across_warp(T value, Combine combine) {
+  constexpr unsigned all_lanes = 0xFFFFFFFF;
+  for (int distance = warp_threads / 2; distance > 0; distance /= 2)
+    value = combine(value, __shfl_xor_sync(all_lanes, value, distance));
+  return value;
+}
+
+template <class T>
+__device__ T warp_sum(T value) {
+  return across_warp(value, [](T a, T b) { return a + b; });
+}
+
+}  // namespace trainer::cuda

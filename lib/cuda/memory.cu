@@ -1,0 +1,125 @@
+#include <cstring>
+#include <numeric>
+
+#include "cuda/launch.cuh"
+#include "cuda/lowering.hpp"
+#include "cuda/packs.cuh"
+#include "cuda/uploader.hpp"
+
+namespace trainer::cuda {
+namespace {
+
+using SmallBytes = std::array<std::byte, small_write_bytes>;
+
+__global__ void write_bytes(std::byte* to, const SmallBytes bytes, unsigned count) {
+  for (unsigned i = 0; i < small_write_bytes; ++i) {
+    if (i == threadIdx.x && i < count) to[i] = bytes[i];
+  }
+}
+
+template <class P>
+void accumulate(P /*pack*/, const Operand& source, const Operand& target, Site& site) {
+  const Packs<P> from(source);
+  const Packs<P> to(target);
+  for_each_item(site, target.elements() / P::width,
+                [=] __device__(unsigned i) { to.store(i, each_lane(std::plus<>(), to[i], from[i])); });
+}
+
+template <class P>
+void transpose(P /*single*/, Site& site) {
+  const auto* x = site.in[0].as<P>();
+  auto* y = site.out[0].as<P>();
+  const auto rows = static_cast<unsigned>(site.in[0].type.shape[1]);
+  const unsigned columns = site.in[0].channels();
+  for_each_item(site, site.out[0].elements(), [=] __device__(unsigned i) {
+    y[i] = x[(i / (rows * columns) * rows + i % rows) * columns + i / rows % columns];
+  });
+}
+
+/// Some channels of a tensor, from `first` on.
+struct Channels {
+  Operand tensor;
+  int64_t first;
+};
+
+template <class P>
+void copy_packs(P /*pack*/, const Channels& source, const Channels& target, int64_t count, Site& site) {
+  const auto* from = source.tensor.as<P>();
+  auto* to = target.tensor.as<P>();
+  const auto in_packs = [](int64_t channels) { return static_cast<unsigned>(channels / P::width); };
+  const unsigned from_first = in_packs(source.first);
+  const unsigned from_stride = in_packs(source.tensor.channels());
+  const unsigned to_first = in_packs(target.first);
+  const unsigned to_stride = in_packs(target.tensor.channels());
+  const unsigned width = in_packs(count);
+  for_each_item(site, std::min(source.tensor.rows(), target.tensor.rows()) * width,
+                [=] __device__(unsigned i) {
+                  to[i / width * to_stride + to_first + i % width] =
+                      from[i / width * from_stride + from_first + i % width];
+                });
+}
+
+void copy_channels(const Channels& from, const Channels& to, int64_t count, Site& site) {
+  int64_t run = count;
+  for (const Channels& side : {from, to})
+    run = std::gcd(run, std::gcd(side.first, side.tensor.type.channels()));
+  with_pack(to.tensor.type.dtype, run, [&](auto pack) { copy_packs(pack, from, to, count, site); });
+}
+
+}  // namespace
+
+void write_by_kernel(std::byte* to, std::span<const std::byte> bytes, const Stream& stream) {
+  if (bytes.empty()) return;
+  SmallBytes argument{};
+  std::memcpy(argument.data(), bytes.data(), bytes.size());
+  launch(stream, write_bytes, 1, to, argument, static_cast<unsigned>(bytes.size()));
+}
+
+cudaError_t probe_kernels() {
+  cudaFuncAttributes attributes{};
+  return cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(write_bytes));
+}
+
+void add_copy(const Operand& from, const Operand& to, Site& site) {
+  if (from.data == to.data) return;
+  site.add([from, to](const Stream& stream) {
+    stream.copy(to.data, from.data, to.type.bytes(), cudaMemcpyDeviceToDevice);
+  });
+}
+
+void lower(const graph::Load& /*op*/, Site& /*site*/) {}
+
+void lower(const graph::Reshape& /*op*/, Site& /*site*/) {}
+
+void lower(const graph::Store& op, Site& site) {
+  const Operand target = site.operand(op.variable);
+  if (!op.accumulate) return add_copy(site.in[0], target, site);
+  with_pack_of<float>(target.elements(), [&](auto pack) { accumulate(pack, site.in[0], target, site); });
+}
+
+void lower(const graph::Zeros& /*op*/, Site& site) {
+  for (const Operand& output : site.out) {
+    if (output.type.elements() == 0) continue;
+    site.add([output](const Stream& stream) {
+      CHECKED(cudaMemsetAsync(output.data, 0, output.type.bytes(), stream.get()));
+    });
+  }
+}
+
+void lower(const graph::Transpose& /*op*/, Site& site) {
+  with_single(site.in[0], [&](auto single) { transpose(single, site); });
+}
+
+void lower(const graph::Concat& /*op*/, Site& site) {
+  int64_t first = 0;
+  for (const Operand& part : site.in) {
+    copy_channels({part, 0}, {site.out[0], first}, part.channels(), site);
+    first += part.channels();
+  }
+}
+
+void lower(const graph::SliceChannels& op, Site& site) {
+  copy_channels({site.in[0], op.first}, {site.out[0], 0}, op.count, site);
+}
+
+}  // namespace trainer::cuda

@@ -1,0 +1,165 @@
+#include "cuda/lowering.hpp"
+#include "cuda/strips.cuh"
+#include "kernels/elementwise.hpp"
+
+namespace trainer::cuda {
+namespace {
+
+__device__ float inverse_deviation(float variance, float eps) { return 1 / std::sqrt(variance + eps); }
+
+/// A batch norm's numbers for the channels of one strip.
+template <class P>
+struct Channels {
+  using Values = Lanes<P::width>;
+
+  Values mean;
+  Values scale;
+  Values bias;
+  bool relu;
+
+  __device__ Values normalize(const Values& x) const {
+    return each_lane([](auto... operands) { return kernels::normalize(operands...); }, x, mean, scale, bias);
+  }
+
+  __device__ Values activate(const Values& y) const {
+    return relu ? each_lane([](float value) { return kernels::relu(value); }, y) : y;
+  }
+
+  /// The gradient in front of the ReLU, if there is one.
+  __device__ Values unmask(const Values& dy, const Values& x) const {
+    return relu ? each_lane([](float gradient, float y) { return y > 0 ? gradient : 0; }, dy, normalize(x))
+                : dy;
+  }
+};
+
+/// Reads the operands (statistics, weight, bias) that start at `first`.
+template <class P>
+class ChannelSource {
+ public:
+  ChannelSource(const Site& site, size_t first, float eps, bool relu)
+      : statistics_(site.in[first]),
+        weight_(site.in[first + 1]),
+        bias_(site.in[first + 2]),
+        eps_(eps),
+        relu_(relu) {}
+
+  __device__ Channels<P> operator()(const Strip& strip) const {
+    return {statistics_[strip.column],
+            each_lane(std::multiplies<>(), weight_[strip.column], inverse_deviations(strip)),
+            bias_[strip.column], relu_};
+  }
+
+  __device__ Lanes<P::width> inverse_deviations(const Strip& strip) const {
+    return each_lane([this](float variance) { return inverse_deviation(variance, eps_); },
+                     statistics_[strip.columns + strip.column]);
+  }
+
+  __device__ Lanes<P::width> inverse_counts(const Strip& strip) const {
+    return statistics_[2 * strip.columns + strip.column];
+  }
+
+ private:
+  Packs<Floats<P>> statistics_;
+  Packs<Floats<P>> weight_;
+  Packs<Floats<P>> bias_;
+  float eps_;
+  bool relu_;
+};
+
+template <class P>
+void normalize(P /*pack*/, const graph::Normalize& op, Site& site) {
+  using Values = Lanes<P::width>;
+  const ChannelSource<P> source(site, 1, op.eps, op.relu);
+  const Packs<P> x(site.in[0]);
+  const Packs<P> y(site.out[0]);
+  if (site.in.size() == 4) {
+    return for_each_strip<P>(site, site.in[0], [=] __device__(const Strip& strip) {
+      const Channels<P> channels = source(strip);
+      strip.walk(
+          [&](unsigned i, const Values& input) { y.store(i, channels.activate(channels.normalize(input))); },
+          x);
+    });
+  }
+  const Packs<P> residual(site.in[4]);
+  for_each_strip<P>(site, site.in[0], [=] __device__(const Strip& strip) {
+    const Channels<P> channels = source(strip);
+    strip.walk(
+        [&](unsigned i, const Values& input, const Values& skipped) {
+          y.store(i, channels.activate(each_lane(std::plus<>(), channels.normalize(input), skipped)));
+        },
+        x, residual);
+  });
+}
+
+template <class P>
+void parameter_gradients(P /*pack*/, graph::NormalizeSums op, Site& site) {
+  using Values = Lanes<P::width>;
+  const ChannelSource<P> source(site, 2, op.eps, op.relu);
+  const Packs<P> dy(site.in[0]);
+  const Packs<P> x(site.in[1]);
+  const float* statistics = site.in[2].as();
+  const unsigned count = site.in[0].channels();
+  float* weight_gradient = site.out[0].as();
+  float* bias_gradient = site.out[1].as();
+  sum_strips<2, P>(
+      site, site.in[0],
+      [=] __device__(const Strip& strip, Sums<2, P>& sums) {
+        const Channels<P> channels = source(strip);
+        strip.walk(
+            [&](unsigned /*index*/, const Values& incoming, const Values& input) {
+              const Values gradient = channels.unmask(incoming, input);
+              for (unsigned k = 0; k < P::width; ++k) {
+                sums[0][k] += gradient[k] * (input[k] - channels.mean[k]);
+                sums[1][k] += gradient[k];
+              }
+            },
+            dy, x);
+      },
+      [=] __device__(unsigned c, const std::array<double, 2>& totals) {
+        weight_gradient[c] = static_cast<float>(totals[0] * inverse_deviation(statistics[count + c], op.eps));
+        bias_gradient[c] = static_cast<float>(totals[1]);
+      });
+}
+
+template <class P>
+void input_gradient(P /*pack*/, const graph::NormalizeGrad& op, Site& site) {
+  using Values = Lanes<P::width>;
+  const ChannelSource<P> source(site, 2, op.eps, op.relu);
+  const Packs<P> dy(site.in[0]);
+  const Packs<P> x(site.in[1]);
+  const Packs<Floats<P>> weight_gradient(site.in[5]);
+  const Packs<Floats<P>> bias_gradient(site.in[6]);
+  const Packs<P> dx(site.out[0]);
+  for_each_strip<P>(site, site.in[0], [=] __device__(const Strip& strip) {
+    const Channels<P> channels = source(strip);
+    const auto product = [](auto... factors) { return (... * factors); };
+    const Values slope = each_lane(product, weight_gradient[strip.column], source.inverse_deviations(strip),
+                                   source.inverse_counts(strip));
+    const Values offset = each_lane(product, bias_gradient[strip.column], source.inverse_counts(strip));
+    strip.walk(
+        [&](unsigned i, const Values& incoming, const Values& input) {
+          Values gradient = channels.unmask(incoming, input);
+          for (unsigned k = 0; k < P::width; ++k)
+            gradient[k] =
+                channels.scale[k] * (gradient[k] - offset[k] - (input[k] - channels.mean[k]) * slope[k]);
+          dx.store(i, gradient);
+        },
+        dy, x);
+  });
+}
+
+}  // namespace
+
+void lower(const graph::Normalize& op, Site& site) {
+  with_row_pack(site.in[0], [&](auto pack) { normalize(pack, op, site); });
+}
+
+void lower(const graph::NormalizeSums& op, Site& site) {
+  with_row_pack(site.in[0], [&](auto pack) { parameter_gradients(pack, op, site); });
+}
+
+void lower(const graph::NormalizeGrad& op, Site& site) {
+  with_row_pack(site.in[0], [&](auto pack) { input_gradient(pack, op, site); });
+}
+
+}  // namespace trainer::cuda

@@ -1,0 +1,136 @@
+#include <type_traits>
+#include <utility>
+
+#include "cuda/lowering.hpp"
+#include "cuda/strips.cuh"
+#include "runtime/chunks.hpp"
+
+namespace trainer::cuda {
+namespace {
+
+using runtime::Chunk;
+
+/// Segments start on a pack, but may end within one.
+using Wide = Pack<float, 4>;
+using Single = Pack<float, 1>;
+
+struct Buffers {
+  float* weights;
+  float* gradients;
+  std::array<float*, 3> state;
+  const graph::Verdict* verdict;
+  float clip_value;
+};
+
+/// Steps the pack that starts at element `first` of a segment.
+template <class P, class Rule, size_t... slot>
+__device__ void step_pack(const Rule& rule, const Buffers& buffers, const graph::Segment& segment,
+                          int64_t first, std::index_sequence<slot...> /*slots*/) {
+  const int64_t at = segment.gradient_offset + first;
+  const Packs<P> weights(buffers.weights + segment.weight_offset + first);
+  const Lanes<P::width> gradient = Packs<P>(buffers.gradients + at)[0];
+  Lanes<P::width> weight = weights[0];
+  [[maybe_unused]] std::array<Lanes<P::width>, 3> state{Packs<P>(buffers.state[slot] + at)[0]...};
+  const graph::Verdict verdict = *buffers.verdict;
+  for (unsigned k = 0; k < P::width; ++k)
+    rule.apply(verdict.clip(gradient[k], buffers.clip_value, segment.settings.maximize), weight[k],
+               state[slot][k]...);
+  weights.store(0, weight);
+  (Packs<P>(buffers.state[slot] + at).store(0, state[slot]), ...);
+}
+
+template <class P, class Rule>
+__device__ void step_pack(const Rule rule, const Buffers& buffers, const graph::Segment& segment,
+                          int64_t first) {
+  constexpr bool is_sgd = std::is_same_v<Rule, kernels::SgdRule>;
+  constexpr size_t fewest_slots = is_sgd ? 0 : 2;
+  if (is_sgd ? segment.settings.momentum != 0 : segment.settings.amsgrad)
+    return step_pack<P>(rule, buffers, segment, first, std::make_index_sequence<fewest_slots + 1>());
+  step_pack<P>(rule, buffers, segment, first, std::make_index_sequence<fewest_slots>());
+}
+
+template <class Rule>
+__device__ Rule make_rule(const kernels::Hyperparameters& settings, double lr, double step,
+                          bool decoupled_decay) {
+  if constexpr (std::is_same_v<Rule, kernels::SgdRule>) {
+    return {settings, lr, step};
+  } else {
+    return {settings, lr, step, decoupled_decay};
+  }
+}
+
+/// One small kernel makes each tensor's rule, which takes powers in f64, and one steps all tensors.
+template <class Rule>
+void step_all(const graph::OptimizerStep& op, Site& site) {
+  Buffers buffers{site.in[0].as(), site.in[1].as(), {}, site.in[4].as<graph::Verdict>(), op.clip_value};
+  for (size_t i = 5; i < site.in.size(); ++i) buffers.state.at(i - 5) = site.in[i].as();
+  const graph::Segment* segments = site.constant(op.segments);
+  auto* rules = site.scratch<Rule>(op.segments.size());
+  auto* counters = site.in[2].as<int64_t>();
+  const auto* lr_factor = site.in[3].as<double>();
+  const bool decoupled_decay = op.kind == kernels::Optimizer::adamw;
+  for_each_item(site, op.segments.size(), [=] __device__(unsigned i) {
+    if (buffers.verdict->accepted == 0) return;
+    const kernels::Hyperparameters& settings = segments[i].settings;
+    const auto step = static_cast<double>(++counters[segments[i].counter_offset]);
+    rules[i] = make_rule<Rule>(settings, settings.lr * *lr_factor, step, decoupled_decay);
+  });
+
+  constexpr unsigned packs_per_chunk = Chunk::max_count / Wide::width;
+  const std::vector<Chunk> all_chunks = runtime::cut_into_chunks(op.segments);
+  const Chunk* chunks = site.constant(all_chunks);
+  for_each_item(site, all_chunks.size() * packs_per_chunk, [=] __device__(unsigned i) {
+    if (buffers.verdict->accepted == 0) return;
+    const Chunk chunk = chunks[i / packs_per_chunk];
+    const graph::Segment& segment = segments[chunk.segment];
+    const int64_t first = chunk.first + int64_t{i % packs_per_chunk} * Wide::width;
+    if (first + Wide::width <= segment.count)
+      return step_pack<Wide>(rules[chunk.segment], buffers, segment, first);
+    for (int64_t last = first; last < segment.count; ++last)
+      step_pack<Single>(rules[chunk.segment], buffers, segment, last);
+  });
+}
+
+}  // namespace
+
+void lower(const graph::JudgeUpdate& op, Site& site) {
+  const std::vector<Chunk> all_chunks = runtime::cut_into_chunks(op.segments);
+  const Chunk* chunks = site.constant(all_chunks);
+  const graph::Segment* segments = site.constant(op.segments);
+  float* gradients = site.in[0].as();
+  const float* unscale = site.in[3].as();
+  const float clip_value = op.clip_value;
+  auto* squares = site.scratch<float>(all_chunks.size());
+  for_each_warp(site, all_chunks.size(), [=] __device__(unsigned i, unsigned lane) {
+    float* values = gradients + segments[chunks[i].segment].gradient_offset + chunks[i].first;
+    const auto count = static_cast<unsigned>(chunks[i].count);
+    float sum = 0;
+    const auto add = [&, factor = *unscale](float gradient) {
+      const float clipped = kernels::clamp_finite(gradient * factor, clip_value);
+      sum += clipped * clipped;
+    };
+#pragma unroll 4
+    for (unsigned pack = lane; pack < count / Wide::width; pack += warp_threads) {
+      for (const float gradient : Packs<Wide>(values)[pack]) add(gradient);
+    }
+    if (lane < count % Wide::width) add(values[count - 1 - lane]);
+    sum = warp_sum(sum);
+    if (lane == 0) squares[i] = sum;
+  });
+
+  const float* loss = site.in[1].as();
+  const float* has_targets = site.in[2].as();
+  const float clip_norm = op.clip_norm;
+  auto* verdict = site.out[0].as<graph::Verdict>();
+  sum_floats(site, squares, all_chunks.size(),
+             [=] __device__(unsigned /*channel*/, const std::array<double, 1>& totals) {
+               *verdict = kernels::judge(totals[0], clip_norm, *loss, *has_targets != 0, *unscale);
+             });
+}
+
+void lower(const graph::OptimizerStep& op, Site& site) {
+  op.kind == kernels::Optimizer::sgd ? step_all<kernels::SgdRule>(op, site)
+                                     : step_all<kernels::AdamRule>(op, site);
+}
+
+}  // namespace trainer::cuda

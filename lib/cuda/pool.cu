@@ -1,0 +1,187 @@
+#include <limits>
+
+#include "cuda/launch.cuh"
+#include "cuda/lowering.hpp"
+#include "cuda/packs.cuh"
+
+namespace trainer::cuda {
+namespace {
+
+struct Axis {
+  int in;
+  int out;
+  int size;
+  int stride;
+  int padding;
+
+  struct Span {
+    int first;
+    int end;
+  };
+
+  __device__ int origin(int output) const { return output * stride - padding; }
+
+  /// The input positions in an output's window.
+  __device__ Span inputs_of(int output) const {
+    return {std::max(origin(output), 0), std::min(origin(output) + size, in)};
+  }
+
+  /// The outputs whose windows hold an input.
+  __device__ Span outputs_of(int input) const {
+    return {std::max(input + padding - size + stride, 0) / stride,
+            std::min((input + padding) / stride + 1, out)};
+  }
+};
+
+/// Walks a pool's windows, from either end. Indices count packs.
+class Sweep {
+ public:
+  Sweep(const graph::Window& window, const Operand& x, const Operand& y, unsigned pack_width)
+      : down_(axis(window, x, y, 0)),
+        across_(axis(window, x, y, 1)),
+        columns_(x.channels() / pack_width),
+        inputs_(x.elements() / pack_width),
+        outputs_(y.elements() / pack_width) {}
+
+  unsigned inputs() const { return inputs_; }
+  unsigned outputs() const { return outputs_; }
+  float share() const { return 1 / static_cast<float>(down_.size * across_.size); }
+
+  /// Calls visit(input, tap) for each tap of an output that is not padding.
+  template <class Visit>
+  __device__ void gather_inputs(unsigned output, const Visit& visit) const {
+    const Place at = locate(output, down_.out, across_.out);
+    const Axis::Span rows = down_.inputs_of(at.h);
+    const Axis::Span pixels = across_.inputs_of(at.w);
+    for (int h = rows.first; h < rows.end; ++h) {
+      for (int w = pixels.first; w < pixels.end; ++w)
+        visit(index(at, h, w, down_.in, across_.in), tap(h, w, at.h, at.w));
+    }
+  }
+
+  /// Calls visit(output, tap) for each window that holds an input. Gathering needs no atomics.
+  template <class Visit>
+  __device__ void gather_outputs(unsigned input, const Visit& visit) const {
+    const Place at = locate(input, down_.in, across_.in);
+    const Axis::Span rows = down_.outputs_of(at.h);
+    const Axis::Span pixels = across_.outputs_of(at.w);
+    for (int h = rows.first; h < rows.end; ++h) {
+      for (int w = pixels.first; w < pixels.end; ++w)
+        visit(index(at, h, w, down_.out, across_.out), tap(at.h, at.w, h, w));
+    }
+  }
+
+ private:
+  struct Place {
+    unsigned image;
+    int h;
+    int w;
+    unsigned column;
+  };
+
+  static Axis axis(const graph::Window& window, const Operand& x, const Operand& y, size_t which) {
+    const auto narrow = [](int64_t value) { return static_cast<int>(value); };
+    return {narrow(x.type.shape[which + 1]), narrow(y.type.shape[which + 1]), narrow(window.size[which]),
+            narrow(window.stride[which]), narrow(window.padding[which])};
+  }
+
+  __device__ Place locate(unsigned item, unsigned height, unsigned width) const {
+    const unsigned pixel = item / columns_;
+    return {pixel / width / height, static_cast<int>(pixel / width % height), static_cast<int>(pixel % width),
+            item % columns_};
+  }
+
+  __device__ unsigned index(const Place& like, int h, int w, unsigned height, unsigned width) const {
+    return ((like.image * height + h) * width + w) * columns_ + like.column;
+  }
+
+  __device__ int tap(int input_h, int input_w, int output_h, int output_w) const {
+    return (input_h - down_.origin(output_h)) * across_.size + input_w - across_.origin(output_w);
+  }
+
+  Axis down_;
+  Axis across_;
+  unsigned columns_;
+  unsigned inputs_;
+  unsigned outputs_;
+};
+
+template <class P>
+using Taps = Pack<int32_t, P::width>;
+
+template <class P>
+void max_pool(P /*pack*/, const graph::Window& window, Site& site) {
+  const Packs<P> x(site.in[0]);
+  const Packs<P> y(site.out[0]);
+  auto* taps = site.out[1].as<Taps<P>>();
+  const Sweep sweep(window, site.in[0], site.out[0], P::width);
+  for_each_item(site, sweep.outputs(), [=] __device__(unsigned i) {
+    Lanes<P::width> best{};
+    Taps<P> best_taps{};
+    bool is_first = true;
+    sweep.gather_inputs(i, [&](unsigned input, int tap) {
+      const Lanes<P::width> lanes = x[input];
+      for (unsigned k = 0; k < P::width; ++k) {
+        if (!is_first && !(lanes[k] > best[k]) && !std::isnan(lanes[k])) continue;
+        best[k] = lanes[k];
+        best_taps.elements[k] = tap;
+      }
+      is_first = false;
+    });
+    y.store(i, best);
+    taps[i] = best_taps;
+  });
+}
+
+template <class P>
+void max_pool_gradient(P /*pack*/, const graph::Window& window, Site& site) {
+  const Packs<P> dy(site.in[0]);
+  const auto* taps = site.in[1].as<Taps<P>>();
+  const Packs<P> dx(site.out[0]);
+  const Sweep sweep(window, site.out[0], site.in[0], P::width);
+  for_each_item(site, sweep.inputs(), [=] __device__(unsigned i) {
+    Lanes<P::width> sums{};
+    sweep.gather_outputs(i, [&](unsigned output, int tap) {
+      const Lanes<P::width> lanes = dy[output];
+      const Taps<P> chosen = taps[output];
+      for (unsigned k = 0; k < P::width; ++k) sums[k] += chosen.elements[k] == tap ? lanes[k] : 0;
+    });
+    dx.store(i, sums);
+  });
+}
+
+template <class P>
+void average(P /*pack*/, const graph::Window& window, bool forward, Site& site) {
+  const Packs<P> from(site.in[0]);
+  const Packs<P> to(site.out[0]);
+  const Sweep sweep(window, forward ? site.in[0] : site.out[0], forward ? site.out[0] : site.in[0], P::width);
+  const float share = sweep.share();
+  for_each_item(site, forward ? sweep.outputs() : sweep.inputs(), [=] __device__(unsigned i) {
+    Lanes<P::width> sums{};
+    const auto add = [&](unsigned other, int /*tap*/) {
+      sums = each_lane([&](float sum, float value) { return sum + value * share; }, sums, from[other]);
+    };
+    forward ? sweep.gather_inputs(i, add) : sweep.gather_outputs(i, add);
+    to.store(i, sums);
+  });
+}
+
+}  // namespace
+
+void lower(const graph::MaxPool& op, Site& site) {
+  with_row_pack(site.in[0], [&](auto pack) { max_pool(pack, op.window, site); });
+}
+
+void lower(const graph::MaxPoolGrad& op, Site& site) {
+  with_row_pack(site.in[0], [&](auto pack) { max_pool_gradient(pack, op.window, site); });
+}
+
+void lower(const graph::AvgPool& op, Site& site) {
+  with_row_pack(site.in[0], [&](auto pack) { average(pack, op.window, true, site); });
+}
+
+void lower(const graph::AvgPoolGrad& op, Site& site) {
+  with_row_pack(site.in[0], [&](auto pack) { average(pack, op.window, false, site); });
+}
+
+}  // namespace trainer::cuda

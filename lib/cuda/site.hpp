@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "cuda/resources.hpp"
+#include "graph/graph.hpp"
+
+namespace trainer::cuda {
+
+struct Context;
+
+struct Operand {
+  std::byte* data = nullptr;
+  TensorType type;
+
+  template <class T = float>
+  T* as() const {
+    return reinterpret_cast<T*>(data);
+  }
+  /// Refuses a tensor that is too large for the 32-bit indices of our kernels and of cuDNN.
+  unsigned elements() const;
+  unsigned rows() const { return elements() / channels(); }
+  unsigned channels() const { return static_cast<unsigned>(type.channels()); }
+};
+
+/// A plan, as calls.
+struct Lowered {
+  struct Step {
+    const char* name;
+    std::function<void(const Stream&)> enqueue;
+  };
+
+  std::vector<Step> steps;
+  std::vector<std::byte> constants;
+  Memory constant_memory;
+  bool is_capturable = true;
+};
+
+/// The node that is being lowered. A plan is lowered once to learn what memory it needs, and again whenever
+/// the addresses have changed; so a lowering may keep addresses, but must not touch the GPU.
+class Site {
+ public:
+  Site(Context& shared, Lowered& lowered, const graph::Node& node, std::vector<Operand> inputs,
+       std::vector<Operand> outputs);
+
+  void add(std::function<void(const Stream&)> enqueue) {
+    lowered_.steps.push_back({name_, std::move(enqueue)});
+  }
+  void forbid_capture() { lowered_.is_capturable = false; }
+
+  Operand operand(const graph::Variable& variable) const;
+
+  /// Memory that is this node's while it runs, with unknown content.
+  template <class T>
+  T* scratch(size_t count) {
+    return reinterpret_cast<T*>(take_scratch(count * sizeof(T)));
+  }
+
+  /// A copy of `values` on the GPU.
+  template <class T>
+  const T* constant(const std::vector<T>& values) {
+    return reinterpret_cast<const T*>(add_constant(std::as_bytes(std::span(values))));
+  }
+
+  Context& context;
+  const std::vector<Operand> in;
+  const std::vector<Operand> out;
+
+ private:
+  std::byte* take_scratch(size_t bytes);
+  std::byte* add_constant(std::span<const std::byte> bytes);
+
+  Lowered& lowered_;
+  const char* name_;
+  size_t scratch_bytes_ = 0;
+};
+
+}  // namespace trainer::cuda

@@ -1,0 +1,175 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+
+#include "cuda/launch.cuh"
+#include "cuda/packs.cuh"
+
+/// Kernels over rows of channels. A thread keeps one column of packs, so what belongs to its channels stays
+/// in registers, and neighbouring threads read neighbouring memory.
+namespace trainer::cuda {
+
+/// How many rows a thread has on their way from memory at once.
+inline constexpr unsigned rows_in_flight = 4;
+
+struct Tiling {
+  unsigned rows;
+  unsigned columns;
+  unsigned tile_columns;
+
+  Tiling(unsigned row_count, unsigned column_count)
+      : rows(row_count),
+        columns(column_count),
+        tile_columns(std::min(std::bit_ceil(columns), warp_threads)) {}
+
+  __host__ __device__ unsigned tile_rows() const { return block_threads / tile_columns; }
+
+  dim3 grid() const {
+    constexpr unsigned enough_blocks = 4 * 132;  // Four to each of an H100's multiprocessors.
+    const unsigned across = blocks_for(columns, tile_columns);
+    return {across,
+            std::max(1U, std::min(blocks_for(rows, tile_rows() * rows_in_flight), enough_blocks / across))};
+  }
+};
+
+/// One thread's rows.
+class Strip {
+ public:
+  __device__ explicit Strip(const Tiling& tiling)
+      : column(blockIdx.x * tiling.tile_columns + threadIdx.x % tiling.tile_columns),
+        columns(tiling.columns),
+        first_((blockIdx.y * tiling.tile_rows() + threadIdx.x / tiling.tile_columns) * columns + column),
+        step_(gridDim.y * tiling.tile_rows() * columns),
+        end_(tiling.rows * columns) {}
+
+  /// Calls use(index, lanes of each source) for each of its packs.
+  template <class Use, class... P>
+  __device__ void walk(const Use& use, const Packs<P>&... sources) const {
+    unsigned index = first_;
+    // The loads come first by hand: the compiler cannot move them past a store that may be in place.
+    for (; index + uint64_t{rows_in_flight - 1} * step_ < end_; index += rows_in_flight * step_)
+      use_all(use, index, fetch(sources, index)...);
+    for (; index < end_; index += step_) use(index, sources[index]...);
+  }
+
+  const unsigned column;
+  const unsigned columns;
+
+ private:
+  template <class P>
+  __device__ std::array<P, rows_in_flight> fetch(const Packs<P>& source, unsigned index) const {
+    std::array<P, rows_in_flight> packs;
+    for (unsigned k = 0; k < rows_in_flight; ++k) packs[k] = source.fetch(index + k * step_);
+    return packs;
+  }
+
+  template <class Use, class... Fetched>
+  __device__ void use_all(const Use& use, unsigned index, const Fetched&... fetched) const {
+#pragma unroll
+    for (unsigned k = 0; k < rows_in_flight; ++k) use(index + k * step_, fetched[k].widen()...);
+  }
+
+  unsigned first_;
+  unsigned step_;
+  unsigned end_;
+};
+
+template <class Body>
+__global__ void __launch_bounds__(block_threads, 2) run_strips(const Tiling tiling, const Body body) {
+  const Strip strip(tiling);
+  if (strip.column < strip.columns) body(strip);
+}
+
+/// A thread calls body(strip) for each strip of a tensor like `like`.
+template <class P, class Body>
+void for_each_strip(Site& site, const Operand& like, const Body& body) {
+  const Tiling tiling(like.rows(), like.channels() / P::width);
+  site.add([=](const Stream& stream) { launch(stream, run_strips<Body>, tiling.grid(), tiling, body); });
+}
+
+template <size_t count, class P>
+using Sums = std::array<Lanes<P::width>, count>;
+
+/// Leaves each block's sums in `partial`, by sum, channel and block.
+template <size_t count, class P, class Body>
+__global__ void __launch_bounds__(block_threads, 2)
+    sum_in_blocks(const Tiling tiling, double* partial, const Body body) {
+  constexpr unsigned slots = count * P::width;
+  __shared__ float cells[slots][block_threads + 1];  // One more, to spread the slots over the banks.
+  const Strip strip(tiling);
+  Sums<count, P> sums{};
+  if (strip.column < strip.columns) body(strip, sums);
+  for (unsigned slot = 0; slot < slots; ++slot)
+    cells[slot][threadIdx.x] = sums[slot / P::width][slot % P::width];
+  __syncthreads();
+
+  for (unsigned item = threadIdx.x; item < slots * tiling.tile_columns; item += block_threads) {
+    const unsigned slot = item / tiling.tile_columns;
+    const unsigned column = blockIdx.x * tiling.tile_columns + item % tiling.tile_columns;
+    double total = 0;
+    for (unsigned thread = item % tiling.tile_columns; thread < block_threads; thread += tiling.tile_columns)
+      total += cells[slot][thread];
+    const size_t sum = (size_t{slot / P::width} * tiling.columns + column) * P::width + slot % P::width;
+    if (column < tiling.columns) partial[sum * gridDim.y + blockIdx.y] = total;
+  }
+}
+
+template <size_t count, class Finish>
+struct SumOfBlocks {
+  const double* partial;
+  unsigned channels;
+  unsigned blocks;
+  Finish finish;
+
+  __device__ void operator()(unsigned channel, unsigned lane) const {
+    std::array<double, count> totals{};
+    for (size_t k = 0; k < count; ++k) {
+      for (unsigned block = lane; block < blocks; block += warp_threads)
+        totals[k] += partial[(k * channels + channel) * blocks + block];
+      totals[k] = warp_sum(totals[k]);
+    }
+    if (lane == 0) finish(channel, totals);
+  }
+};
+
+/// Adds up `count` sums for each channel: in f32 within a strip, and in f64 over strips. body(strip, sums)
+/// adds a strip's terms, and finish(channel, totals) takes the results.
+template <size_t count, class P, class Body, class Finish>
+void sum_strips(Site& site, const Operand& like, const Body& body, const Finish& finish) {
+  const Tiling tiling(like.rows(), like.channels() / P::width);
+  const unsigned blocks = tiling.grid().y;
+  auto* partial = site.scratch<double>(count * like.channels() * blocks);
+  site.add([=](const Stream& stream) {
+    launch(stream, sum_in_blocks<count, P, Body>, tiling.grid(), tiling, partial, body);
+  });
+  for_each_warp(site, like.channels(), SumOfBlocks<count, Finish>{partial, like.channels(), blocks, finish});
+}
+
+template <class P>
+struct AddValues {
+  Packs<P> values;
+
+  __device__ void operator()(const Strip& strip, Sums<1, P>& sums) const {
+    strip.walk([&](unsigned /*index*/,
+                   const Lanes<P::width>& lanes) { sums[0] = each_lane(std::plus<>(), sums[0], lanes); },
+               values);
+  }
+};
+
+struct StoreTotal {
+  float* to;
+
+  __device__ void operator()(unsigned channel, const std::array<double, 1>& totals) const {
+    to[channel] = static_cast<float>(totals[0]);
+  }
+};
+
+/// Sums `count` floats, for finish(0, totals).
+template <class Finish>
+void sum_floats(Site& site, float* values, unsigned count, const Finish& finish) {
+  using P = Pack<float, 1>;
+  sum_strips<1, P>(site, {nullptr, {{count, 1}}}, AddValues<P>{Packs<P>(values)}, finish);
+}
+
+}  // namespace trainer::cuda

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "graph/ops/optimizer.hpp"
+
+namespace trainer::runtime {
+
+/// The optimizer's unit of work. It is fixed, so that the norm has the same bits on ranks with different
+/// threads or processors: otherwise their weights would drift apart.
+struct Chunk {
+  static constexpr int64_t max_count = 4096;
+  size_t segment;
+  int64_t first;
+  int64_t count;
+};
+
+inline std::vector<Chunk> cut_into_chunks(const std::vector<graph::Segment>& segments) {
+  std::vector<Chunk> chunks;
+  for (size_t segment = 0; segment < segments.size(); ++segment) {
+    for (int64_t first = 0; first < segments[segment].count; first += Chunk::max_count) {
+      chunks.push_back({segment, first, std::min(Chunk::max_count, segments[segment].count - first)});
+    }
+  }
+  return chunks;
+}
+
+}  // namespace trainer::runtime

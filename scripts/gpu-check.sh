@@ -1,0 +1,93 @@
+#!/usr/bin/env bash
+# Checks the CUDA backend on a real GPU, unattended and in under nine minutes, and prints a table last.
+#   gpu-check.sh [LOGS]          in a tree that scripts/test.sh has built, or in the unpacked bundle
+#   gpu-check.sh --pack [FILE]   makes that bundle, for a host with no network or packages
+set -uo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+[[ ${1:-} != --pack ]] || exec "$root/scripts/gpu-pack.sh" "${@:2}"
+
+logs=$(realpath -m "${1:-$root/build/gpu-check}")
+mkdir -p "$logs" || exit
+build=$root/build
+stages=()
+
+# shellcheck source=/dev/null
+[[ ! -f $root/bundle.env ]] || source "$root/bundle.env"
+export TRAINER_TEST_BINARY=$build/trainer TRAINER_TEST_MODULE=$build/libtrainer_cuda.so TRAINER_TEST_SOURCE=$root
+export PYTHONUNBUFFERED=1
+
+# stage NAME SECONDS COMMAND...: starts the command in the background.
+stage() {
+  local name=$1 limit=$2
+  shift 2
+  stages+=("$name")
+  (
+    start=$SECONDS
+    timeout --kill-after=2 "$limit" "$@" </dev/null >"$logs/$name.log" 2>&1
+    case $? in
+      0) result=passed ;;
+      124 | 137) result="out of time" ;;
+      *) result=FAILED ;;
+    esac
+    echo "$result|$((SECONDS - start))" >"$logs/$name.result"
+  ) &
+}
+
+skip() {
+  stages+=("$1")
+  echo "$2" >"$logs/$1.log"
+  echo "skipped|0" >"$logs/$1.result"
+}
+
+# The line of a stage's log that says most.
+gist() {
+  grep -E -m 1 '^ *[0-9.]+x: |^device: auto|^\[doctest\] test cases' "$logs/$1.log" || tail -n 1 "$logs/$1.log"
+}
+
+stage versions 15 "$build/trainer" doctor
+stage device-json 15 "$build/tests/cuda/device_json"
+stage nvidia-smi 15 nvidia-smi
+wait
+
+on_gpu=(env TRAINER_TEST_OVERRIDES=device=cuda "$build/tests/e2e_tests")
+stage op-table 170 "$build/tests/ops_tests" '--source-file=*backend_test*'
+stage fixtures 170 "${on_gpu[@]}" '--source-file=*pytorch_test*'
+stage fixtures-in-graphs 170 env "TRAINER_TEST_OVERRIDES=device=cuda train.cuda_graph=true" \
+  "$build/tests/e2e_tests" '--source-file=*pytorch_test*'
+stage updates 170 "${on_gpu[@]}" '--source-file=*updates_test*'
+stage precision 170 "${on_gpu[@]}" '--source-file=*precision_test*'
+for precision in fp32 bf16 fp16; do
+  stage "1-2-4-ranks-$precision" 170 "$build/tests/cuda/cuda_tests" "--test-case=training and resuming in $precision"
+done
+stage nccl-and-cpu-resume 170 "$build/tests/cuda/cuda_tests" '--source-file=*training_test*' \
+  '--test-case-exclude=training and resuming*'
+wait
+
+sanitizer=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer)
+for tool in memcheck racecheck; do
+  if [[ -z $sanitizer ]]; then
+    skip "$tool" "compute-sanitizer is not installed"
+    continue
+  fi
+  # The libraries' own kernels would take most of racecheck's time.
+  only_ours=()
+  [[ $tool == memcheck ]] || only_ours=(--kernel-name kernel_substring=trainer)
+  stage "$tool" 80 "$sanitizer" --tool "$tool" "${only_ours[@]}" --error-exitcode 1 \
+    "$build/tests/ops_tests" '--test-case=*in reduced precision'
+done
+wait
+
+for workload in resnet18-gpu resnet50-gpu; do
+  stage "$workload" 125 python3 "$root/scripts/benchmark.py" --workloads "$workload" --rounds 1
+  wait
+done
+
+cat "$logs"/{versions,device-json,resnet18-gpu,resnet50-gpu}.log
+printf '\nThe logs are in %s. The targets are 1.3x for ResNet-18 and 1.05x for ResNet-50.\n\n' "$logs"
+status=0
+for name in "${stages[@]}"; do
+  IFS='|' read -r result seconds <"$logs/$name.result"
+  [[ $result == passed || $result == skipped ]] || status=1
+  printf '%-22s%-13s%4d s  %.100s\n' "$name" "$result" "$seconds" "$(gist "$name")"
+done
+exit "$status"

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+/// An emulated GPU, which the backend's real source runs on in tests. It takes every liberty that CUDA's
+/// manuals allow, and ends the process at anything that they forbid. The environment sets it up:
+///
+///   EMULATED_GPUS        how many there are (4)
+///   EMULATED_GPU         h100 or a100, for cuDNN's planning
+///   EMULATED_MEMORY      its megabytes
+///   EMULATED_ORDER       reversed: threads run last to first, and side streams as early as they may;
+///   otherwise
+///                        first to last, and as late as they may
+///   EMULATED_NCCL_FAULT  error or stall: what the last rank's fifth sum meets
+///   EMULATED_PLAN_LOG    a file that gets a line for each plan that cuDNN finishes
+namespace emulated {
+
+std::string setting(const char* name, const char* fallback = "");
+bool is_reversed();
+[[noreturn]] void fail(std::string_view reason);
+
+inline void expect(bool holds, std::string_view otherwise) {
+  if (!holds) fail(otherwise);
+}
+
+/// The work runs when the host next waits for something that needs it, and only then is device memory open.
+void enqueue(cudaStream_t stream, std::function<void()> work);
+bool is_capturing();
+
+/// Device memory starts as NaN, and ends at a guard page.
+void* allocate_on_device(size_t bytes);
+void free_on_device(void* data);
+size_t allocated_bytes();
+bool is_on_device(const void* data, size_t bytes);
+void open_device_memory(bool open);
+
+}  // namespace emulated

@@ -1,0 +1,104 @@
+// NCCL over MPI. It checks that all ranks make the same calls, where the real one would hang or mix data up.
+#include <mpi.h>
+#include <nccl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <vector>
+
+#include "cuda/doubles/device.hpp"
+
+using namespace emulated;
+
+struct ncclComm {
+  MPI_Comm ranks = MPI_COMM_NULL;
+  bool is_last = false;
+  cudaStream_t stream = nullptr;
+  int64_t sums = 0;
+  std::atomic<ncclResult_t> error = ncclSuccess;
+};
+
+namespace {
+
+void expect_same_call(const ncclComm& communicator, int64_t what, int64_t detail) {
+  std::array extremes{what, detail, -what, -detail};
+  MPI_Allreduce(MPI_IN_PLACE, extremes.data(), extremes.size(), MPI_INT64_T, MPI_MAX, communicator.ranks);
+  expect(extremes[0] == -extremes[2] && extremes[1] == -extremes[3], "the ranks' collectives do not match");
+}
+
+void meet_fault(ncclComm& communicator) {
+  const std::string fault = setting("EMULATED_NCCL_FAULT");
+  if (fault.empty() || !communicator.is_last || ++communicator.sums < 5) return;
+  if (fault == "error") communicator.error = ncclRemoteError;
+  while (true) pause();
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): NVIDIA's headers have their own style.
+const char* ncclGetErrorString(ncclResult_t result) {
+  return result == ncclRemoteError ? "a network error" : "refused by the emulated NCCL";
+}
+
+const char* ncclGetLastError(ncclComm_t /*communicator*/) { return ""; }
+
+ncclResult_t ncclGetVersion(int* version) {
+  *version = NCCL_VERSION_CODE;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
+  const int64_t process = getpid();
+  std::memcpy(id->internal, &process, sizeof(process));
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t* communicator, int ranks, ncclUniqueId id, int rank) {
+  *communicator = new ncclComm{.is_last = rank == ranks - 1};
+  MPI_Comm_dup(MPI_COMM_WORLD, &(*communicator)->ranks);
+  int64_t process = 0;
+  std::memcpy(&process, id.internal, sizeof(process));
+  expect(process != 0, "an id that NCCL did not make");
+  expect_same_call(**communicator, process, ranks);
+  std::vector<int> devices(ranks);
+  cudaGetDevice(&devices.at(rank));
+  MPI_Allreduce(MPI_IN_PLACE, devices.data(), ranks, MPI_INT, MPI_SUM, (*communicator)->ranks);
+  return std::count(devices.begin(), devices.end(), devices[rank]) == 1 ? ncclSuccess : ncclInvalidUsage;
+}
+
+ncclResult_t ncclCommAbort(ncclComm_t communicator) {
+  delete communicator;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommDestroy(ncclComm_t communicator) {
+  expect_same_call(*communicator, -1, -1);
+  MPI_Comm_free(&communicator->ranks);
+  return ncclCommAbort(communicator);
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t communicator, ncclResult_t* error) {
+  *error = communicator->error;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataType_t type,
+                           ncclRedOp_t operation, ncclComm_t communicator, cudaStream_t stream) {
+  expect(from == to && operation == ncclSum && (type == ncclFloat32 || type == ncclFloat64),
+         "only sums of floats in place are emulated");
+  expect(is_on_device(to, count * (type == ncclFloat64 ? 8 : 4)), "a sum reaches outside device memory");
+  expect(communicator->stream == nullptr || communicator->stream == stream,
+         "one communicator on two streams");
+  communicator->stream = stream;
+  enqueue(stream, [=] {
+    meet_fault(*communicator);
+    expect_same_call(*communicator, static_cast<int64_t>(count), type);
+    MPI_Allreduce(MPI_IN_PLACE, to, static_cast<int>(count), type == ncclFloat64 ? MPI_DOUBLE : MPI_FLOAT,
+                  MPI_SUM, communicator->ranks);
+  });
+  return ncclSuccess;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,20 @@
+#include "ops/backend_under_test.hpp"
+#include "base/host.hpp"
+#include "cpu/backend.hpp"
+#include "runtime/gpu_module.hpp"
+
+namespace trainer::test {
+
+std::unique_ptr<runtime::Backend> make_backend_under_test() {
+  static comm::Communicator world;
+  // An odd number, so that work does not divide evenly.
+  constexpr int threads = 3;
+  if (const auto path = host::environment("TRAINER_TEST_MODULE")) {
+    const runtime::GpuModule& module = runtime::load_gpu_module(*path);
+    module.choose_device(0);
+    return module.make_backend(world, threads, {.replay_graphs = true});
+  }
+  return cpu::make_backend(world, threads);
+}
+
+}  // namespace trainer::test
