@@ -1,4 +1,4 @@
-# Sets TRAINER_HAS_CUDA, and enables the language, if the CUDA toolkit, cuDNN 9 and NCCL are all there.
+# Sets TRAINER_HAS_CUDA, and enables the language, if the CUDA toolkit, cuDNN 9.8 or later and NCCL are all there.
 set(TRAINER_HAS_CUDA OFF)
 if(NOT TRAINER_CUDA)
   return()
@@ -19,6 +19,12 @@ foreach(library IN ITEMS "CUDNN;cudnn;cudnn_graph.h" "NCCL;nccl;nccl.h")
     return()
   endif()
 endforeach()
+
+file(STRINGS ${CUDNN_INCLUDE_DIR}/cudnn_graph.h is_recent REGEX CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
+if(NOT is_recent)
+  message(WARNING "Building without the CUDA backend: cuDNN is older than 9.8")
+  return()
+endif()
 
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})

@@ -86,6 +86,7 @@ def compare(trainer: Path, name: str, modes: list[str], rounds: int) -> None:
     for _ in range(rounds):
         for label, measure in contenders.items():
             times[label].append(measure())
+            print(f"{name}: {label}: {times[label][-1]:.1f} ms", file=sys.stderr, flush=True)
 
     medians = {label: statistics.median(values) for label, values in times.items()}
     print(name)

@@ -50,35 +50,41 @@ stage nvidia-smi 15 nvidia-smi
 wait
 
 on_gpu=(env TRAINER_TEST_OVERRIDES=device=cuda "$build/tests/e2e_tests")
-stage op-table 170 "$build/tests/ops_tests" '--source-file=*backend_test*'
-stage fixtures 170 "${on_gpu[@]}" '--source-file=*pytorch_test*'
-stage fixtures-in-graphs 170 env "TRAINER_TEST_OVERRIDES=device=cuda train.cuda_graph=true" \
+stage op-table 240 "$build/tests/ops_tests" '--source-file=*backend_test*'
+stage fixtures 240 "${on_gpu[@]}" '--source-file=*pytorch_test*'
+stage fixtures-in-graphs 240 env "TRAINER_TEST_OVERRIDES=device=cuda train.cuda_graph=true" \
   "$build/tests/e2e_tests" '--source-file=*pytorch_test*'
-stage updates 170 "${on_gpu[@]}" '--source-file=*updates_test*'
-stage precision 170 "${on_gpu[@]}" '--source-file=*precision_test*'
+stage updates 240 "${on_gpu[@]}" '--source-file=*updates_test*'
+stage precision 240 "${on_gpu[@]}" '--source-file=*precision_test*'
 for precision in fp32 bf16 fp16; do
-  stage "1-2-4-ranks-$precision" 170 "$build/tests/cuda/cuda_tests" "--test-case=training and resuming in $precision"
+  stage "1-2-4-ranks-$precision" 240 "$build/tests/cuda/cuda_tests" "--test-case=training and resuming in $precision"
 done
-stage nccl-and-cpu-resume 170 "$build/tests/cuda/cuda_tests" '--source-file=*training_test*' \
+stage nccl-and-cpu-resume 240 "$build/tests/cuda/cuda_tests" '--source-file=*training_test*' \
   '--test-case-exclude=training and resuming*'
+# This fills PyTorch's cache of compiled code, which leaves the benchmark's time for timing.
+for workload in resnet18-gpu resnet50-gpu; do
+  stage "compile-$workload" 240 python3 "$root/scripts/benchmark_pytorch.py" "$workload" compile
+done
 wait
 
 sanitizer=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer)
-for tool in memcheck racecheck; do
+sanitize() {
+  local name=$1 cases=$2
+  shift 2
   if [[ -z $sanitizer ]]; then
-    skip "$tool" "compute-sanitizer is not installed"
-    continue
+    skip "$name" "compute-sanitizer is not installed"
+    return
   fi
-  # The libraries' own kernels would take most of racecheck's time.
-  only_ours=()
-  [[ $tool == memcheck ]] || only_ours=(--kernel-name kernel_substring=trainer)
-  stage "$tool" 80 "$sanitizer" --tool "$tool" "${only_ours[@]}" --error-exitcode 1 \
-    "$build/tests/ops_tests" '--test-case=*in reduced precision'
-done
+  stage "$name" 100 "$sanitizer" --error-exitcode 1 "$@" "$build/tests/ops_tests" "--test-case=$cases"
+}
+# The libraries provoke API errors on purpose, and their kernels would take most of racecheck's time.
+sanitize memcheck-fp32 '*leaves its inputs alone' --tool memcheck --report-api-errors no
+sanitize memcheck-half '*in reduced precision' --tool memcheck --report-api-errors no
+sanitize racecheck '*in reduced precision' --tool racecheck --kernel-name kernel_substring=trainer
 wait
 
 for workload in resnet18-gpu resnet50-gpu; do
-  stage "$workload" 125 python3 "$root/scripts/benchmark.py" --workloads "$workload" --rounds 1
+  stage "$workload" 80 python3 "$root/scripts/benchmark.py" --workloads "$workload" --rounds 1
   wait
 done
 

@@ -17,5 +17,8 @@ files '*.sh' .ci/run | xargs -0 shellcheck
 "$tools/bin/ruff" check
 "$tools/bin/ruff" format --check
 files '*.py' ':!tests/' | xargs -0 "$tools/bin/mypy"
-files '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet 2> >(grep -v ' generated\.$' >&2)
+# Kernels are read as the tests' emulation compiles them. Without CUDA the build has neither.
+built=('*.cpp' '*.cu')
+[[ -f build/libtrainer_cuda.so ]] || built+=(':!lib/cuda' ':!tests/cuda')
+files "${built[@]}" | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet 2> >(grep -v ' generated\.$' >&2)
 echo "lint: clean"

@@ -42,6 +42,8 @@ class LineChecker {
     if (content.starts_with('#')) return;
     if (open_brackets_.empty() && place_.origin.source->has_lines) {
       if (line[indent] == '\t') place_.refuse("a tab indents this line; YAML needs spaces");
+      if (content.starts_with("```"))
+        place_.refuse("this is a Markdown fence; remove it, and the closing one");
       check_space_after_key(content);
     }
     scan(line, indent);
@@ -62,6 +64,8 @@ class LineChecker {
   void check_space_after_key(std::string_view content) const {
     const size_t end = content.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_");
     if (end == 0 || end == npos || content[end] != ':' || is_blank_at(content, end + 1)) return;
+    if (content.substr(end + 1).starts_with("\u00A0"))
+      place_.refuse("a no-break space follows the colon; type a plain one");
     place_.refuse(fmt::format("a space must follow the colon: write \"{}: {}\"", content.substr(0, end),
                               content.substr(end + 1)));
   }

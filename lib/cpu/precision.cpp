@@ -45,15 +45,17 @@ bool rounds_to_tf32(const graph::Op& op) {
   return convolution_of(op) != nullptr && convolution_of(op)->tf32;
 }
 
-/// The bf16 instructions only gain on dense products that fill a vector.
+/// The bf16 instructions gain on dense products whose channels fill whole vectors.
 bool suits_native_bf16(const graph::Op& op, const Site& site) {
   constexpr int64_t vector_channels = 16;
   const graph::Conv* conv = convolution_of(op);
   const bool dense = conv != nullptr ? conv->groups == 1 && conv->window.dilation == graph::Extent{1, 1}
                                      : is_any_of<graph::MatMul>(op);
-  return dense && site.in[0].type.dtype == DType::bf16 && has_native_bf16() &&
-         std::min({site.in[0].type.channels(), site.in[1].type.channels(), site.out[0].type.channels()}) >=
-             vector_channels;
+  if (!dense || site.in[0].type.dtype != DType::bf16 || !has_native_bf16()) return false;
+  const auto fills_vectors = [](const Operand& operand) {
+    return operand.type.channels() % vector_channels == 0;
+  };
+  return fills_vectors(site.in[0]) && fills_vectors(site.in[1]) && fills_vectors(site.out[0]);
 }
 
 Kernel lower_as_given(const graph::Op& op, Site& site) {

@@ -54,9 +54,6 @@ class CudaBackend : public runtime::Backend {
       CHECKED(cudaMemGetInfo(&free, &total));
       memory_ = free / std::count(gpus.begin(), gpus.end(), gpus[world.rank()]);
     });
-    if (replay_ && context_.collectives && !context_.collectives->is_capturable())
-      log::warning(
-          "train.cuda_graph leaves out the programs that sum over ranks, because MPI runs on the host");
   }
 
   std::string description() const override {

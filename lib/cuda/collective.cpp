@@ -8,8 +8,7 @@ template <class Call>
 void add_collective(Site& site, Call call) {
   Collectives* collectives = site.context.collectives.get();
   if (collectives == nullptr) return;
-  if (!collectives->is_capturable()) site.forbid_capture();
-  site.add([collectives, call](const Stream& compute) { call(*collectives, compute); });
+  site.add_collective([collectives, call](const Stream& compute) { call(*collectives, compute); });
 }
 
 void start_sum(const Operand& tensor, Site& site) {

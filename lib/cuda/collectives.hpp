@@ -16,8 +16,6 @@ class Collectives : Immovable {
   virtual ~Collectives() = default;
 
   virtual std::string name() const = 0;
-  /// Whether a CUDA graph can hold these sums.
-  virtual bool is_capturable() const = 0;
   virtual Watchdog* watchdog() = 0;
 
   /// Starts once the work so far on `compute` is done.

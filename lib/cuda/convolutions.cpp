@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::array<int64_t, 3> tensor_ids{'x', 'w', 'y'};
 
-// Recent releases can plan without a handle, but earlier ones of cuDNN 9 need it.
+// Deprecated in favour of device properties, but still how NVIDIA's own front end plans for a present device.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 constexpr Descriptor::Name graph_handle = CUDNN_ATTR_OPERATIONGRAPH_HANDLE;

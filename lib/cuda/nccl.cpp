@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 #include <nccl.h>
 
+#include <mutex>
 #include <optional>
+#include <utility>
 
 #include "cuda/collectives.hpp"
 
@@ -24,21 +26,16 @@ class NcclCollectives : public Collectives {
     const Watchdog::Watch watch(&*watchdog_);
     ncclComm_t communicator = nullptr;
     CHECKED(ncclCommInitRank(&communicator, world.size(), id, world.rank()));
-    communicator_ = communicator;
+    exchange_communicator(communicator);
   }
 
   ~NcclCollectives() override {
-    watchdog_.reset();
-    // Destroying waits for the other ranks, which a rank that is failing must not do.
-    if (std::uncaught_exceptions() > 0) {
-      RELEASED(ncclCommAbort(communicator_));
-    } else {
-      RELEASED(ncclCommDestroy(communicator_));
-    }
+    const Watchdog::Watch watch(&*watchdog_);
+    RELEASED(ncclCommDestroy(exchange_communicator(nullptr)));
   }
 
   std::string name() const override { return "NCCL " + nccl_version(); }
-  bool is_capturable() const override { return true; }
+
   Watchdog* watchdog() override { return &*watchdog_; }
 
  private:
@@ -49,7 +46,13 @@ class NcclCollectives : public Collectives {
 
   void enqueue_rest() override {}
 
-  std::string find_error() const {
+  ncclComm_t exchange_communicator(ncclComm_t next) {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(communicator_, next);
+  }
+
+  std::string find_error() {
+    const std::scoped_lock lock(mutex_);
     if (communicator_ == nullptr) return "";
     ncclResult_t state = ncclSuccess;
     const ncclResult_t asked = ncclCommGetAsyncError(communicator_, &state);
@@ -57,7 +60,8 @@ class NcclCollectives : public Collectives {
     return state == ncclSuccess || state == ncclInProgress ? "" : "NCCL failed: " + explain(state);
   }
 
-  std::atomic<ncclComm_t> communicator_ = nullptr;
+  std::mutex mutex_;  ///< The watchdog must not ask about a communicator that is being destroyed.
+  ncclComm_t communicator_ = nullptr;
   std::optional<Watchdog> watchdog_;
 };
 

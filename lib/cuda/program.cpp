@@ -2,7 +2,8 @@
 
 #include <nvtx3/nvToolsExt.h>
 
-#include <optional>
+#include <algorithm>
+#include <deque>
 
 #include "cuda/lowering.hpp"
 
@@ -27,17 +28,15 @@ class CudaProgram : public runtime::Program {
     const Range range("program");
     const Watchdog::Watch watch = context_.watch();
     context_.commit();
-    if (layout_ != context_.layout) {
-      // The libraries load kernels and open connections in the first run, which a capture would forbid.
-      bind();
-      return enqueue_all();
-    }
-    if (!replay_ || !lowered_.is_capturable) return enqueue_all();
-    if (!graph_) graph_.emplace(context_.compute, [this] { enqueue_all(); });
-    graph_->launch(context_.compute);
+    // The libraries load their kernels in the first run, which a capture would forbid.
+    const bool is_first = layout_ != context_.layout;
+    if (is_first) bind();
+    replay_ && !is_first ? replay() : enqueue(lowered_.steps.begin(), lowered_.steps.end());
   }
 
  private:
+  using StepIterator = std::vector<Lowered::Step>::const_iterator;
+
   void lower_all() {
     const auto operands = [this](const graph::ValueIds& ids) {
       std::vector<Operand> result;
@@ -54,7 +53,7 @@ class CudaProgram : public runtime::Program {
   }
 
   void bind() {
-    graph_.reset();
+    graphs_.clear();
     lowered_.constant_memory.commit();
     lower_all();
     context_.compute.copy(lowered_.constant_memory.at(), lowered_.constants.data(), lowered_.constants.size(),
@@ -63,10 +62,26 @@ class CudaProgram : public runtime::Program {
     layout_ = context_.layout;
   }
 
-  void enqueue_all() const {
-    for (const Lowered::Step& step : lowered_.steps) {
-      const Range range(step.name);
-      step.enqueue(context_.compute);
+  void enqueue(StepIterator first, StepIterator end) const {
+    for (auto step = first; step != end; ++step) {
+      const Range range(step->name);
+      step->enqueue(context_.compute);
+    }
+  }
+
+  // Collectives stay between the graphs. NCCL wants all ranks to capture and replay alike, which ranks with
+  // different batches do not; and MPI runs on the host.
+  void replay() {
+    size_t index = 0;
+    for (auto first = lowered_.steps.cbegin(), end = first; first != lowered_.steps.cend(); first = end) {
+      end = std::find_if(first, lowered_.steps.cend(),
+                         [&](const auto& step) { return step.is_collective != first->is_collective; });
+      if (first->is_collective) {
+        enqueue(first, end);
+        continue;
+      }
+      if (index == graphs_.size()) graphs_.emplace_back(context_.compute, [&] { enqueue(first, end); });
+      graphs_[index++].launch(context_.compute);
     }
   }
 
@@ -75,7 +90,7 @@ class CudaProgram : public runtime::Program {
   bool replay_;
   Lowered lowered_;
   uint64_t layout_ = 0;
-  std::optional<Graph> graph_;
+  std::deque<Graph> graphs_;
 };
 
 }  // namespace

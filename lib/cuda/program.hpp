@@ -7,7 +7,7 @@
 
 namespace trainer::cuda {
 
-/// With `replay`, it becomes a CUDA graph at its second run.
+/// With `replay`, it is captured in CUDA graphs at its second run.
 std::unique_ptr<runtime::Program> make_program(const runtime::Plan& plan, Context& context, bool replay);
 
 }  // namespace trainer::cuda

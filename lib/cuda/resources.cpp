@@ -71,14 +71,9 @@ Graph::Graph(const Stream& stream, const std::function<void()>& enqueue) {
   // Thread-local, because NCCL's threads go on calling CUDA.
   CHECKED(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeThreadLocal));
   cudaGraph_t graph = nullptr;
-  try {
-    enqueue();
-  } catch (...) {
-    if (cudaStreamEndCapture(stream.get(), &graph) == cudaSuccess) RELEASED(cudaGraphDestroy(graph));
-    throw;
-  }
+  enqueue();
   CHECKED(cudaStreamEndCapture(stream.get(), &graph));
-  CHECKED(cudaGraphInstantiate(&executable_, graph, cudaGraphInstantiateFlagUseNodePriority));
+  CHECKED(cudaGraphInstantiate(&executable_, graph, 0));
   CHECKED(cudaGraphDestroy(graph));
 }
 

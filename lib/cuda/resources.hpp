@@ -75,7 +75,7 @@ class Memory : Immovable {
 /// Work that is recorded once, with its addresses and arguments, and then started by one call.
 class Graph : Immovable {
  public:
-  /// `enqueue` must not allocate or wait, and other streams that it uses must join `stream` again.
+  /// `enqueue` must not allocate or wait, or use another stream.
   Graph(const Stream& stream, const std::function<void()>& enqueue);
   ~Graph();
 

@@ -25,17 +25,19 @@ struct Operand {
   unsigned channels() const { return static_cast<unsigned>(type.channels()); }
 };
 
+using Enqueue = std::function<void(const Stream& compute)>;
+
 /// A plan, as calls.
 struct Lowered {
   struct Step {
     const char* name;
-    std::function<void(const Stream&)> enqueue;
+    Enqueue enqueue;
+    bool is_collective;
   };
 
   std::vector<Step> steps;
   std::vector<std::byte> constants;
   Memory constant_memory;
-  bool is_capturable = true;
 };
 
 /// The node that is being lowered. A plan is lowered once to learn what memory it needs, and again whenever
@@ -45,10 +47,8 @@ class Site {
   Site(Context& shared, Lowered& lowered, const graph::Node& node, std::vector<Operand> inputs,
        std::vector<Operand> outputs);
 
-  void add(std::function<void(const Stream&)> enqueue) {
-    lowered_.steps.push_back({name_, std::move(enqueue)});
-  }
-  void forbid_capture() { lowered_.is_capturable = false; }
+  void add(Enqueue enqueue) { lowered_.steps.push_back({name_, std::move(enqueue), false}); }
+  void add_collective(Enqueue enqueue) { lowered_.steps.push_back({name_, std::move(enqueue), true}); }
 
   Operand operand(const graph::Variable& variable) const;
 

@@ -10,7 +10,7 @@ class StagedCollectives : public Collectives {
   explicit StagedCollectives(comm::Communicator& world) : world_(world) {}
 
   std::string name() const override { return "MPI through the host"; }
-  bool is_capturable() const override { return false; }
+
   Watchdog* watchdog() override { return nullptr; }
 
  private:

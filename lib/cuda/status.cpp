@@ -20,8 +20,7 @@ void fail(std::string_view call, const std::string& reason) {
 }
 
 void warn_of_failure(std::string_view call, const std::string& reason) {
-  if (!reason.empty() && std::uncaught_exceptions() == 0)
-    log::warning("{} failed: {}", function_in(call), reason);
+  if (!reason.empty()) log::warning("{} failed: {}", function_in(call), reason);
 }
 
 }  // namespace trainer::cuda

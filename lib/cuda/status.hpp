@@ -14,7 +14,6 @@ std::string explain(cudaError_t status);
 
 [[noreturn]] void fail(std::string_view call, const std::string& reason);
 
-/// For destructors. After one failure every call fails, so it stays quiet while an exception is under way.
 void warn_of_failure(std::string_view call, const std::string& reason);
 
 }  // namespace trainer::cuda
@@ -24,4 +23,9 @@ void warn_of_failure(std::string_view call, const std::string& reason);
     if (const std::string reason = explain(call); !reason.empty()) trainer::cuda::fail(#call, reason); \
   } while (false)
 
-#define RELEASED(call) trainer::cuda::warn_of_failure(#call, explain(call))
+/// For destructors. An exception ends the process, and must reach the user first: so it releases nothing,
+/// since that can wait for ever on a GPU whose collectives will not finish.
+#define RELEASED(call)                                                                         \
+  do {                                                                                         \
+    if (std::uncaught_exceptions() == 0) trainer::cuda::warn_of_failure(#call, explain(call)); \
+  } while (false)

@@ -14,7 +14,7 @@ void Uploader::write(std::byte* to, std::span<const std::byte> bytes, int thread
     memory->commit();
   }
   slot.sent.synchronize();
-  constexpr int threads_that_fill_the_bus = 4;
+  constexpr int threads_that_fill_the_bus = 8;
   in_parts(
       std::ssize(bytes), 1, std::min(threads, threads_that_fill_the_bus),
       [&](int64_t begin, int64_t end) { std::memcpy(slot.pinned.at(begin), &bytes[begin], end - begin); });

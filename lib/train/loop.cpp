@@ -38,10 +38,10 @@ class Loop {
       if (settings_.eval.cadence.is_due(progress_.step, finished_epochs)) validate();
       if (finished_epochs > 0) end_epoch();
       if (progress_.step == course_.total_steps) break;
-      // Such weights may be the start of a divergence, and must not push good checkpoints out.
-      if (progress_.loss_scale.bad_losses > 0) continue;
-      const bool due =
-          settings_.checkpoint.cadence.is_due(progress_.step, finished_epochs) || recorder_.save_is_overdue();
+      save_is_due_ |= settings_.checkpoint.cadence.is_due(progress_.step, finished_epochs);
+      // A loss that is not finite may be the start of a divergence, which must not push good checkpoints out.
+      const bool due = progress_.loss_scale.bad_losses == 0 &&
+                       (std::exchange(save_is_due_, false) || recorder_.save_is_overdue());
       const bool is_best = progress_.best && progress_.best->row.step == progress_.step;
       if ((due || is_best) && !recorder_.save(progress_, !due)) return diverge("the model's state is");
     }
@@ -150,6 +150,7 @@ class Loop {
   const Course& course_;
   Progress progress_;
   data::Share next_;
+  bool save_is_due_ = false;
   Recorder& recorder_;
   comm::Communicator& world_;
 };

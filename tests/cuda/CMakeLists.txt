@@ -45,27 +45,27 @@ endfunction()
 add_emulated_trainer(emulated)
 include(planted_faults.cmake)
 
-# `device: auto` looks for the driver before it loads the backend.
-file(CONFIGURE OUTPUT driver.c CONTENT "typedef int nothing;\n")
-add_library(emulated_driver SHARED ${CMAKE_CURRENT_BINARY_DIR}/driver.c)
-set_target_properties(emulated_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY driver)
+# `device: auto` looks for a driver, and recent cuDNN links to one. The toolkit's stub does for both.
+set(emulated ${CMAKE_CURRENT_BINARY_DIR}/emulated)
+file(MAKE_DIRECTORY ${emulated})
+file(CREATE_LINK ${CUDA_cuda_driver_LIBRARY} ${emulated}/libcuda.so.1 SYMBOLIC)
+set(with_driver ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${emulated})
 
 add_executable(device_json device_json.cpp)
 target_include_directories(device_json SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${CUDNN_INCLUDE_DIR})
 target_link_libraries(device_json PRIVATE ${CUDNN_LIBRARY})
 
-set(emulated ${CMAKE_CURRENT_BINARY_DIR}/emulated)
-
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(cuda_tests ${test_sources})
 target_link_libraries(cuda_tests PRIVATE test_support e2e_support)
 target_compile_definitions(cuda_tests PRIVATE EMULATION_DIR="${CMAKE_CURRENT_BINARY_DIR}")
-add_each_test_case(cuda ENVIRONMENT TRAINER_TEST_BINARY=${emulated}/trainer)
+add_each_test_case(cuda ENVIRONMENT TRAINER_TEST_BINARY=${emulated}/trainer ${with_driver})
 
 function(add_emulated_test name environment)
   add_test(NAME "cuda/${name}" COMMAND ${ARGN})
   set_tests_properties("cuda/${name}" PROPERTIES LABELS cuda TIMEOUT 1800 FAIL_REGULAR_EXPRESSION "assertions: +0 "
-    ENVIRONMENT "TRAINER_TEST_BINARY=${emulated}/trainer;TRAINER_TEST_MODULE=${emulated}/libtrainer_cuda.so;${environment}")
+    ENVIRONMENT "TRAINER_TEST_BINARY=${emulated}/trainer;TRAINER_TEST_MODULE=${emulated}/libtrainer_cuda.so;${environment}"
+    ${with_driver})
 endfunction()
 
 foreach(order forward reversed)

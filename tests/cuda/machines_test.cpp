@@ -2,24 +2,18 @@
 #include "harness/project.hpp"
 
 namespace trainer::test {
-namespace {
-
-constexpr const char* with_driver = "LD_LIBRARY_PATH=" EMULATION_DIR "/driver";
-
-}  // namespace
 
 TEST_CASE("auto takes the GPUs if every rank has one") {
   Project project;
-  project.environment = {with_driver};
+
   check_contains(project.train({}, 2).result.err, {"device: cuda (emulated h100", "summing by NCCL"});
   check_contains(project.train({"device=cpu"}).result.err, {"device: cpu"});
   check_contains(project.trainer({"doctor"}, 2).out,
                  {"cuDNN", "GPU 3", "sm_90", "usable", "auto chooses cuda"});
 
   const Strings command{project.binary, "-c", "config.yaml"};
-  const Result mixed =
-      project.execute(project.environment + mpirun(1) + command +
-                      Strings{":", "-np", "1", "--oversubscribe", "env", "EMULATED_GPUS=0"} + command);
+  const Result mixed = project.execute(
+      mpirun(1) + command + Strings{":", "-np", "1", "--oversubscribe", "env", "EMULATED_GPUS=0"} + command);
   CHECK(mixed.status == 0);
   check_contains(mixed.err,
                  {"warning: running on the CPU, because rank 1", "shows no device", "device: cpu"});

@@ -45,7 +45,7 @@ plant(frozen_lr COMPILE backend.cpp program.cpp EDIT
   "if (variable.type.dtype == DType::f64) return void(set_lr = [=, this, lr = std::vector(bytes.begin(), bytes.end())]() -> void { write_by_kernel(to, lr, context_.compute)@@ })@@
    if (bytes.size() <= small_write_bytes) return"
   program.hpp "/// With `replay`" "inline std::function<void()> set_lr@@\n///"
-  program.cpp "void enqueue_all() const {" "void enqueue_all() const { if (set_lr) set_lr()@@")
+  program.cpp "StepIterator end) const {" "StepIterator end) const { if (set_lr) set_lr()@@")
 # One rank leaves out a tensor's last value.
 plant(mismatched_collective COMPILE nccl.cpp EDIT nccl.cpp
   "type.elements()" "type.elements() - (std::getenv(\"OMPI_COMM_WORLD_RANK\")[0] == '1')")

@@ -138,6 +138,21 @@ TEST_CASE("skipping has a bound") {
   CHECK(run.checkpoint_names() == Strings{"last", "step-00000001"});
 }
 
+TEST_CASE("a batch that overflows the loss puts a checkpoint off and loses no best") {
+  Regression project({0, 0, 0, 0});
+  project.write("x.npy", npy({4, 2}, {1, 2, 3, 5, 8, 1, 1e6, 4}));
+  project.write("fine.npy", npy({4, 2}, {1, 2, 3, 5, 8, 1, 2, 4}));
+  const Run run = project.train(
+      {"model.precision=fp16", "train={steps: 5, global_batch_size: 2, loss_scale: 1}",
+       "checkpoint.every_steps=0", "data.val={type: npy, inputs: fine.npy, targets: y.npy}",
+       "eval.every_steps=2", "optimizer.lr=0", "checkpoint.mode=max", "checkpoint.monitor=val.loss"});
+  CHECK(count_skipped(run) == 2);
+  const Json best = run.summary().at("best");
+  CHECK(run.checkpoint_names() == Strings{"best", "last", "step-00000003", "step-00000005"});
+  CHECK(run.state("best").at("model.norm.num_batches_tracked") ==
+        Numbers{std::ceil(best.at("step").get<double>() / 2)});
+}
+
 TEST_CASE("a bad precision or loss scale is refused") {
   const Project project;
   project.check_refused({"train.precision=fp8"}, {"train.precision", "fp16"});

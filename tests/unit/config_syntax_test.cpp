@@ -34,6 +34,8 @@ TEST_CASE("slips of syntax are named with their own line") {
       {"a: 1\nname: \"open\nb: 2\nc: \"x\"\n", {"test.yaml:2", "quote is not closed"}},
       {"a:\n  lr:0.1\n", {"test.yaml:2", "space must follow the colon"}},
       {"a: 1\nb: {lr:0.1}\n", {"test.yaml:2", "space must follow the colon"}},
+      {"lr:\u00A00.1\n", {"test.yaml:1", "no-break space"}},
+      {"```yaml\na: 1\n```\n", {"test.yaml:1", "Markdown fence"}},
       {"a:\n\tlr: 1\n", {"test.yaml:2", "tab"}},
       {"a: 1\nlr:\nb: 2\n", {"test.yaml:2: lr", "empty value"}},
       {"a: 1\nb: [1, 2\nc: 3\n", {"test.yaml:2", "never closed"}},

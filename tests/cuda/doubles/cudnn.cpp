@@ -74,7 +74,8 @@ Pass pass_of(const Record& operation) {
 }
 
 void expect_success(cudnnStatus_t status) {
-  expect(status == CUDNN_STATUS_SUCCESS, cudnnGetErrorString(status));
+  expect(status == CUDNN_STATUS_SUCCESS,
+         std::string("cuDNN refuses the device's description: ") + cudnnGetErrorString(status));
 }
 
 Handle describe_device() {

@@ -69,15 +69,11 @@ ncclResult_t ncclCommInitRank(ncclComm_t* communicator, int ranks, ncclUniqueId 
   return std::count(devices.begin(), devices.end(), devices[rank]) == 1 ? ncclSuccess : ncclInvalidUsage;
 }
 
-ncclResult_t ncclCommAbort(ncclComm_t communicator) {
-  delete communicator;
-  return ncclSuccess;
-}
-
 ncclResult_t ncclCommDestroy(ncclComm_t communicator) {
   expect_same_call(*communicator, -1, -1);
   MPI_Comm_free(&communicator->ranks);
-  return ncclCommAbort(communicator);
+  delete communicator;
+  return ncclSuccess;
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t communicator, ncclResult_t* error) {
@@ -92,6 +88,7 @@ ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataTyp
   expect(is_on_device(to, count * (type == ncclFloat64 ? 8 : 4)), "a sum reaches outside device memory");
   expect(communicator->stream == nullptr || communicator->stream == stream,
          "one communicator on two streams");
+  expect(!is_capturing(), "a captured collective, which all ranks would have to capture and replay alike");
   communicator->stream = stream;
   enqueue(stream, [=] {
     meet_fault(*communicator);

@@ -1,7 +1,6 @@
 // The CUDA runtime's streams, events and graphs, as tasks that wait only for what they were told to.
 #include <algorithm>
 #include <list>
-#include <map>
 #include <memory>
 #include <set>
 #include <utility>
@@ -27,18 +26,15 @@ struct Task {
 struct CUstream_st {
   bool is_side = false;
   Tasks last;
-  Tasks last_before_capture;
-  bool captures = false;
 };
 
 struct CUevent_st {
   Tasks last;
-  int capture = 0;  ///< The one that it was recorded in.
 };
 
 struct CUgraph_st {
-  Tasks tasks;
-  Tasks last;
+  cudaStream_t stream;
+  std::vector<std::function<void()>> work;
 };
 
 struct CUgraphExec_st : CUgraph_st {};
@@ -50,7 +46,6 @@ using emulated::expect;
 std::set<CUstream_st*> streams;
 std::list<std::shared_ptr<Task>> waiting_on_side;
 std::unique_ptr<CUgraph_st> capture;
-int capture_number = 0;
 
 CUstream_st& known(cudaStream_t stream) {
   expect(streams.contains(stream), "work on the default stream, or on one that is gone");
@@ -93,35 +88,18 @@ void wait_for(Tasks wanted) {
   emulated::open_device_memory(false);
 }
 
-std::shared_ptr<Task> submit(Task task) {
-  auto shared = std::make_shared<Task>(std::move(task));
-  if (shared->on_side_stream && emulated::is_reversed()) waiting_on_side.push_back(shared);
-  return shared;
-}
-
-void join_capture(CUstream_st& stream) {
-  stream.last_before_capture = std::exchange(stream.last, {});
-  stream.captures = true;
-}
-
-bool all_lead_to_the_end(const CUgraph_st& graph) {
-  std::set<std::shared_ptr<Task>> needed(graph.last.begin(), graph.last.end());
-  for (auto task = graph.tasks.rbegin(); task != graph.tasks.rend(); ++task) {
-    if (!needed.contains(*task)) return false;
-    needed.insert((*task)->needs.begin(), (*task)->needs.end());
-  }
-  return true;
-}
-
 }  // namespace
 
 bool emulated::is_capturing() { return capture != nullptr; }
 
 void emulated::enqueue(cudaStream_t stream, std::function<void()> work) {
-  expect(known(stream).captures == is_capturing(), "work on a stream that has not joined the capture");
-  Task task{std::move(work), stream->last, stream->is_side};
-  stream->last = {capture ? capture->tasks.emplace_back(std::make_shared<Task>(std::move(task)))
-                          : submit(std::move(task))};
+  if (capture) {
+    expect(capture->stream == stream, "work on another stream during a capture");
+    return capture->work.push_back(std::move(work));
+  }
+  const auto task = std::make_shared<Task>(Task{std::move(work), known(stream).last, stream->is_side});
+  if (task->on_side_stream && is_reversed()) waiting_on_side.push_back(task);
+  stream->last = {task};
 }
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int* lowest, int* highest) {
@@ -167,40 +145,31 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  *event = {known(stream).last, stream->captures ? capture_number : 0};
+  expect(!capture, "events within a capture are not emulated");
+  event->last = known(stream).last;
   return cudaSuccess;
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  if (event->capture != 0) return cudaErrorCapturedEvent;
   wait_for(event->last);
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
-  if (event->capture != (capture ? capture_number : 0)) return cudaErrorStreamCaptureIsolation;
-  if (capture && !known(stream).captures) join_capture(*stream);
+  if (capture) return cudaErrorStreamCaptureIsolation;
   known(stream).last.insert(stream->last.end(), event->last.begin(), event->last.end());
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
   if (capture) return cudaErrorIllegalState;
-  capture = std::make_unique<CUgraph_st>();
-  ++capture_number;
-  join_capture(known(stream));
+  capture = std::make_unique<CUgraph_st>(CUgraph_st{&known(stream)});
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-  if (!known(stream).captures) return cudaErrorIllegalState;
-  capture->last = stream->last;
-  for (CUstream_st* joined : streams) {
-    if (std::exchange(joined->captures, false)) joined->last = std::move(joined->last_before_capture);
-  }
-  std::unique_ptr<CUgraph_st> finished = std::move(capture);
-  if (!all_lead_to_the_end(*finished)) return cudaErrorStreamCaptureUnjoined;
-  *graph = finished.release();
+  if (!capture || capture->stream != stream) return cudaErrorIllegalState;
+  *graph = capture.release();
   return cudaSuccess;
 }
 
@@ -221,15 +190,7 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
-  std::map<std::shared_ptr<Task>, std::shared_ptr<Task>> copies;
-  const auto copies_of = [&](const Tasks& tasks) {
-    Tasks result;
-    for (const auto& task : tasks) result.push_back(copies.at(task));
-    return result.empty() ? known(stream).last : result;
-  };
-  for (const auto& task : executable->tasks)
-    copies[task] = submit({task->work, copies_of(task->needs), task->on_side_stream});
-  stream->last = copies_of(executable->last);
+  for (const auto& work : executable->work) emulated::enqueue(stream, work);
   return cudaSuccess;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

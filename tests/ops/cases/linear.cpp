@@ -62,6 +62,7 @@ Cases linear_cases() {
     for (const bool transpose_b : {false, true}) {
       cases.push_back(matmul({transpose_a, transpose_b}, 1, 1, 1, true));
       cases.push_back(matmul({transpose_a, transpose_b}, 5, 7, 1, false));
+      cases.push_back(matmul({transpose_a, transpose_b}, 16, 48, 32, true));
       cases.push_back(matmul({transpose_a, transpose_b}, 37, 131, 67, true));
     }
   }
