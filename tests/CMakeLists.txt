@@ -44,6 +44,17 @@ add_dependencies(e2e_support trainer)
 trainer_tests(e2e e2e_support)
 add_each_test_case(e2e ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
 
+function(add_resilience_test name)
+  add_test(NAME "resilience/${name}" COMMAND ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/resilience)
+  set_tests_properties("resilience/${name}" PROPERTIES LABELS resilience TIMEOUT 900 SKIP_RETURN_CODE 77)
+endfunction()
+
+add_resilience_test("twelve kills" ./soak.sh $<TARGET_FILE:trainer> 12)
+add_resilience_test("signals and failing ranks" ./signals.sh $<TARGET_FILE:trainer>)
+add_resilience_test("the SLURM script" ./slurm.sh $<TARGET_FILE:trainer>)
+add_resilience_test("failing disks" ./in_namespaces.sh ./disks.sh $<TARGET_FILE:trainer>)
+add_resilience_test("across hosts" ./in_namespaces.sh ./hosts.sh $<TARGET_FILE:trainer>)
+
 if(TRAINER_HAS_CUDA)
   add_subdirectory(cuda)
 endif()

@@ -58,6 +58,7 @@ void add_train(CLI::App& root, Command& command) {
   app.callback([request, &command] {
     check(*request);
     if (request->only_shows()) request->ranks = std::exchange(command.ranks, std::nullopt);
+    command.can_stop = !request->only_shows();
     command.run = [request](comm::Communicator& world) {
       return train::train(*request, world, choose_backend);
     };
@@ -72,6 +73,7 @@ void add_eval(CLI::App& root, Command& command) {
   app.add_option("KEY=VALUE", request->overrides, override_help)->type_name("");
   app.add_option("--split", request->split, "The data to score (val)")
       ->check(CLI::IsMember({"val", "test", "train"}));
+  app.add_flag("--no-ema", request->no_ema, "Scores the trained weights, not their moving average");
   add_launch_options(app, command);
   app.callback([request, &command] {
     command.run = [request](comm::Communicator& world) {

@@ -12,6 +12,7 @@ struct Command {
   std::function<ExitStatus(comm::Communicator&)> run;
   std::optional<int> ranks;  ///< To be started first.
   bool quiet = false;
+  bool can_stop = false;  ///< A signal makes it save and stop.
 };
 
 /// Bad arguments give a command that says so, which lets one rank speak for all.

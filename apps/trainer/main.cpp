@@ -1,13 +1,14 @@
 #include "base/log.hpp"
 #include "comm/binding.hpp"
 #include "comm/launcher.hpp"
+#include "comm/signals.hpp"
+#include "comm/supervisor.hpp"
 #include "command_line.hpp"
 
 namespace trainer::app {
 namespace {
 
-ExitStatus run_on_ranks(const Command& command) {
-  comm::Communicator world;
+ExitStatus run_on_ranks(const Command& command, comm::Communicator& world) {
   log::show_from(!world.is_first() ? log::Level::error
                  : command.quiet   ? log::Level::warning
                                    : log::Level::info);
@@ -27,12 +28,22 @@ ExitStatus run_on_ranks(const Command& command) {
   }
 }
 
-ExitStatus run(const Strings& arguments) {
+int run(const Strings& arguments) {
   const Command command = parse_command_line(arguments);
-  if (command.ranks.value_or(1) > 1 && !comm::may_join_job()) comm::start_ranks(*command.ranks, arguments);
+  if (command.ranks.value_or(1) > 1 && !comm::may_join_job())
+    return comm::start_ranks(*command.ranks, arguments, command.can_stop);
+  if (command.can_stop) comm::catch_stop_signals();
   // OpenMP counts its processors once, as the program loads.
-  if (comm::widen_default_binding()) comm::restart(arguments);
-  return run_on_ranks(command);
+  if (comm::widen_default_binding()) {
+    if (command.can_stop) comm::hold_stop_signals();
+    comm::restart(arguments);
+  }
+
+  comm::Communicator world;
+  if (world.is_first()) comm::greet_supervisor();
+  const ExitStatus status = run_on_ranks(command, world);
+  const bool is_told_otherwise = comm::is_supervised() && (!world.is_first() || comm::hand_over(status));
+  return is_told_otherwise ? 0 : static_cast<int>(status);
 }
 
 }  // namespace
@@ -40,7 +51,7 @@ ExitStatus run(const Strings& arguments) {
 
 int main(int argc, char** argv) {
   try {
-    return static_cast<int>(trainer::app::run({argv + 1, argv + argc}));
+    return trainer::app::run({argv + 1, argv + argc});
   } catch (const std::exception& error) {
     trainer::log::error(error.what());
     return static_cast<int>(trainer::exit_status_of(error));

@@ -7,7 +7,7 @@
 
 namespace trainer {
 
-enum class ExitStatus { finished = 0, failed = 1, bad_input = 2, diverged = 3 };
+enum class ExitStatus { finished = 0, failed = 1, bad_input = 2, diverged = 3, stopped = 75 };
 
 /// A fault in the command line, the config or an input file: the user can mend it.
 class InputError : public std::runtime_error {

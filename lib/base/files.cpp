@@ -13,6 +13,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "base/mapped_files.hpp"
 #include "base/text.hpp"
 
 namespace trainer {
@@ -55,8 +56,9 @@ Bytes map_file(const Path& path) {
   if (size == 0) return {};
   void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
   if (address == MAP_FAILED) refuse_unreadable(path);
-  return {{static_cast<const char*>(address), size},
-          std::shared_ptr<void>(address, [size](void* mapped) { munmap(mapped, size); })};
+  const std::string_view view(static_cast<const char*>(address), size);
+  return {view, std::shared_ptr<void>(address, [size, watch = explain_faults_in(view, path.string())](
+                                                   void* mapped) { munmap(mapped, size); })};
 }
 
 std::string read_file(const Path& path, size_t max_bytes) {

@@ -99,4 +99,14 @@ size_t memory_limit(const Path& root) {
   return tightest;
 }
 
+std::string process_file(int process, std::string_view name) {
+  return read_if_present(fmt::format("/proc/{}/{}", process, name));
+}
+
+int parent_of(int process) {
+  const std::string status = process_file(process, "status");
+  const size_t field = status.find("\nPPid:");
+  return field == std::string::npos ? 0 : static_cast<int>(std::strtol(&status[field + 6], nullptr, 10));
+}
+
 }  // namespace trainer::host

@@ -17,6 +17,11 @@ std::string name();
 /// Whether CUDA_VISIBLE_DEVICES is set to show none.
 bool gpus_are_hidden();
 
+/// A file of /proc, or nothing.
+std::string process_file(int process, std::string_view name);
+/// 0 if it has none.
+int parent_of(int process);
+
 /// Logical processor numbers, ascending.
 using Cpus = std::vector<int>;
 

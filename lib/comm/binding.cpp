@@ -18,28 +18,6 @@ int number_in(const char* variable, int fallback) {
   return text ? static_cast<int>(std::strtol(text->c_str(), nullptr, 10)) : fallback;
 }
 
-std::string process_file(int process, std::string_view name) {
-  return read_if_present(fmt::format("/proc/{}/{}", process, name));
-}
-
-int parent_of(int process) {
-  const std::string status = process_file(process, "status");
-  const size_t field = status.find("\nPPid:");
-  return field == std::string::npos ? 0 : static_cast<int>(std::strtol(&status[field + 6], nullptr, 10));
-}
-
-/// The mpirun, or its daemon, that started us; a wrapper script may stand between. Open MPI 5's remote
-/// daemon is left out, because it does not show which binding was asked for.
-std::optional<int> find_launcher() {
-  for (int process = getppid(); process > 0; process = parent_of(process)) {
-    const std::string name = process_file(process, "comm");
-    for (const char* launcher : {"mpirun", "mpiexec", "orterun", "orted", "prterun"}) {
-      if (name.starts_with(launcher)) return process;
-    }
-  }
-  return std::nullopt;
-}
-
 bool mentions_placement(std::string_view setting) {
   const Strings words{"bind-to",      "map-by",        "cpu-set",        "cpu-list",       "cpus-per",
                       "rankfile",     "slot-list",     "binding_policy", "mapping_policy", "base_cpu_list",
@@ -51,11 +29,11 @@ bool mentions_placement(std::string_view setting) {
 /// Whether the launcher's flags, the environment or a parameter file chose the binding.
 bool binding_was_chosen(int launcher) {
   Strings settings;
-  for (const std::string& word : split(process_file(launcher, "cmdline"), '\0')) {
+  for (const std::string& word : split(host::process_file(launcher, "cmdline"), '\0')) {
     if (word.find_first_of("/=") == std::string::npos || word.starts_with('-')) settings.push_back(word);
   }
   for (const std::string& entry :
-       split(process_file(getpid(), "environ") + process_file(launcher, "environ"), '\0')) {
+       split(host::process_file(getpid(), "environ") + host::process_file(launcher, "environ"), '\0')) {
     if (entry.starts_with("OMPI_MCA_") || entry.starts_with("PRTE_MCA_"))
       settings.push_back(split(entry, '=')[0]);
   }
@@ -80,7 +58,7 @@ double own_cores(Communicator& world) {
 }
 
 void warn_of_idle_cores(int threads, int ranks_on_host) {
-  const auto launcher = started_by_mpirun() ? find_launcher() : std::nullopt;
+  const auto launcher = find_launcher();
   if (!launcher) return;
   const auto job_cores = static_cast<double>(host::group_by_core(host::affinity(*launcher)).size());
   if (threads_within(job_cores / ranks_on_host, host::cpu_quota(), ranks_on_host) <= threads) return;
@@ -93,7 +71,7 @@ void warn_of_idle_cores(int threads, int ranks_on_host) {
 
 bool widen_default_binding() {
   constexpr int most_ranks_bound_to_cores = 2;
-  const auto launcher = started_by_mpirun() ? find_launcher() : std::nullopt;
+  const auto launcher = find_launcher();
   if (!launcher) return false;
   const host::Cpus current = host::affinity();
   const bool pinned_by_default = number_in("OMPI_COMM_WORLD_SIZE", 1) <= most_ranks_bound_to_cores &&

@@ -1,18 +1,18 @@
 #include "comm/communicator.hpp"
 
 #include <mpi.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstdlib>
-#include <thread>
+#include <optional>
+#include <utility>
 
+#include "base/host.hpp"
 #include "base/log.hpp"
-#include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "comm/launcher.hpp"
+#include "comm/waiter.hpp"
 
 namespace trainer::comm {
 namespace {
@@ -21,43 +21,41 @@ namespace {
 constexpr size_t max_count = 1 << 28;
 
 template <class T, class Start>
-void start_in_pieces(std::span<T> values, std::vector<MPI_Request>& pending, const Start& start) {
+void start_in_pieces(std::span<T> values, Requests& pending, const Start& start) {
   for (size_t at = 0; at < values.size(); at += max_count) {
     start(&values[at], static_cast<int>(std::min(max_count, values.size() - at)), &pending.emplace_back());
   }
 }
 
 template <class T>
-std::vector<MPI_Request> start_all_reduce(std::span<T> values, MPI_Datatype type, MPI_Op op, MPI_Comm ranks) {
-  std::vector<MPI_Request> pending;
+Requests start_all_reduce(std::span<T> values, MPI_Datatype type, MPI_Op op, MPI_Comm ranks) {
+  Requests pending;
   start_in_pieces(values, pending, [&](T* piece, int count, MPI_Request* request) {
     MPI_Iallreduce(MPI_IN_PLACE, piece, count, type, op, ranks, request);
   });
   return pending;
 }
 
-bool all_done(std::vector<MPI_Request>& pending) {
-  int done = 1;
-  if (!pending.empty())
-    MPI_Testall(static_cast<int>(pending.size()), pending.data(), &done, MPI_STATUSES_IGNORE);
-  if (done != 0) pending.clear();
-  return done != 0;
-}
-
-void finish(std::vector<MPI_Request> pending, double timeout_seconds) {
-  // A long wait means that another rank is loading or saving, and could use the core.
-  constexpr double spin_seconds = 2;
-  const Stopwatch waited;
-  while (!all_done(pending)) {
-    if (waited.seconds() > timeout_seconds) {
-      throw std::runtime_error(fmt::format("the other ranks did not answer within distributed.timeout ({})",
-                                           format_duration(timeout_seconds)));
+/// Each rank adds up one shard of every rank's values, in the order of the ranks.
+template <class T>
+void sum_in_rank_order(std::span<T> values, MPI_Datatype type, int ranks, const Waiter& waiter) {
+  constexpr size_t piece_count = 1 << 20;
+  for (size_t at = 0; at < values.size(); at += piece_count) {
+    const std::span<T> piece = values.subspan(at, std::min(piece_count, values.size() - at));
+    const size_t shard = (piece.size() + ranks - 1) / ranks;
+    std::vector<T> padded(shard * ranks);
+    std::vector<T> terms(padded.size());
+    std::copy(piece.begin(), piece.end(), padded.begin());
+    const auto count = static_cast<int>(shard);
+    Requests pending(1);
+    MPI_Ialltoall(padded.data(), count, type, terms.data(), count, type, MPI_COMM_WORLD, pending.data());
+    waiter.finish(pending);
+    for (size_t first = shard; first < terms.size(); first += shard) {
+      for (size_t i = 0; i < shard; ++i) terms[i] += terms[first + i];
     }
-    if (waited.seconds() > spin_seconds) {
-      std::this_thread::sleep_for(std::chrono::microseconds(20));
-    } else {
-      sched_yield();
-    }
+    MPI_Iallgather(terms.data(), count, type, padded.data(), count, type, MPI_COMM_WORLD, pending.data());
+    waiter.finish(pending);
+    std::copy_n(padded.begin(), piece.size(), piece.begin());
   }
 }
 
@@ -73,7 +71,8 @@ void configure_singleton() {
 // MPI's default error handler aborts the job, so no call here has a status to check.
 struct Communicator::Handles {
   MPI_Comm host = MPI_COMM_NULL;
-  std::vector<MPI_Request> started;
+  Requests started;
+  std::optional<Waiter> waiter;
 };
 
 Communicator::Communicator() : handles_(std::make_unique<Handles>()) {
@@ -88,44 +87,54 @@ Communicator::Communicator() : handles_(std::make_unique<Handles>()) {
   if (size_ == 1) refuse_foreign_launcher();
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &handles_->host);
   MPI_Comm_rank(handles_->host, &rank_on_host_);
+  handles_->waiter.emplace();
+  handles_->waiter->host_names = gather(host::name());
 }
 
 Communicator::~Communicator() {
+  handles_->waiter.reset();
   MPI_Comm_free(&handles_->host);
   MPI_Finalize();
 }
 
+void Communicator::set_timeout(double seconds) { handles_->waiter->timeout_seconds = seconds; }
+
+double Communicator::timeout() const { return handles_->waiter->timeout_seconds; }
+
 void Communicator::sum(std::span<float> values) {
-  finish(start_all_reduce(values, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD), timeout_seconds_);
+  if (ordered_) return sum_in_rank_order(values, MPI_FLOAT, size_, *handles_->waiter);
+  handles_->waiter->finish(start_all_reduce(values, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD));
 }
 
 void Communicator::sum(std::span<double> values) {
-  finish(start_all_reduce(values, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD), timeout_seconds_);
+  if (ordered_) return sum_in_rank_order(values, MPI_DOUBLE, size_, *handles_->waiter);
+  handles_->waiter->finish(start_all_reduce(values, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD));
 }
 
 void Communicator::sum(std::span<int64_t> values) {
-  finish(start_all_reduce(values, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD), timeout_seconds_);
+  handles_->waiter->finish(start_all_reduce(values, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD));
 }
 
 void Communicator::sum_on_host(std::span<double> values) {
-  finish(start_all_reduce(values, MPI_DOUBLE, MPI_SUM, handles_->host), timeout_seconds_);
+  handles_->waiter->finish(start_all_reduce(values, MPI_DOUBLE, MPI_SUM, handles_->host));
 }
 
 void Communicator::start_sum(std::span<float> values) {
+  if (ordered_) return sum(values);
   const auto requests = start_all_reduce(values, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
   handles_->started.insert(handles_->started.end(), requests.begin(), requests.end());
 }
 
 void Communicator::poll() { all_done(handles_->started); }
 
-void Communicator::wait() { finish(std::exchange(handles_->started, {}), timeout_seconds_); }
+void Communicator::wait() { handles_->waiter->finish(std::exchange(handles_->started, {})); }
 
 void Communicator::broadcast(std::span<std::byte> bytes) {
-  std::vector<MPI_Request> pending;
+  Requests pending;
   start_in_pieces(bytes, pending, [](std::byte* piece, int count, MPI_Request* request) {
     MPI_Ibcast(piece, count, MPI_BYTE, 0, MPI_COMM_WORLD, request);
   });
-  finish(std::move(pending), timeout_seconds_);
+  handles_->waiter->finish(std::move(pending));
 }
 
 void Communicator::broadcast(std::string& text) {
@@ -147,9 +156,9 @@ Strings Communicator::gather(const std::string& text) {
   const auto longest = static_cast<int>(*std::max_element(lengths.begin(), lengths.end()));
   std::string all(static_cast<size_t>(longest) * size_, ' ');
   text.copy(&all[static_cast<size_t>(longest) * rank_], text.size());
-  std::vector<MPI_Request> pending(1);
+  Requests pending(1);
   MPI_Iallgather(MPI_IN_PLACE, 0, MPI_CHAR, all.data(), longest, MPI_CHAR, MPI_COMM_WORLD, pending.data());
-  finish(std::move(pending), timeout_seconds_);
+  handles_->waiter->finish(std::move(pending));
   Strings texts;
   for (size_t rank = 0; rank < lengths.size(); ++rank)
     texts.push_back(all.substr(longest * rank, lengths[rank]));
@@ -166,7 +175,7 @@ void Communicator::together(const std::function<void()>& work) {
     message = error.what();
     lowest_failure = rank_ * statuses + static_cast<int>(exit_status_of(error));
   }
-  finish(start_all_reduce(std::span(&lowest_failure, 1), MPI_INT, MPI_MIN, MPI_COMM_WORLD), timeout_seconds_);
+  handles_->waiter->finish(start_all_reduce(std::span(&lowest_failure, 1), MPI_INT, MPI_MIN, MPI_COMM_WORLD));
   const int failed_rank = lowest_failure / statuses;
   if (failed_rank == size_) return;
   if (failed_rank == rank_) log::error(is_first() ? message : fmt::format("rank {}: {}", rank_, message));
@@ -182,6 +191,7 @@ void Communicator::on_first(const std::function<void()>& work) {
 }
 
 void Communicator::abort(ExitStatus status) {
+  end_launcher_if_stuck();
   MPI_Abort(MPI_COMM_WORLD, static_cast<int>(status));
   std::_Exit(static_cast<int>(status));
 }

@@ -37,8 +37,11 @@ class Communicator {
   bool is_first() const { return rank_ == 0; }
 
   /// How long a collective waits for the other ranks.
-  void set_timeout(double seconds) { timeout_seconds_ = seconds; }
-  double timeout() const { return timeout_seconds_; }
+  void set_timeout(double seconds);
+  double timeout() const;
+
+  /// From now on floats are added as ((rank 0 + rank 1) + rank 2) and so on, and `start_sum` waits.
+  void order_sums() { ordered_ = size_ > 1; }
 
   void sum(std::span<float> values);
   void sum(std::span<double> values);
@@ -75,7 +78,7 @@ class Communicator {
   int rank_ = 0;
   int size_ = 1;
   int rank_on_host_ = 0;
-  double timeout_seconds_ = 1800;
+  bool ordered_ = false;
 };
 
 std::string mpi_version();

@@ -1,18 +1,20 @@
 #include "comm/launcher.hpp"
 
+#include <poll.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 
 #include "base/error.hpp"
 #include "base/host.hpp"
+#include "comm/supervisor.hpp"
 
 namespace trainer::comm {
 namespace {
-
-constexpr const char* own_launch_variable = "TRAINER_STARTED_RANKS";
 
 bool is_set(const char* variable) { return host::environment(variable).has_value(); }
 
@@ -42,6 +44,32 @@ std::string own_executable() { return std::filesystem::read_symlink("/proc/self/
 
 bool started_by_mpirun() { return is_set("OMPI_COMM_WORLD_SIZE"); }
 
+std::optional<int> find_launcher() {
+  if (!started_by_mpirun()) return std::nullopt;
+  for (int process = getppid(); process > 0; process = host::parent_of(process)) {
+    const std::string name = host::process_file(process, "comm");
+    for (const char* launcher : {"mpirun", "mpiexec", "orterun", "orted", "prterun"}) {
+      if (name.starts_with(launcher)) return process;
+    }
+  }
+  return std::nullopt;
+}
+
+void end_launcher_if_stuck() {
+  const auto launcher = find_launcher();
+  // A descriptor, since the number could pass to another process.
+  const int target = launcher ? static_cast<int>(syscall(SYS_pidfd_open, *launcher, 0)) : -1;
+  if (target < 0 || fork() != 0) return;
+  setsid();
+  for (int descriptor = 0; descriptor < FD_SETSIZE; ++descriptor) {
+    if (descriptor != target) close(descriptor);
+  }
+  pollfd ended{target, POLLIN, 0};
+  // SIGTERM would only make it wait again, or crash.
+  if (poll(&ended, 1, 3000) == 0) syscall(SYS_pidfd_send_signal, target, SIGKILL, nullptr, 0);
+  _exit(0);
+}
+
 bool may_join_job() {
   return started_by_mpirun() || is_set("PMIX_RANK") || (in_slurm_step() && is_set("PMI_FD"));
 }
@@ -62,24 +90,23 @@ void refuse_foreign_launcher() {
   refuse_copies("PMI_SIZE", "use Open MPI's mpirun, or --ranks");
 }
 
-void start_ranks(int ranks, const Strings& arguments) {
+int start_ranks(int ranks, const Strings& arguments, bool can_stop) {
   // The launcher that we were built against comes first: PATH may lead to another MPI's.
   Strings command{access(TRAINER_MPIEXEC, X_OK) == 0 ? TRAINER_MPIEXEC : "mpirun", "-np",
                   std::to_string(ranks)};
   // The ranks divide the cores among themselves, which also honours a taskset around this process.
   command.insert(command.end(), {"--bind-to", "none", "--stdin", "none"});
-  setenv(own_launch_variable, "1", 1);
-  // Leaves out mpirun's own account of a non-zero exit.
-  setenv("OMPI_MCA_orte_execute_quiet", "1", 0);
+  // The ranks take SIGTERM for a request, so a grace period before SIGKILL would only delay a second Ctrl-C.
+  setenv("OMPI_MCA_odls_base_sigkill_timeout", "0", 0);
   if (geteuid() == 0) command.emplace_back("--allow-run-as-root");
   if (static_cast<size_t>(ranks) > host::group_by_core(host::affinity()).size())
     command.emplace_back("--oversubscribe");
   command.push_back(own_executable());
   command.insert(command.end(), arguments.begin(), arguments.end());
-  execute(command);
+  return supervise([&] { execute(command); }, can_stop);
 }
 
-bool started_by_us() { return started_by_mpirun() && is_set(own_launch_variable); }
+bool started_by_us() { return started_by_mpirun() && is_supervised(); }
 
 void restart(const Strings& arguments) {
   Strings command{own_executable()};

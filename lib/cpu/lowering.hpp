@@ -66,5 +66,6 @@ Kernel lower(const graph::DistanceLossGrad& op, Site& site);
 // optimizer.cpp
 Kernel lower(const graph::JudgeUpdate& op, Site& site);
 Kernel lower(const graph::OptimizerStep& op, Site& site);
+Kernel lower(const graph::TrackAverage& op, Site& site);
 
 }  // namespace trainer::cpu

@@ -99,4 +99,13 @@ Kernel lower(const graph::OptimizerStep& op, Site& site) {
   };
 }
 
+Kernel lower(const graph::TrackAverage& op, Site& site) {
+  return [intake = op.intake, in = site.in] {
+    if (in[2].as<graph::Verdict>()->accepted == 0) return;
+    for_each_element(in[0].type.elements(), [intake, average = in[0].as(), values = in[1].as()](int64_t i) {
+      average[i] = kernels::move_towards(average[i], values[i], intake);
+    });
+  };
+}
+
 }  // namespace trainer::cpu

@@ -67,5 +67,6 @@ void lower(const graph::DistanceLossGrad& op, Site& site);
 // optimizer.cu
 void lower(const graph::JudgeUpdate& op, Site& site);
 void lower(const graph::OptimizerStep& op, Site& site);
+void lower(const graph::TrackAverage& op, Site& site);
 
 }  // namespace trainer::cuda

@@ -91,6 +91,17 @@ void step_all(const graph::OptimizerStep& op, Site& site) {
   });
 }
 
+template <class P>
+void track_average(P /*pack*/, float intake, Site& site) {
+  const Packs<P> average(site.in[0]);
+  const Packs<P> values(site.in[1]);
+  const auto* verdict = site.in[2].as<graph::Verdict>();
+  for_each_item(site, site.in[0].elements() / P::width, [=] __device__(unsigned i) {
+    const auto move = [&](float old, float value) { return kernels::move_towards(old, value, intake); };
+    if (verdict->accepted != 0) average.store(i, each_lane(move, average[i], values[i]));
+  });
+}
+
 }  // namespace
 
 void lower(const graph::JudgeUpdate& op, Site& site) {
@@ -131,6 +142,10 @@ void lower(const graph::JudgeUpdate& op, Site& site) {
 void lower(const graph::OptimizerStep& op, Site& site) {
   op.kind == kernels::Optimizer::sgd ? step_all<kernels::SgdRule>(op, site)
                                      : step_all<kernels::AdamRule>(op, site);
+}
+
+void lower(const graph::TrackAverage& op, Site& site) {
+  with_pack_of<float>(site.in[0].elements(), [&](auto pack) { track_average(pack, op.intake, site); });
 }
 
 }  // namespace trainer::cuda

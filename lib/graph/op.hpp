@@ -24,7 +24,7 @@ using Op = std::variant<
     MaxPool, MaxPoolGrad, AvgPool, AvgPoolGrad,
     Moments, BatchStatistics, StoredStatistics, Normalize, NormalizeSums, NormalizeGrad, RunningShare, BlendRunning,
     CrossEntropy, CrossEntropyGrad, DistanceLoss, DistanceLossGrad,
-    JudgeUpdate, OptimizerStep>;
+    JudgeUpdate, OptimizerStep, TrackAverage>;
 // clang-format on
 
 }  // namespace trainer::graph

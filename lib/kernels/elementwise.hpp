@@ -22,4 +22,9 @@ PORTABLE inline float normalize(float x, float mean, float scale, float bias) {
   return (x - mean) * scale + bias;
 }
 
+/// A value that never changes keeps its bits.
+PORTABLE inline float move_towards(float average, float value, float intake) {
+  return average + intake * (value - average);
+}
+
 }  // namespace trainer::kernels

@@ -32,9 +32,10 @@ HostTensor Tensor::initial_value(uint64_t seed) const {
 const Tensor& Tensors::declare(const std::string& name, Role role, const TensorType& type,
                                Initializer initializer) {
   const auto [index, is_new] = indices_.emplace(name, all_.size());
+  const graph::BufferId floats = role == Role::statistic ? statistics_ : parameters_;
   if (is_new)
     all_.push_back(
-        {name, role, initializer, storage_.add(role == Role::statistic ? statistics_ : parameters_, type)});
+        {name, role, initializer, storage_.add(type.dtype == DType::f32 ? floats : counters_, type)});
   const Tensor& tensor = all_[index->second];
   graph::require(tensor.variable.type == type, "{} is {}, but this input needs it to be {}", name,
                  graph::shown(tensor.variable.type), graph::shown(type));

@@ -36,18 +36,20 @@ class Tensors {
   explicit Tensors(graph::Storage& storage)
       : storage_(storage),
         parameters_(storage.add_buffer("weights")),
-        statistics_(storage.add_buffer("weights")) {}
+        statistics_(storage.add_buffer("weights")),
+        counters_(storage.add_buffer("weights")) {}
 
   /// Adds the tensor, or finds it again; its type must be the same each time.
   const Tensor& declare(const std::string& name, Role role, const TensorType& type, Initializer initializer);
 
   const std::deque<Tensor>& all() const { return all_; }
-  graph::BufferId parameter_buffer() const { return parameters_; }
+  std::vector<graph::BufferId> float_buffers() const { return {parameters_, statistics_}; }
 
  private:
   graph::Storage& storage_;
   graph::BufferId parameters_;
   graph::BufferId statistics_;
+  graph::BufferId counters_;
   std::deque<Tensor> all_;
   std::map<std::string, size_t> indices_;
 };

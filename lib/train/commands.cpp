@@ -40,6 +40,7 @@ void load_state(Job& job, const Checkpoint* checkpoint, bool dry_run) {
 }  // namespace
 
 ExitStatus train(const TrainRequest& request, comm::Communicator& world, const MakeBackend& make_backend) {
+  const Stopwatch since_launch;
   const int ranks = request.ranks.value_or(world.size());
   std::optional<Launch> launch;
   bool nothing_to_do = request.print_config;
@@ -61,7 +62,7 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
   const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
   Job job(settings, settings.data.names(), true, world, *backend);
   std::optional<Course> course;
-  world.together([&] { course.emplace(job, progress, ranks); });
+  world.together([&] { course.emplace(job, progress, ranks).since_launch = since_launch; });
 
   RunDirectory* directory = nullptr;
   world.on_first([&] {
@@ -95,7 +96,10 @@ void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeB
   const Settings settings = share_settings(configured ? &*configured : nullptr, world);
   const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
   Job job(settings, {request.split}, false, world, *backend);
-  world.on_first([&] { restore_model(job.network, checkpoint->file); });
+  world.on_first([&] {
+    restore_model(job.network, checkpoint->file);
+    if (!request.no_ema) restore_average_as_model(job.network, checkpoint->file);
+  });
   share_model(job.network, world);
 
   Evaluation evaluation = job.evaluators.at(request.split).run(true);

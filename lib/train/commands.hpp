@@ -35,6 +35,7 @@ struct EvalRequest {
   Path checkpoint;
   Strings overrides;
   std::string split = "val";
+  bool no_ema = false;
 };
 
 ExitStatus train(const TrainRequest& request, comm::Communicator& world, const MakeBackend& make_backend);

@@ -85,6 +85,12 @@ Course::Course(const Job& job, const Progress& progress, int rank_count)
     log::warning("data.train had {} when the checkpoint was written, and has {} now",
                  count_of(progress.train_samples, "sample"), batching.samples);
   }
+  if (update.patience && !best)
+    update.place.refuse("early_stopping watches checkpoint.monitor; add data.val, or set that to train.loss");
+  if (update.reproducible && !job.settings().device.threads && !job.network.backend.device_memory())
+    log::warning(
+        "train.reproducible needs a number in threads: with auto, the threads and so the rounding follow the "
+        "ranks");
   warn_of_idle_ranks(batching, ranks);
 }
 

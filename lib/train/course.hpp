@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/stopwatch.hpp"
 #include "train/job.hpp"
 
 namespace trainer::train {
@@ -16,6 +17,7 @@ struct Course {
   data::Batching batching;
   data::Position start;
   int64_t total_steps = 0;
+  Stopwatch since_launch;
   std::optional<optim::Monitor> best;
   std::optional<optim::LossScale> loss_scale;  ///< With one, an update that overflows is skipped.
 };

@@ -27,7 +27,8 @@ Evaluator::Evaluator(Network& network, std::string split, const data::Dataset& d
 
 Strings Evaluator::metric_names() const {
   Strings names{"loss"};
-  for (const auto& [name, value] : new_scorer(false)->figures()) names.push_back(name);
+  const Figures figures = new_tally(false).scorer->figures();
+  for (const auto& [name, value] : figures) names.push_back(name);
   return names;
 }
 
@@ -35,8 +36,21 @@ std::string Evaluator::default_metric() const {
   return metric_names()[network_.settings.losses[0].task() == model::Task::regression ? 0 : 1];
 }
 
-std::unique_ptr<Scorer> Evaluator::new_scorer(bool detailed) const {
-  return make_scorer(network_.settings.losses[0], output_.type, detailed);
+Evaluator::Tally Evaluator::new_tally(bool detailed) const {
+  const std::vector<double> zeros(loss_sums_.size());
+  return {make_scorer(network_.settings.losses[0], output_.type, detailed), zeros, zeros};
+}
+
+void Evaluator::add(const data::Batch& batch, Tally& tally) {
+  feed_.write(batch);
+  programs_[batch.size].run();
+  HostTensor outputs(output_.with_rows(batch.size).type);
+  network_.backend.read(output_.with_rows(batch.size), outputs.data);
+  tally.scorer->add(std::move(outputs), batch.targets);
+  for (size_t i = 0; i < loss_sums_.size(); ++i) {
+    tally.losses[i] += network_.backend.get<float>(loss_sums_[i]);
+    tally.divisors[i] += network_.settings.losses[i].divisor(batch.targets);
+  }
 }
 
 runtime::Plan Evaluator::plan(int64_t batch_size) const {
@@ -45,6 +59,7 @@ runtime::Plan Evaluator::plan(int64_t batch_size) const {
   const Forward forward = feed_.forward(graph, batch_size, {});
   graph.store(output_.with_rows(batch_size), cast(forward.outputs[0], DType::f32));
   for (size_t i = 0; i < loss_sums_.size(); ++i) graph.store(loss_sums_[i], forward.loss_sums[i]);
+  if (network_.average) network_.average->stand_in(graph);
   compiler::simplify_forward(graph, options);
   return compiler::compile(std::move(graph), options);
 }
@@ -64,30 +79,23 @@ Evaluation Evaluator::run(bool detailed) {
     return dataset.load(indices, epoch, network_.backend.loader_threads());
   });
 
-  const std::unique_ptr<Scorer> scorer = new_scorer(detailed);
-  std::vector<double> sums(losses.size());
-  std::vector<double> divisors(losses.size());
-  for (int64_t done = 0; done < count; ++done) {
-    const data::Batch batch = batches.next();
-    feed_.write(batch);
-    programs_[batch.size].run();
-    HostTensor outputs(output_.with_rows(batch.size).type);
-    network_.backend.read(output_.with_rows(batch.size), outputs.data);
-    scorer->add(std::move(outputs), batch.targets);
-    for (size_t i = 0; i < losses.size(); ++i) {
-      sums[i] += network_.backend.get<float>(loss_sums_[i]);
-      divisors[i] += losses[i].divisor(batch.targets);
-    }
+  Tally tally = new_tally(detailed);
+  const int64_t rounds = ceil_div(ceil_div(dataset.size(), batch_size), world_.size());
+  for (int64_t round = 0; round < rounds; ++round) {
+    if (round < count) add(batches.next(), tally);
+    // As in training, reproducible sums take the batches in order, with the total so far on the first rank.
+    const bool is_last = round == rounds - 1;
+    if (!is_last && !network_.settings.train.reproducible) continue;
+    tally.scorer->sum_over(world_);
+    for (std::vector<double>* sums : {&tally.losses, &tally.divisors}) world_.sum(std::span(*sums));
+    if (!is_last && !world_.is_first()) tally = new_tally(detailed);
   }
 
-  scorer->sum_over(world_);
-  world_.sum(std::span(sums));
-  world_.sum(std::span(divisors));
   double loss = 0;
-  for (size_t i = 0; i < losses.size(); ++i) loss += losses[i].weight() * sums[i] / divisors[i];
-  Evaluation evaluation{{.split = split_, .samples = dataset.size(), .figures = scorer->figures()}};
+  for (size_t i = 0; i < losses.size(); ++i) loss += losses[i].weight() * tally.losses[i] / tally.divisors[i];
+  Evaluation evaluation{{.split = split_, .samples = dataset.size(), .figures = tally.scorer->figures()}};
   evaluation.row.figures.emplace(evaluation.row.figures.begin(), "loss", loss);
-  if (detailed) scorer->add_details(evaluation);
+  if (detailed) tally.scorer->add_details(evaluation);
   return evaluation;
 }
 

@@ -23,8 +23,15 @@ class Evaluator {
   Evaluation run(bool detailed = false);
 
  private:
+  struct Tally {
+    std::unique_ptr<Scorer> scorer;
+    std::vector<double> losses;
+    std::vector<double> divisors;
+  };
+
   runtime::Plan plan(int64_t batch_size) const;
-  std::unique_ptr<Scorer> new_scorer(bool detailed) const;
+  Tally new_tally(bool detailed) const;
+  void add(const data::Batch& batch, Tally& tally);
 
   Network& network_;
   std::string split_;

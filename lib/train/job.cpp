@@ -10,6 +10,8 @@ Job::Job(const Settings& settings, const Strings& splits, bool trains, comm::Com
     for (const std::string& split : splits) {
       if (trains && split == "train") {
         stepper.emplace(network, datasets.at(split), world);
+        if (const auto decay = settings.train.ema_decay)
+          network.average.emplace(*decay, network.tensors.float_buffers(), network.storage);
       } else {
         evaluators.try_emplace(split, network, split, datasets.at(split), world);
       }

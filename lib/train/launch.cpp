@@ -34,8 +34,9 @@ bool state_cannot_follow(const Difference& difference) {
 }
 
 bool auto_resume_allows(const Difference& difference) {
-  return is_under_any(difference, {"train.epochs", "train.steps", "train.cuda_graph", "device", "threads",
-                                   "distributed", "output_dir", "eval", "checkpoint", "log", "sweep"});
+  return is_under_any(difference, {"train.epochs", "train.steps", "train.max_time", "train.early_stopping",
+                                   "train.cuda_graph", "device", "threads", "distributed", "output_dir",
+                                   "eval", "checkpoint", "log", "sweep"});
 }
 
 void refuse_changes_since(const config::Node& first, const config::Node& now, const Path& directory) {
@@ -93,6 +94,7 @@ Settings share_settings(const Configured* on_first_rank, comm::Communicator& wor
   Settings settings = world.is_first() ? on_first_rank->settings
                                        : configure_from_text(yaml, "config", {}, world.size()).settings;
   world.set_timeout(settings.device.timeout_seconds);
+  if (settings.train.reproducible) world.order_sums();
   return settings;
 }
 

@@ -1,8 +1,10 @@
 #include "train/loop.hpp"
 
+#include <array>
 #include <cmath>
 
 #include "base/log.hpp"
+#include "comm/signals.hpp"
 #include "data/prefetcher.hpp"
 
 namespace trainer::train {
@@ -20,8 +22,10 @@ class Loop {
     progress_.position = course.start;
     progress_.train_samples = course.batching.samples;
     if (!job.evaluators.contains("val")) progress_.val.reset();
-    if (progress_.best && (!course.best || course.best->name() != progress_.best->monitor))
+    if (progress_.best && (!course.best || course.best->name() != progress_.best->monitor)) {
       progress_.best.reset();
+      progress_.scores_since_best = 0;
+    }
   }
 
   ExitStatus run() {
@@ -30,22 +34,24 @@ class Loop {
         course_.total_steps - progress_.step,
         data::ShareLoader(job_.datasets.at("train"), course_.batching, shuffle_seed, course_.start,
                           world_.rank(), world_.size(), job_.network.backend.loader_threads()));
-    if (progress_.step < course_.total_steps) take_next(shares);
+    if (!is_complete()) take_next(shares);
 
-    while (progress_.step < course_.total_steps) {
+    while (!is_complete()) {
       if (!update(shares)) return diverge("the loss or its gradient is");
       const int64_t finished_epochs = progress_.position.sample == 0 ? progress_.position.epoch : 0;
       if (settings_.eval.cadence.is_due(progress_.step, finished_epochs)) validate();
       if (finished_epochs > 0) end_epoch();
-      if (progress_.step == course_.total_steps) break;
+      if (is_complete()) break;
+      const bool stops = confer();
       save_is_due_ |= settings_.checkpoint.cadence.is_due(progress_.step, finished_epochs);
-      // A loss that is not finite may be the start of a divergence, which must not push good checkpoints out.
-      const bool due = progress_.loss_scale.bad_losses == 0 &&
-                       (std::exchange(save_is_due_, false) || recorder_.save_is_overdue());
-      const bool is_best = progress_.best && progress_.best->row.step == progress_.step;
-      if ((due || is_best) && !recorder_.save(progress_, !due)) return diverge("the model's state is");
+      if (!save_if_due(stops)) return diverge("the model's state is");
+      if (stops) return stop();
     }
 
+    if (progress_.step < course_.total_steps) {
+      log::info("stopping early: {} has not improved in {}", course_.best->name(),
+                count_of(progress_.scores_since_best, "score"));
+    }
     validate();
     if (!recorder_.save(progress_, false)) return diverge("the model's state is");
     recorder_.finish("finished", progress_,
@@ -54,6 +60,38 @@ class Loop {
   }
 
  private:
+  bool is_complete() const {
+    return progress_.step >= course_.total_steps ||
+           progress_.scores_since_best >= settings_.train.patience.value_or(INT64_MAX);
+  }
+
+  /// Shares what only some ranks may know, so that all act on it at one step. True if the run is to stop.
+  bool confer() {
+    const bool out_of_time = course_.since_launch.seconds() >= settings_.train.max_seconds.value_or(INFINITY);
+    std::array<int64_t, 4> news{comm::stop_is_requested(), out_of_time, recorder_.save_is_overdue(),
+                                recorder_.save_has_failed()};
+    world_.sum(std::span<int64_t>(news));
+    const auto [signalled, timed_out, overdue, save_failed] = news;
+    if (save_failed > 0) recorder_.finish_saving();
+    save_is_due_ |= overdue > 0;
+    if (signalled + timed_out > 0)
+      log::info("{}; saving", signalled > 0 ? "a signal asks the run to stop" : "train.max_time is up");
+    return signalled + timed_out > 0;
+  }
+
+  /// False if the state is not finite.
+  bool save_if_due(bool stops) {
+    // A loss that is not finite may be the start of a divergence, which must not push good checkpoints out.
+    const bool due = stops || (progress_.loss_scale.bad_losses == 0 && std::exchange(save_is_due_, false));
+    const bool is_best = progress_.best && progress_.best->row.step == progress_.step;
+    return !(due || is_best) || recorder_.save(progress_, !due);
+  }
+
+  ExitStatus stop() {
+    recorder_.finish("stopped", progress_, std::nullopt);
+    return ExitStatus::stopped;
+  }
+
   void take_next(data::Prefetcher<data::Share>& shares) {
     next_ = shares.next();
     job_.stepper->preload(next_);
@@ -131,10 +169,14 @@ class Loop {
     if (std::isfinite(value) &&
         (!progress_.best || monitor->as_cost(value) < monitor->as_cost(progress_.best->value))) {
       progress_.best = {monitor->name(), value, row};
+      progress_.scores_since_best = 0;
+    } else {
+      ++progress_.scores_since_best;
     }
   }
 
   ExitStatus diverge(std::string_view what) {
+    recorder_.finish_saving();
     if (world_.is_first()) {
       log::error(fmt::format(
           "diverged: {} not finite at step {}; earlier checkpoints are kept. Try a lower optimizer.lr, "

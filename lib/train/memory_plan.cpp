@@ -18,7 +18,7 @@ void add_training_on_host(const Job& job, const comm::Communicator& world, Budge
   host.add("batches", 2 * share * train.sample_bytes());
   if (!world.is_first()) return;
   for (const model::Tensor& tensor : job.network.tensors.all())
-    host.add("checkpoint copy", tensor.variable.type.bytes());
+    host.add("checkpoint copy", (job.network.average ? 2 : 1) * tensor.variable.type.bytes());
   for (const auto& entry : job.stepper->optimizer().trained())
     host.add("checkpoint copy", entry.slots.size() * entry.gradient.type.bytes());
 }

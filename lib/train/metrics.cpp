@@ -121,16 +121,19 @@ class RegressionScorer : public Scorer {
 
   void add(HostTensor outputs, std::span<const float> targets) override {
     const HostTensor values = channels_first(std::move(outputs));
+    // A batch is added as one term, which makes it the same term on any rank.
+    std::vector<double> of_batch(sums_.size());
     for (size_t i = 0; i < targets.size(); ++i) {
       const double value = targets[i];
       const double error = values.as<float>()[i] - value;
-      double* sums = &sums_[i % columns_ * kinds];
+      double* sums = &of_batch[i % columns_ * kinds];
       sums[count] += 1;
       sums[absolute_error] += std::abs(error);
       sums[squared_error] += error * error;
       sums[target] += value;
       sums[squared_target] += value * value;
     }
+    for (size_t i = 0; i < sums_.size(); ++i) sums_[i] += of_batch[i];
   }
 
   void sum_over(comm::Communicator& world) override { world.sum(std::span(sums_)); }

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "compiler/compile.hpp"
+#include "optim/moving_average.hpp"
 #include "runtime/backend.hpp"
 #include "train/settings.hpp"
 
@@ -17,6 +18,7 @@ struct Network {
   runtime::Backend& backend;
   graph::Storage storage;
   model::Tensors tensors{storage};
+  std::optional<optim::MovingAverage> average;  ///< While training with one; evaluation then reads it.
   graph::BufferId batches = storage.add_buffer("batches", true);
   graph::BufferId exchange =
       storage.add_buffer("batches");  ///< The rest of what goes in and out at each step.

@@ -31,29 +31,48 @@ void Recorder::record_evaluation(const Row& row) {
   log::info("{}  epoch {}  step {}  {}", row.split, row.epoch, row.step, format_figures(row.figures));
 }
 
-bool Recorder::save_is_overdue() {
+bool Recorder::save_is_overdue() const {
   const double minutes = job_.settings().checkpoint.every_minutes;
-  return minutes > 0 && world_.broadcast(since_save_.seconds() >= 60 * minutes);
+  return directory_ != nullptr && minutes > 0 && since_save_.seconds() >= 60 * minutes;
 }
 
 bool Recorder::save(const Progress& progress, bool only_as_best) {
+  finish_saving();
   bool finite = true;
   world_.on_first([&] {
-    const formats::NamedTensors tensors = snapshot(job_.network, job_.stepper->optimizer());
+    formats::NamedTensors tensors = snapshot(job_.network, job_.stepper->optimizer());
     finite = std::all_of(tensors.begin(), tensors.end(),
                          [](const auto& entry) { return all_finite(entry.second); });
     if (!finite) return;
-    directory_->sync_metrics();
-    if (only_as_best) return directory_->checkpoints().save_as_best(tensors, lineage_, progress);
-    log::info("saved {}", directory_->checkpoints()
-                              .save(tensors, lineage_, progress, job_.settings().checkpoint.keep)
-                              .string());
-    since_save_ = {};
+    if (!only_as_best) since_save_ = {};
+    saving_ =
+        std::async(std::launch::async, [this, progress, only_as_best, copy = std::move(tensors)]() mutable {
+          write(std::exchange(copy, {}), progress, only_as_best);
+        });
   });
   return world_.broadcast(finite);
 }
 
+void Recorder::write(const formats::NamedTensors& tensors, const Progress& progress, bool only_as_best) {
+  try {
+    directory_->sync_metrics();
+    const CheckpointFolder folder = directory_->checkpoints();
+    if (only_as_best) return folder.save_as_best(tensors, lineage_, progress);
+    log::info("saved {}", folder.save(tensors, lineage_, progress, job_.settings().checkpoint.keep).string());
+  } catch (...) {
+    save_failed_ = true;
+    throw;
+  }
+}
+
+void Recorder::finish_saving() {
+  world_.on_first([&] {
+    if (saving_.valid()) saving_.get();
+  });
+}
+
 void Recorder::finish(std::string_view status, const Progress& progress, const std::optional<Row>& test) {
+  finish_saving();
   world_.on_first([&] {
     const std::string summary = summary_json(status, progress, test);
     directory_->sync_metrics();

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <atomic>
+#include <future>
+
 #include "base/stopwatch.hpp"
 #include "train/course.hpp"
 #include "train/run_directory.hpp"
@@ -18,15 +21,20 @@ class Recorder {
   void record_update(Row row, double seconds);
   void record_evaluation(const Row& row);
 
-  /// Collective: whether `checkpoint.every_minutes` have passed, by the first rank's clock.
-  bool save_is_overdue();
-  /// Collective. False, with nothing written, if the state is not finite.
+  /// Whether `checkpoint.every_minutes` have passed, on the rank that saves.
+  bool save_is_overdue() const;
+  bool save_has_failed() const { return save_failed_; }
+  /// Collective. It only takes a copy of the state, which is written in the background. False, with nothing
+  /// written, if the state is not finite.
   bool save(const Progress& progress, bool only_as_best);
-
+  /// Collective: waits for the checkpoint that is being written, and throws if that failed.
+  void finish_saving();
   /// Collective.
   void finish(std::string_view status, const Progress& progress, const std::optional<Row>& test);
 
  private:
+  void write(const formats::NamedTensors& tensors, const Progress& progress, bool only_as_best);
+
   Job& job_;
   const Course& course_;
   comm::Communicator& world_;
@@ -37,6 +45,8 @@ class Recorder {
   int64_t updates_since_start_ = 0;
   int64_t samples_since_line_ = 0;
   double seconds_since_line_ = 0;
+  std::atomic<bool> save_failed_ = false;
+  std::future<void> saving_;  ///< Last, so that it ends before what it uses.
 };
 
 }  // namespace trainer::train

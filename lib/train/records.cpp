@@ -80,6 +80,7 @@ Progress decode_progress(const Json& json) {
           .loss_scale = {scale.at("dynamic"), scale.at("clean_updates"), scale.at("overflows"),
                          scale.at("bad_losses")},
           .best = decode_optional(json.at("best"), decode_best),
+          .scores_since_best = json.at("scores_since_best"),
           .train = decode_optional(json.at("train"), decode_row),
           .val = decode_optional(json.at("val"), decode_row)};
 }
@@ -142,6 +143,7 @@ std::string to_json(const Progress& progress) {
                 {"overflows", scale.overflows},
                 {"bad_losses", scale.bad_losses}}},
               {"best", encode(progress.best)},
+              {"scores_since_best", progress.scores_since_best},
               {"train", encode(progress.train)},
               {"val", encode(progress.val)}}
       .dump();

@@ -48,6 +48,7 @@ struct Progress {
   optim::Plateau::State plateau;
   optim::LossScale::State loss_scale;
   std::optional<Best> best;
+  int64_t scores_since_best = 0;
   std::optional<Row> train;
   std::optional<Row> val;
 

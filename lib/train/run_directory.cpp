@@ -15,12 +15,16 @@ constexpr const char* metrics_name = "metrics.jsonl";
 constexpr const char* summary_name = "summary.json";
 constexpr const char* log_name = "train.log";
 
-/// Leaves out a line that a kill cut short, and the test, which runs again at the end.
-std::string metrics_up_to(const Path& run_directory, int64_t step) {
-  std::string kept;
-  for (const std::string& line : split(read_if_present(run_directory / metrics_name), '\n')) {
-    const auto row = parse_row(line);
-    if (row && row->step <= step && row->split != "test") kept += line + '\n';
+/// The rows up to `step`, without a line that a kill cut short, or the test, which runs again at the end. It
+/// reads from the end, so a long run costs no more than a short one.
+Bytes metrics_up_to(const Path& run_directory, int64_t step) {
+  if (!exists(run_directory / metrics_name)) return {};
+  Bytes kept = map_file(run_directory / metrics_name);
+  for (std::string_view& text = kept.view; !text.empty();) {
+    const size_t line = text.substr(0, text.size() - 1).rfind('\n') + 1;
+    const auto row = text.ends_with('\n') ? parse_row(text.substr(line)) : std::nullopt;
+    if (row && row->step <= step && row->split != "test") break;
+    text = text.substr(0, line);
   }
   return kept;
 }
@@ -81,7 +85,8 @@ std::optional<std::string> RunDirectory::finished_summary() const {
 void RunDirectory::start(const std::string& config) {
   claim();
   clear();
-  open(config, "");
+  write_atomically(path_ / metrics_name, {});
+  open(config);
 }
 
 void RunDirectory::resume(const std::string& config, const Checkpoint& checkpoint) {
@@ -90,14 +95,18 @@ void RunDirectory::resume(const std::string& config, const Checkpoint& checkpoin
   checkpoints().rewind_to(checkpoint);
   if (const auto& best = checkpoint.progress.best)
     checkpoints().take_best_from(checkpoints(), best->row.step);
-  open(config, metrics_up_to(path_, checkpoint.progress.step));
+  const size_t kept = metrics_up_to(path_, checkpoint.progress.step).view.size();
+  open(config);
+  fs::resize_file(path_ / metrics_name, kept);
 }
 
 void RunDirectory::fork(const std::string& config, const Checkpoint& checkpoint) {
   claim();
   clear();
   const auto source = home_of(checkpoint);
-  open(config, source ? metrics_up_to(*source, checkpoint.progress.step) : "");
+  write_atomically(path_ / metrics_name,
+                   {source ? metrics_up_to(*source, checkpoint.progress.step).view : ""});
+  open(config);
   const auto& best = checkpoint.progress.best;
   if (source && best) checkpoints().take_best_from(CheckpointFolder(*source), best->row.step);
 }
@@ -131,8 +140,7 @@ void RunDirectory::clear() const {
   checkpoints().clear();
 }
 
-void RunDirectory::open(const std::string& config, const std::string& metrics) {
-  write_atomically(path_ / metrics_name, {metrics});
+void RunDirectory::open(const std::string& config) {
   write_atomically(path_ / config_name, {config});
   metrics_.emplace(path_ / metrics_name);
   log::copy_to(path_ / log_name);

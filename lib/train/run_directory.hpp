@@ -37,7 +37,7 @@ class RunDirectory {
   void lock();
   void claim();
   void clear() const;
-  void open(const std::string& config, const std::string& metrics);
+  void open(const std::string& config);
 
   Path path_;
   bool held_run_at_first_ = false;

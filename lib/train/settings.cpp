@@ -13,13 +13,18 @@ constexpr std::array top_level_keys{"seed",  "device", "threads",    "distribute
 
 Section block(const Section& root, const char* key) { return root.get(key, "{}").section(); }
 
-DeviceSettings parse_device(const Section& root) {
+DeviceSettings parse_device(const Section& root, bool reproducible) {
   constexpr int64_t max_threads = 1024;
   DeviceSettings settings;
   const Section distributed = block(root, "distributed");
   const config::Value backend = distributed.get("backend", "auto");
   settings.gpu.transport = static_cast<runtime::Transport>(backend.choice({"auto", "mpi", "nccl"}));
   if (settings.gpu.transport == runtime::Transport::nccl) settings.requires_gpu = backend.place();
+  if (reproducible) {
+    if (settings.requires_gpu)
+      backend.refuse("NCCL adds in an order of its own, so train.reproducible needs mpi or auto");
+    settings.gpu.transport = runtime::Transport::mpi;
+  }
   const config::Value device = root.get("device", "auto");
   if (device.choice({"auto", "cpu", "cuda"}) == 2) settings.requires_gpu = device.place();
   settings.allows_gpu = !device.is("cpu");
@@ -64,6 +69,15 @@ UpdateSettings parse_update(const Section& keys, int ranks) {
   settings.precision = model::parse_precision(keys.get("precision", "fp32"));
   if (const auto scale = keys.find("loss_scale")) settings.loss_scale.emplace(*scale);
   settings.optimize = keys.get("optimize", "true").boolean();
+  const config::Value reproducible = keys.get("reproducible", "false");
+  settings.reproducible = reproducible.boolean();
+  if (settings.reproducible && settings.sync_batch_norm)
+    reproducible.refuse(
+        "cannot hold with train.sync_batch_norm, whose statistics depend on the number of ranks");
+  if (const auto decay = keys.find("ema_decay")) settings.ema_decay = decay->number(config::below_one);
+  if (const auto time = keys.find("max_time")) settings.max_seconds = time->seconds();
+  if (const auto stopping = keys.find("early_stopping"))
+    settings.patience = stopping->section().require("patience").integer(1);
   return settings;
 }
 
@@ -121,7 +135,7 @@ Settings parse_settings(config::Node& tree, int ranks) {
   const optim::Settings optimizer(root.require("optimizer").section());
   const UpdateSettings update = parse_update(root.require("train").section(), ranks);
   Settings settings{.seed = static_cast<uint64_t>(root.get("seed", "0").integer(0, INT64_MAX)),
-                    .device = parse_device(root),
+                    .device = parse_device(root, update.reproducible),
                     .output_dir = root.require("output_dir").path(),
                     .model = std::move(model),
                     .data = std::move(data),

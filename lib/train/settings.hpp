@@ -45,6 +45,10 @@ struct UpdateSettings {
   graph::Precision precision{};
   std::optional<optim::LossScale> loss_scale;
   bool optimize = true;
+  bool reproducible = false;
+  std::optional<double> ema_decay;
+  std::optional<double> max_seconds;
+  std::optional<int64_t> patience;  ///< For early stopping.
 };
 
 struct EvalSettings {

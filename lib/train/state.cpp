@@ -7,6 +7,8 @@ std::string model_key(const model::Tensor& tensor) {
   return std::string(model::checkpoint_prefix) + tensor.name;
 }
 
+std::string average_key(const model::Tensor& tensor) { return "ema." + tensor.name; }
+
 std::string optimizer_key(const optim::Optimizer::Trained& entry, std::string_view slot) {
   return fmt::format("optimizer.{}.{}", entry.parameter.name, slot);
 }
@@ -43,8 +45,9 @@ formats::NamedTensors read_weights_files(const Network& network, const Survey& s
 void initialize(Network& network, formats::NamedTensors given) {
   for (const model::Tensor& tensor : network.tensors.all()) {
     auto value = given.extract(tensor.name);
-    network.backend.upload(tensor.variable,
-                           value ? std::move(value.mapped()) : tensor.initial_value(network.settings.seed));
+    const HostTensor start = value ? std::move(value.mapped()) : tensor.initial_value(network.settings.seed);
+    network.backend.upload(tensor.variable, start);
+    if (network.average) network.backend.upload(network.average->of(tensor.variable), start);
   }
 }
 
@@ -52,7 +55,17 @@ void restore_model(Network& network, const formats::SafetensorsFile& checkpoint)
   for (const model::Tensor& tensor : network.tensors.all()) {
     if (!restore(network, tensor.variable, checkpoint, model_key(tensor)))
       refuse("{} lacks {}", checkpoint.path().string(), model_key(tensor));
+    if (!network.average) continue;
+    // An average that is new to the run starts from the weights.
+    const graph::Variable average = network.average->of(tensor.variable);
+    if (!restore(network, average, checkpoint, average_key(tensor)))
+      restore(network, average, checkpoint, model_key(tensor));
   }
+}
+
+void restore_average_as_model(Network& network, const formats::SafetensorsFile& checkpoint) {
+  for (const model::Tensor& tensor : network.tensors.all())
+    restore(network, tensor.variable, checkpoint, average_key(tensor));
 }
 
 void restore_optimizer(Network& network, const optim::Optimizer& optimizer,
@@ -69,8 +82,11 @@ void restore_optimizer(Network& network, const optim::Optimizer& optimizer,
 
 formats::NamedTensors snapshot(Network& network, const optim::Optimizer& optimizer) {
   formats::NamedTensors tensors;
-  for (const model::Tensor& tensor : network.tensors.all())
+  for (const model::Tensor& tensor : network.tensors.all()) {
     tensors[model_key(tensor)] = network.backend.download(tensor.variable);
+    if (network.average)
+      tensors[average_key(tensor)] = network.backend.download(network.average->of(tensor.variable));
+  }
   for (const optim::Optimizer::Trained& entry : optimizer.trained()) {
     if (network.backend.get<int64_t>(entry.steps) == 0) continue;
     for (const optim::Optimizer::Slot& slot : entry.slots)
@@ -82,7 +98,10 @@ formats::NamedTensors snapshot(Network& network, const optim::Optimizer& optimiz
 }
 
 void share_model(Network& network, comm::Communicator& world) {
-  for (const model::Tensor& tensor : network.tensors.all()) share(network, tensor.variable, world);
+  for (const model::Tensor& tensor : network.tensors.all()) {
+    share(network, tensor.variable, world);
+    if (network.average) share(network, network.average->of(tensor.variable), world);
+  }
 }
 
 void share_optimizer(Network& network, const optim::Optimizer& optimizer, comm::Communicator& world) {

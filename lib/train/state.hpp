@@ -12,6 +12,8 @@ formats::NamedTensors read_weights_files(const Network& network, const Survey& s
 void initialize(Network& network, formats::NamedTensors given);
 
 void restore_model(Network& network, const formats::SafetensorsFile& checkpoint);
+/// After `restore_model`; it does nothing if the checkpoint has no moving average.
+void restore_average_as_model(Network& network, const formats::SafetensorsFile& checkpoint);
 /// A parameter with no stored state starts fresh, as in PyTorch.
 void restore_optimizer(Network& network, const optim::Optimizer& optimizer,
                        const formats::SafetensorsFile& checkpoint);

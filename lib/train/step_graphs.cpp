@@ -105,6 +105,7 @@ runtime::Plan StepGraphs::plan_update(int64_t phase) const {
                     {graph.load(statistic_tallies_.at(name)), graph.load(controls_.norm_batches), verdict});
     graph.add(graph::BlendRunning{norm.momentum, std::ssize(norm.statistics)}, operands);
   }
+  if (network_.average) network_.average->add_update(verdict);
   graph.store(controls_.verdict, verdict);
   return compiler::compile(std::move(graph), {.optimize = network_.settings.train.optimize});
 }

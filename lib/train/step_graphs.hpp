@@ -10,8 +10,8 @@ namespace trainer::train {
 struct MicroStep {
   int64_t batch_size = 0;    ///< 0 on a rank that only joins the collectives.
   int64_t phase = 0;         ///< The first epoch with these frozen parameters.
-  bool accumulates = false;  ///< It is not the rank's first of the update.
-  bool reduces = false;      ///< It is the rank's last, and there are other ranks.
+  bool accumulates = false;  ///< It adds to the sums that the rank holds.
+  bool reduces = false;      ///< It goes on to sum them over all ranks.
 
   auto operator<=>(const MicroStep&) const = default;
 };

@@ -15,14 +15,17 @@ Stepper::Stepper(Network& network, const data::Dataset& dataset, comm::Communica
       micro_steps_(network.backend, [this](const MicroStep& step) { return graphs_.plan_micro_step(step); }),
       updates_(network.backend, [this](int64_t phase) { return graphs_.plan_update(phase); }) {}
 
-// An idle rank still runs one round, on an empty batch, to join the reduction; and under sync batch norm,
-// every round that any rank runs.
+// An idle rank still runs one round, on an empty batch, to join the reduction; and where each round has
+// collectives, every round that any rank runs.
 int64_t Stepper::rounds(int64_t micro_batches) const {
-  return std::max<int64_t>(
-      1, ceil_div(micro_batches - (settings_.sync_batch_norm ? 0 : world_.rank()), world_.size()));
+  const bool in_step = settings_.sync_batch_norm || settings_.reproducible;
+  return std::max<int64_t>(1, ceil_div(micro_batches - (in_step ? 0 : world_.rank()), world_.size()));
 }
 
+// Reproducible sums take the micro-batches in order: each round is summed by rank, with the total so far on
+// the first.
 MicroStep Stepper::micro_step(int64_t batch_size, int64_t phase, int64_t round, int64_t rounds) const {
+  if (settings_.reproducible) return {batch_size, phase, round > 0 && world_.is_first(), world_.size() > 1};
   return {batch_size, phase, round > 0, round == rounds - 1 && world_.size() > 1};
 }
 
@@ -48,6 +51,21 @@ void Stepper::prepare() {
   for (const int64_t phase : phases_) updates_[phase];
 }
 
+// Each micro-batch has a slot of its own, so the number of ranks has no say in the rounding.
+std::vector<double> Stepper::sum_divisors(const data::Share& share) {
+  const std::vector<model::Loss>& losses = network_.settings.losses;
+  std::vector<double> slots(share.micro_batches * losses.size());
+  for (size_t round = 0; round < share.batches.size(); ++round) {
+    for (size_t i = 0; i < losses.size(); ++i)
+      slots[(round * world_.size() + world_.rank()) * losses.size() + i] =
+          losses[i].divisor(share.batches[round].targets);
+  }
+  world_.sum(std::span(slots));
+  std::vector<double> divisors(losses.size());
+  for (size_t slot = 0; slot < slots.size(); ++slot) divisors[slot % losses.size()] += slots[slot];
+  return divisors;
+}
+
 void Stepper::preload(const data::Share& share) {
   if (!share.batches.empty()) feed_.write(share.batches[0]);
 }
@@ -55,11 +73,7 @@ void Stepper::preload(const data::Share& share) {
 void Stepper::start(data::Share share, int64_t step, double lr_factor, double loss_scale) {
   const std::vector<model::Loss>& losses = network_.settings.losses;
   const Controls& controls = graphs_.controls();
-  std::vector<double> divisors(losses.size());
-  for (size_t i = 0; i < losses.size(); ++i) {
-    for (const data::Batch& batch : share.batches) divisors[i] += losses[i].divisor(batch.targets);
-  }
-  world_.sum(std::span(divisors));
+  const std::vector<double> divisors = sum_divisors(share);
   divisor_ = divisors[0];
   for (size_t i = 0; i < losses.size(); ++i)
     set(controls.loss_factors[i], divisors[i] > 0 ? losses[i].weight() / divisors[i] : 0);

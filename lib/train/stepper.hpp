@@ -40,6 +40,7 @@ class Stepper {
   int64_t rounds(int64_t micro_batches) const;
   MicroStep micro_step(int64_t batch_size, int64_t phase, int64_t round, int64_t rounds) const;
   std::vector<MicroStep> full_micro_steps(int64_t batch_size) const;
+  std::vector<double> sum_divisors(const data::Share& share);
   void run_round(const data::Share& share, int64_t round, int64_t step, double seed);
   int64_t phase_of(int64_t epoch) const { return *std::prev(phases_.upper_bound(epoch)); }
   void set(const graph::Variable& control, double value);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "formats/safetensors.hpp"
 #include "harness/project.hpp"
 
 namespace trainer::test {
@@ -109,6 +110,38 @@ TEST_CASE("a change of splits leaves no misleading figure") {
   check_contains(project.trainer({"eval", run.directory, "--split", "test", "data.test.holdout=0.2"}).err,
                  {"warning: data.test", "may have trained on"});
   CHECK(project.resume(run.directory, {"data.val=null", "train.epochs=3"}).summary().at("val").is_null());
+}
+
+TEST_CASE("a flipped bit anywhere in a checkpoint is noticed") {
+  Project project;
+  const Run run = project.train();
+  const std::string sound = read_file(run.checkpoint());
+  for (size_t at = 0; at < sound.size(); at += sound.size() / 23) {
+    CAPTURE(at);
+    std::string damaged = sound;
+    damaged[at] ^= 4;
+    project.write(run.checkpoint(), damaged);
+    const Result result = project.trainer({"--resume", run.directory, "--dry-run"});
+    CHECK(result.status == 0);
+    check_contains(result.err, {"warning: ", "trying the checkpoint before it"});
+  }
+}
+
+TEST_CASE("a checkpoint of format 1 resumes and a later format is refused by name") {
+  const Project project;
+  const Path stored = source_folder() / "tests/fixtures/checkpoint_format_1.safetensors";
+  project.resume(stored, {"output_dir=resumed"});
+  const Run run{project / "resumed"};
+  CHECK(run.series("step") == Numbers{5, 6});
+  check_close(run.series("loss"), {1.119854, 1.002581}, 1e-4);
+
+  const formats::SafetensorsFile file(stored);
+  formats::Metadata metadata = file.metadata();
+  metadata["format_version"] = "2";
+  metadata.erase("checksum");
+  formats::write_safetensors(project / "later.safetensors", {}, metadata);
+  check_bad_input(project.trainer({"--resume", "later.safetensors"}),
+                  {"has format version 2", "reads up to 1"});
 }
 
 }  // namespace trainer::test

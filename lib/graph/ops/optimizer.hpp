@@ -41,4 +41,12 @@ struct OptimizerStep {
   static Types infer(const Types& /*in*/) { return {}; }
 };
 
+/// (average, values, verdict): moves the average `intake` of the way to the values, if the verdict accepts.
+struct TrackAverage {
+  static constexpr std::string_view name = "track_average";
+  float intake = 0;
+
+  static Types infer(const Types& /*in*/) { return {}; }
+};
+
 }  // namespace trainer::graph

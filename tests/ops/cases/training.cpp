@@ -60,6 +60,11 @@ Cases training_cases() {
     }
     cases.push_back(one_op("far distance", DistanceLoss{kind}, {given({-100, 100}), given({1, 0})}, 1));
   }
+  for (const double accepted : {0, 1}) {
+    for (const int64_t size : {int64_t{7}, flat_size})
+      cases.push_back(one_op("track_average", TrackAverage{0.25F},
+                             {uniform({size}), uniform({size}), given({1, 1, 1, accepted, 1})}));
+  }
   for (const double steps : {0, 6}) {
     cases.push_back(step(Optimizer::sgd, {.lr = 0.5, .weight_decay = 0.1}, 0, steps));
     cases.push_back(

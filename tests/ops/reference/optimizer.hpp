@@ -69,4 +69,9 @@ inline void compute(const graph::OptimizerStep& op, Tensors& in, Tensors& /*out*
   }
 }
 
+inline void compute(const graph::TrackAverage& op, Tensors& in, Tensors& /*out*/) {
+  for (int64_t i = 0; in[2][3] != 0 && i < in[0].size(); ++i)
+    in[0][i] = (1.0 - op.intake) * in[0][i] + op.intake * in[1][i];
+}
+
 }  // namespace trainer::test::reference

@@ -1,0 +1,13 @@
+#pragma once
+
+/// SIGUSR1, SIGTERM and SIGINT as requests to save and stop.
+namespace trainer::comm {
+
+/// A second SIGINT ends the process at once.
+void catch_stop_signals();
+bool stop_is_requested();
+
+/// Keeps requests, past and future, pending through an exec.
+void hold_stop_signals();
+
+}  // namespace trainer::comm

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <vector>
+
+#include "base/text.hpp"
+
+namespace trainer::comm {
+
+using Requests = std::vector<MPI_Request>;
+
+/// Empties `pending` if so.
+bool all_done(Requests& pending);
+
+/// Waits for collectives. Shortly before the timeout it holds a roll call, which every waiting rank joins, so
+/// that the job ends with the names of those that are missing.
+class Waiter {
+ public:
+  /// Collective.
+  Waiter();
+  Waiter(const Waiter&) = delete;
+  Waiter& operator=(const Waiter&) = delete;
+  ~Waiter();
+
+  void finish(Requests pending) const;
+
+  double timeout_seconds = 1800;
+  Strings host_names;  ///< By rank, once they are known.
+
+ private:
+  bool is_called() const;
+  std::vector<bool> call_roll(double seconds) const;
+  [[noreturn]] void give_up(const std::vector<bool>& present) const;
+
+  MPI_Comm calls_ = MPI_COMM_NULL;
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+}  // namespace trainer::comm

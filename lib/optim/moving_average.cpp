@@ -1,0 +1,31 @@
+#include "optim/moving_average.hpp"
+
+namespace trainer::optim {
+
+MovingAverage::MovingAverage(double decay, const std::vector<graph::BufferId>& buffers,
+                             graph::Storage& storage)
+    : intake_(static_cast<float>(1 - decay)) {
+  for (const graph::BufferId buffer : buffers) {
+    const TensorType type = storage.flat(buffer).type;
+    if (type.elements() > 0) twins_[buffer] = storage.add(storage.add_buffer("moving average"), type);
+  }
+}
+
+graph::Variable MovingAverage::of(graph::Variable variable) const {
+  if (twins_.contains(variable.buffer)) variable.buffer = twins_.at(variable.buffer).buffer;
+  return variable;
+}
+
+void MovingAverage::stand_in(graph::Graph& graph) const {
+  for (graph::Node& node : graph.nodes()) {
+    if (auto* load = std::get_if<graph::Load>(&node.op)) load->variable = of(load->variable);
+  }
+}
+
+void MovingAverage::add_update(graph::Value verdict) const {
+  graph::Graph& graph = verdict.graph();
+  for (const auto& [buffer, twin] : twins_)
+    graph.add(graph::TrackAverage{intake_}, {graph.load(twin), graph.load({buffer, 0, twin.type}), verdict});
+}
+
+}  // namespace trainer::optim

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+
+#include "graph/graph.hpp"
+
+namespace trainer::optim {
+
+/// An exponential moving average of whole buffers, each kept in a twin of the same layout.
+class MovingAverage {
+ public:
+  /// The buffers must be complete.
+  MovingAverage(double decay, const std::vector<graph::BufferId>& buffers, graph::Storage& storage);
+
+  /// The variable itself, if it is not averaged.
+  graph::Variable of(graph::Variable variable) const;
+  /// Makes a graph read the averages.
+  void stand_in(graph::Graph& graph) const;
+  /// To follow everything else that the update changes.
+  void add_update(graph::Value verdict) const;
+
+ private:
+  float intake_;
+  std::map<graph::BufferId, graph::Variable> twins_;
+};
+
+}  // namespace trainer::optim

@@ -1,0 +1,77 @@
+#!/usr/bin/env bash
+# Signals, and ranks that stall or die.
+# shellcheck source=tests/resilience/common.sh
+source "$(dirname "$0")/common.sh"
+
+# start LAUNCHER...: an endless run in ./run, under way.
+start() {
+  rm -rf run
+  : >log
+  "$@" --config config.yaml output_dir=run train.steps=1e6 distributed.timeout=4s checkpoint.every_steps=0 \
+    checkpoint.every_epochs=0 </dev/null >log 2>&1 &
+  job=$!
+  wait_until grep -q ' step 5/' log
+}
+
+# The process of a rank of the job.
+rank() {
+  local candidate
+  for candidate in $(pgrep --parent "$job,$(pgrep --parent "$job" --delimiter ,)"); do
+    if grep -qzx "OMPI_COMM_WORLD_RANK=$1" "/proc/$candidate/environ"; then echo "$candidate"; fi
+  done
+}
+
+ends_with() {
+  local status=0
+  wait "$job" || status=$?
+  ((status == $1)) || fail "status $status, not $1"
+}
+
+# All ranks stopped at one step, with one checkpoint, and the run goes on as if they had not.
+has_stopped() {
+  ends_with 75
+  local step
+  step=$(sed -n 's/^{"status":"stopped","step":\([0-9]*\).*/\1/p' run/summary.json)
+  [[ $(echo run/checkpoints/step-*) == $(printf 'run/checkpoints/step-%08d.safetensors' "$step") ]] || fail "not one checkpoint"
+  expect 0 "$trainer" --resume run "train.steps=$((step + 15))"
+  expect 0 "$trainer" --config config.yaml output_dir=unbroken --overwrite "train.steps=$((step + 15))"
+  expect_same_runs unbroken run
+}
+
+for signal in USR1 TERM INT; do
+  for ranks in 1 2; do
+    start "$trainer" --ranks "$ranks"
+    kill "-$signal" "$job"
+    has_stopped
+  done
+done
+
+on_three=(mpirun --oversubscribe -np 3 "$trainer")
+start "${on_three[@]}"
+kill -USR1 "$job"
+has_stopped
+
+start "${on_three[@]}"
+last=$(rank 2)
+kill -USR1 "$last"
+kill -TERM "$last"
+has_stopped
+
+# With a rank frozen, the first Ctrl-C cannot be served.
+start "$trainer" --ranks 2
+kill -STOP "$(rank 1)"
+kill -INT "$job"
+sleep 0.5
+kill -INT "$job"
+ends_with 130
+
+start "${on_three[@]}"
+kill -STOP "$(rank 1)"
+ends_with 1
+logged '^error: rank 0: rank 1 on [^,]* did not answer within distributed.timeout'
+[[ $(grep -c '^error: ' log) == 1 ]] || fail "more than one error"
+
+start "$trainer" --ranks 3
+kill -KILL "$(rank 2)"
+ends_with 137
+logged 'rank 2 .*signal 9'
