@@ -23,6 +23,7 @@ ExitStatus run_on_ranks(const Command& command, comm::Communicator& world) {
     return failure.status();
   } catch (const std::exception& error) {
     log::error(world.size() > 1 ? fmt::format("rank {}: {}", world.rank(), error.what()) : error.what());
+    if (dynamic_cast<const comm::MissingRanks*>(&error) != nullptr) comm::end_launcher_if_stuck();
     if (world.size() > 1) comm::Communicator::abort(exit_status_of(error));
     return exit_status_of(error);
   }

@@ -33,6 +33,8 @@ void copy_to(const std::filesystem::path& file) {
 
 void result(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
+  // Where SIGPIPE is ignored, a reader that has left wants nothing more.
+  if (errno == EPIPE) return;
   throw std::system_error(errno, std::generic_category(), "cannot write to stdout");
 }
 

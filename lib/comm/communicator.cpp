@@ -180,7 +180,9 @@ void Communicator::together(const std::function<void()>& work) {
   if (failed_rank == size_) return;
   if (failed_rank == rank_) log::error(is_first() ? message : fmt::format("rank {}: {}", rank_, message));
   // The first rank to exit takes the job down, so nobody leaves before the message is out.
-  MPI_Barrier(MPI_COMM_WORLD);
+  Requests barrier(1);
+  MPI_Ibarrier(MPI_COMM_WORLD, barrier.data());
+  handles_->waiter->finish(barrier);
   throw SharedFailure(static_cast<ExitStatus>(lowest_failure % statuses));
 }
 
@@ -191,7 +193,6 @@ void Communicator::on_first(const std::function<void()>& work) {
 }
 
 void Communicator::abort(ExitStatus status) {
-  end_launcher_if_stuck();
   MPI_Abort(MPI_COMM_WORLD, static_cast<int>(status));
   std::_Exit(static_cast<int>(status));
 }

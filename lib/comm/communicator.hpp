@@ -23,6 +23,12 @@ class SharedFailure : public std::exception {
   ExitStatus status_;
 };
 
+/// A collective has timed out.
+class MissingRanks : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 /// The ranks of this job. A process makes one, once. Every rank must make the same calls in the same order.
 class Communicator {
  public:

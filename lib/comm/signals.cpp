@@ -33,6 +33,8 @@ void catch_stop_signals() {
   action.sa_handler = note_request;
   action.sa_flags = SA_RESTART;
   for (const int signal : stop_signals) sigaction(signal, &action, nullptr);
+  // Ctrl-C also ends a `tee` that reads the log, and the save must outlive that.
+  std::signal(SIGPIPE, SIG_IGN);
   change_mask(SIG_UNBLOCK);
 }
 

@@ -62,6 +62,7 @@ class Supervisor {
     if (!can_stop_ || (signal == SIGINT && interrupted_)) {
       ending_signal_ = signal;
       kill(launcher_, SIGTERM);
+      kill(launcher_, SIGCONT);
     } else if (!since_request_) {
       since_request_.emplace();
     }
@@ -103,6 +104,7 @@ int supervise(const std::function<void()>& become_launcher, bool can_stop) {
 
   // Its own process group keeps the terminal's Ctrl-C away from it.
   setpgid(0, 0);
+  std::signal(SIGTTOU, SIG_IGN);
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   sigprocmask(SIG_SETMASK, &before, nullptr);
   become_launcher();

@@ -5,15 +5,17 @@
 
 #include <algorithm>
 #include <chrono>
-#include <stdexcept>
 #include <thread>
+#include <utility>
 
 #include "base/stopwatch.hpp"
+#include "comm/communicator.hpp"
 
 namespace trainer::comm {
 namespace {
 
-void nap() { std::this_thread::sleep_for(std::chrono::microseconds(20)); }
+constexpr int call_tag = 0;
+constexpr int answer_tag = 1;
 
 }  // namespace
 
@@ -36,38 +38,44 @@ Waiter::~Waiter() { MPI_Comm_free(&calls_); }
 void Waiter::finish(Requests pending) const {
   // A long wait means that another rank is loading or saving, and could use the core.
   const double spin_seconds = std::min(2.0, timeout_seconds / 8);
-  const double roll_call_seconds = 2 * spin_seconds;
-  const Stopwatch waited;
-  while (!all_done(pending)) {
-    if (waited.seconds() < spin_seconds) {
+  std::vector<bool> present;
+  bool has_called = false;
+  Stopwatch lap;
+  for (double waited = 0; !all_done(pending);) {
+    // A longer lap means that we were suspended ourselves.
+    waited += std::min(std::exchange(lap, {}).seconds(), spin_seconds);
+    if (waited < spin_seconds) {
       sched_yield();
-    } else if (waited.seconds() > timeout_seconds - roll_call_seconds || is_called()) {
-      give_up(call_roll(roll_call_seconds));
-    } else {
-      nap();
+      continue;
     }
+    std::this_thread::sleep_for(std::chrono::microseconds(20));
+    present.resize(size_);
+    listen(present);
+    if (!has_called && waited > timeout_seconds - 2 * spin_seconds) {
+      has_called = true;
+      present.assign(size_, false);
+      for (int rank = 0; rank < size_; ++rank) send(rank, call_tag);
+    }
+    // The lowest rank that is present gets time to speak for all.
+    constexpr double deference_seconds = 10;
+    const bool defers = std::count(present.begin(), present.begin() + rank_, true) > 0;
+    if (waited > timeout_seconds + (defers ? deference_seconds : 0)) give_up(present);
   }
 }
 
-bool Waiter::is_called() const {
-  int called = 0;
-  MPI_Iprobe(MPI_ANY_SOURCE, 0, calls_, &called, MPI_STATUS_IGNORE);
-  return called != 0;
+void Waiter::send(int rank, int tag) const {
+  Requests sent(1);
+  MPI_Isend(nullptr, 0, MPI_BYTE, rank, tag, calls_, sent.data());
+  MPI_Request_free(sent.data());
 }
 
-std::vector<bool> Waiter::call_roll(double seconds) const {
-  // The job ends after this, so the sends are never completed.
-  Requests sends(size_);
-  for (int rank = 0; rank < size_; ++rank) MPI_Isend(nullptr, 0, MPI_BYTE, rank, 0, calls_, &sends[rank]);
-  std::vector<bool> present(size_);
-  for (const Stopwatch listened; listened.seconds() < seconds; nap()) {
-    while (is_called()) {
-      MPI_Status status;
-      MPI_Recv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, calls_, &status);
-      present[status.MPI_SOURCE] = true;
-    }
+void Waiter::listen(std::vector<bool>& present) const {
+  MPI_Status message;
+  for (int found = 0; MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, calls_, &found, &message), found != 0;) {
+    MPI_Recv(nullptr, 0, MPI_BYTE, message.MPI_SOURCE, message.MPI_TAG, calls_, MPI_STATUS_IGNORE);
+    if (message.MPI_TAG == call_tag) send(message.MPI_SOURCE, answer_tag);
+    if (message.MPI_TAG == answer_tag) present[message.MPI_SOURCE] = true;
   }
-  return present;
 }
 
 void Waiter::give_up(const std::vector<bool>& present) const {
@@ -76,10 +84,7 @@ void Waiter::give_up(const std::vector<bool>& present) const {
     if (!present[rank])
       missing.push_back(fmt::format("rank {}{}", rank, host_names.empty() ? "" : " on " + host_names[rank]));
   }
-  // The lowest rank that is present speaks for all; its abort ends the others while they sleep.
-  if (std::count(present.begin(), present.begin() + rank_, true) > 0)
-    std::this_thread::sleep_for(std::chrono::seconds(10));
-  throw std::runtime_error(fmt::format(
+  throw MissingRanks(fmt::format(
       "{} did not answer within distributed.timeout ({}); the run can resume from its last checkpoint",
       missing.empty() ? "some rank" : join_some(missing), format_duration(timeout_seconds)));
 }

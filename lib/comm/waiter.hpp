@@ -13,7 +13,7 @@ using Requests = std::vector<MPI_Request>;
 /// Empties `pending` if so.
 bool all_done(Requests& pending);
 
-/// Waits for collectives. Shortly before the timeout it holds a roll call, which every waiting rank joins, so
+/// Waits for collectives. Shortly before the timeout it calls the roll, which every waiting rank answers, so
 /// that the job ends with the names of those that are missing.
 class Waiter {
  public:
@@ -29,8 +29,9 @@ class Waiter {
   Strings host_names;  ///< By rank, once they are known.
 
  private:
-  bool is_called() const;
-  std::vector<bool> call_roll(double seconds) const;
+  void send(int rank, int tag) const;
+  /// Answers calls, and marks the ranks that have answered ours.
+  void listen(std::vector<bool>& present) const;
   [[noreturn]] void give_up(const std::vector<bool>& present) const;
 
   MPI_Comm calls_ = MPI_COMM_NULL;

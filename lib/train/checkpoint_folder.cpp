@@ -103,11 +103,13 @@ void CheckpointFolder::rewind_to(const Checkpoint& checkpoint) const {
 
 void CheckpointFolder::take_best_from(const CheckpointFolder& source, int64_t step) const {
   for (const Path& file : {source.best(), source.step_file(step)}) {
-    if (Checkpoint::peek_step(file) != step) continue;
+    if (Checkpoint::peek_step(file) != step || !formats::SafetensorsFile(file).checksum_matches()) continue;
     fs::create_directories(path_);
     return link_atomically(file, best());
   }
-  log::warning("the best checkpoint so far, of step {}, is gone; a better score will write a new one", step);
+  log::warning(
+      "the best checkpoint so far, of step {}, is gone or damaged; a better score will write a new one",
+      step);
 }
 
 void CheckpointFolder::clear() const {

@@ -102,7 +102,7 @@ void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeB
   });
   share_model(job.network, world);
 
-  Evaluation evaluation = job.evaluators.at(request.split).run(true);
+  Evaluation evaluation = job.evaluators.at(request.split).run(true).value();
   world.on_first([&] {
     evaluation.row.step = checkpoint->progress.step;
     evaluation.row.epoch = checkpoint->progress.epoch();

@@ -64,7 +64,7 @@ runtime::Plan Evaluator::plan(int64_t batch_size) const {
   return compiler::compile(std::move(graph), options);
 }
 
-Evaluation Evaluator::run(bool detailed) {
+std::optional<Evaluation> Evaluator::run(bool detailed, const std::function<bool()>& interrupts) {
   const data::Dataset& dataset = feed_.dataset();
   const std::vector<model::Loss>& losses = network_.settings.losses;
   const int64_t batch_size = feed_.largest_batch();
@@ -82,6 +82,7 @@ Evaluation Evaluator::run(bool detailed) {
   Tally tally = new_tally(detailed);
   const int64_t rounds = ceil_div(ceil_div(dataset.size(), batch_size), world_.size());
   for (int64_t round = 0; round < rounds; ++round) {
+    if (interrupts()) return std::nullopt;
     if (round < count) add(batches.next(), tally);
     // As in training, reproducible sums take the batches in order, with the total so far on the first rank.
     const bool is_last = round == rounds - 1;

@@ -19,8 +19,10 @@ class Evaluator {
   size_t arena_bytes(int64_t batch_size) const { return plan(batch_size).arena_bytes; }
   void prepare() { programs_[feed_.largest_batch()]; }
 
-  /// Collective. The row's step and epoch are left to the caller.
-  Evaluation run(bool detailed = false);
+  /// Collective, and so is `interrupts`, which is asked before each batch. Nothing if that says yes. The
+  /// row's step and epoch are left to the caller.
+  std::optional<Evaluation> run(
+      bool detailed, const std::function<bool()>& interrupts = [] { return false; });
 
  private:
   struct Tally {

@@ -36,30 +36,38 @@ class Loop {
                           world_.rank(), world_.size(), job_.network.backend.loader_threads()));
     if (!is_complete()) take_next(shares);
 
-    while (!is_complete()) {
-      if (!update(shares)) return diverge("the loss or its gradient is");
+    while (progress_.validation_pending || !is_complete()) {
+      if (!progress_.validation_pending && !update(shares)) return diverge("the loss or its gradient is");
       const int64_t finished_epochs = progress_.position.sample == 0 ? progress_.position.epoch : 0;
-      if (settings_.eval.cadence.is_due(progress_.step, finished_epochs)) validate();
+      if (needs_validation(finished_epochs) && !validate()) return stop();
       if (finished_epochs > 0) end_epoch();
       if (is_complete()) break;
-      const bool stops = confer();
+      if (confer()) return stop();
       save_is_due_ |= settings_.checkpoint.cadence.is_due(progress_.step, finished_epochs);
-      if (!save_if_due(stops)) return diverge("the model's state is");
-      if (stops) return stop();
+      if (!save_if_due()) return diverge("the model's state is");
     }
+    return finish();
+  }
 
+ private:
+  ExitStatus finish() {
     if (progress_.step < course_.total_steps) {
       log::info("stopping early: {} has not improved in {}", course_.best->name(),
                 count_of(progress_.scores_since_best, "score"));
     }
-    validate();
+    if (!validate()) {
+      // The step itself is closed, and every run ends with this validation.
+      progress_.validation_pending = false;
+      return stop();
+    }
     if (!recorder_.save(progress_, false)) return diverge("the model's state is");
-    recorder_.finish("finished", progress_,
-                     job_.evaluators.contains("test") ? std::optional(evaluate("test")) : std::nullopt);
+    const bool has_test = job_.evaluators.contains("test");
+    const std::optional<Row> test = has_test ? evaluate("test") : std::nullopt;
+    if (has_test && !test) return stop();
+    recorder_.finish("finished", progress_, test);
     return ExitStatus::finished;
   }
 
- private:
   bool is_complete() const {
     return progress_.step >= course_.total_steps ||
            progress_.scores_since_best >= settings_.train.patience.value_or(INT64_MAX);
@@ -67,7 +75,9 @@ class Loop {
 
   /// Shares what only some ranks may know, so that all act on it at one step. True if the run is to stop.
   bool confer() {
-    const bool out_of_time = course_.since_launch.seconds() >= settings_.train.max_seconds.value_or(INFINITY);
+    // Every launch gets somewhere, however short its time.
+    const bool out_of_time =
+        has_updated_ && course_.since_launch.seconds() >= settings_.train.max_seconds.value_or(INFINITY);
     std::array<int64_t, 4> news{comm::stop_is_requested(), out_of_time, recorder_.save_is_overdue(),
                                 recorder_.save_has_failed()};
     world_.sum(std::span<int64_t>(news));
@@ -80,14 +90,15 @@ class Loop {
   }
 
   /// False if the state is not finite.
-  bool save_if_due(bool stops) {
+  bool save_if_due() {
     // A loss that is not finite may be the start of a divergence, which must not push good checkpoints out.
-    const bool due = stops || (progress_.loss_scale.bad_losses == 0 && std::exchange(save_is_due_, false));
+    const bool due = progress_.loss_scale.bad_losses == 0 && std::exchange(save_is_due_, false);
     const bool is_best = progress_.best && progress_.best->row.step == progress_.step;
     return !(due || is_best) || recorder_.save(progress_, !due);
   }
 
   ExitStatus stop() {
+    if (!recorder_.save(progress_, false)) return diverge("the model's state is");
     recorder_.finish("stopped", progress_, std::nullopt);
     return ExitStatus::stopped;
   }
@@ -109,6 +120,7 @@ class Loop {
     job_.stepper->start(std::move(next_), progress_.step, factor, scale);
     if (progress_.step + 1 < course_.total_steps) take_next(shares);
     const Outcome outcome = job_.stepper->finish();
+    has_updated_ = true;
 
     progress_.position = course_.batching.after(start);
     if (std::isfinite(outcome.loss)) {
@@ -133,19 +145,33 @@ class Loop {
     return course_.loss_scale->observe(outcome.finite, std::isfinite(outcome.loss), progress_.loss_scale);
   }
 
-  Row evaluate(const std::string& split) {
-    Row row = job_.evaluators.at(split).run().row;
-    row.step = progress_.step;
-    row.epoch = progress_.epoch();
-    recorder_.record_evaluation(row);
-    return row;
+  /// Nothing if the run is to stop first.
+  std::optional<Row> evaluate(const std::string& split) {
+    auto evaluation = job_.evaluators.at(split).run(false, [this] { return confer(); });
+    if (!evaluation) return std::nullopt;
+    evaluation->row.step = progress_.step;
+    evaluation->row.epoch = progress_.epoch();
+    recorder_.record_evaluation(evaluation->row);
+    return evaluation->row;
   }
 
-  /// Once per step at most.
-  void validate() {
-    if (!job_.evaluators.contains("val") || (progress_.val && progress_.val->step == progress_.step)) return;
-    progress_.val = evaluate("val");
-    consider_for_best(*progress_.val);
+  bool needs_validation(int64_t finished_epochs) const {
+    const auto& plateau = settings_.schedule.plateau();
+    return progress_.validation_pending || settings_.eval.cadence.is_due(progress_.step, finished_epochs) ||
+           (finished_epochs > 0 && plateau && plateau->monitor().split == "val");
+  }
+
+  /// Once per step at most. False if the run is to stop first, which leaves it to the next launch.
+  bool validate() {
+    progress_.validation_pending = false;
+    if (!job_.evaluators.contains("val") || (progress_.val && progress_.val->step == progress_.step))
+      return true;
+    const std::optional<Row> row = evaluate("val");
+    progress_.validation_pending = !row;
+    if (!row) return false;
+    progress_.val = row;
+    consider_for_best(*row);
+    return true;
   }
 
   void end_epoch() {
@@ -157,7 +183,7 @@ class Loop {
     const auto& plateau = settings_.schedule.plateau();
     if (!plateau) return;
     const bool watches_val = plateau->monitor().split == "val";
-    if (watches_val) validate();
+
     plateau->observe(figure(watches_val ? progress_.val->figures : epoch.figures, plateau->monitor().metric),
                      progress_.plateau);
   }
@@ -192,6 +218,7 @@ class Loop {
   const Course& course_;
   Progress progress_;
   data::Share next_;
+  bool has_updated_ = false;
   bool save_is_due_ = false;
   Recorder& recorder_;
   comm::Communicator& world_;

@@ -81,6 +81,7 @@ Progress decode_progress(const Json& json) {
                          scale.at("bad_losses")},
           .best = decode_optional(json.at("best"), decode_best),
           .scores_since_best = json.at("scores_since_best"),
+          .validation_pending = json.at("validation_pending"),
           .train = decode_optional(json.at("train"), decode_row),
           .val = decode_optional(json.at("val"), decode_row)};
 }
@@ -144,6 +145,7 @@ std::string to_json(const Progress& progress) {
                 {"bad_losses", scale.bad_losses}}},
               {"best", encode(progress.best)},
               {"scores_since_best", progress.scores_since_best},
+              {"validation_pending", progress.validation_pending},
               {"train", encode(progress.train)},
               {"val", encode(progress.val)}}
       .dump();

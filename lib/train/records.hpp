@@ -49,6 +49,7 @@ struct Progress {
   optim::LossScale::State loss_scale;
   std::optional<Best> best;
   int64_t scores_since_best = 0;
+  bool validation_pending = false;  ///< A stop came before this step was validated and its epoch closed.
   std::optional<Row> train;
   std::optional<Row> val;
 

@@ -15,15 +15,17 @@ constexpr const char* metrics_name = "metrics.jsonl";
 constexpr const char* summary_name = "summary.json";
 constexpr const char* log_name = "train.log";
 
-/// The rows up to `step`, without a line that a kill cut short, or the test, which runs again at the end. It
-/// reads from the end, so a long run costs no more than a short one.
-Bytes metrics_up_to(const Path& run_directory, int64_t step) {
+/// The rows that `progress` covers, without a line that a kill cut short, or the test, which runs again at
+/// the end. It reads from the end, so a long run costs no more than a short one.
+Bytes metrics_up_to(const Path& run_directory, const Progress& progress) {
   if (!exists(run_directory / metrics_name)) return {};
+  const bool is_validated = progress.val && progress.val->step == progress.step;
   Bytes kept = map_file(run_directory / metrics_name);
   for (std::string_view& text = kept.view; !text.empty();) {
     const size_t line = text.substr(0, text.size() - 1).rfind('\n') + 1;
     const auto row = text.ends_with('\n') ? parse_row(text.substr(line)) : std::nullopt;
-    if (row && row->step <= step && row->split != "test") break;
+    const int64_t last_step = row && row->split == "val" && !is_validated ? progress.step - 1 : progress.step;
+    if (row && row->step <= last_step && row->split != "test") break;
     text = text.substr(0, line);
   }
   return kept;
@@ -95,7 +97,7 @@ void RunDirectory::resume(const std::string& config, const Checkpoint& checkpoin
   checkpoints().rewind_to(checkpoint);
   if (const auto& best = checkpoint.progress.best)
     checkpoints().take_best_from(checkpoints(), best->row.step);
-  const size_t kept = metrics_up_to(path_, checkpoint.progress.step).view.size();
+  const size_t kept = metrics_up_to(path_, checkpoint.progress).view.size();
   open(config);
   fs::resize_file(path_ / metrics_name, kept);
 }
@@ -104,8 +106,7 @@ void RunDirectory::fork(const std::string& config, const Checkpoint& checkpoint)
   claim();
   clear();
   const auto source = home_of(checkpoint);
-  write_atomically(path_ / metrics_name,
-                   {source ? metrics_up_to(*source, checkpoint.progress.step).view : ""});
+  write_atomically(path_ / metrics_name, {source ? metrics_up_to(*source, checkpoint.progress).view : ""});
   open(config);
   const auto& best = checkpoint.progress.best;
   if (source && best) checkpoints().take_best_from(CheckpointFolder(*source), best->row.step);

@@ -28,12 +28,23 @@ TEST_CASE("stopping after every update ends identically") {
                          "schedule={type: plateau, monitor: train.loss, patience: 0, threshold: 0.9}",
                          "train.epochs=3"};
   const Run run = project.train(settings + Strings{"train.max_time=1e-6"}, 2, 75);
-  for (int step = 1; step < 8; ++step) {
+  for (int step = 1; step < 9; ++step) {
     CHECK(run.summary().at("status") == "stopped");
     CHECK(run.summary().at("step") == step);
     CHECK(project.trainer({"--resume", run.directory}, 2).status == 75);
   }
   check_identical(project.resume(run.directory, {}, 2), project.train(settings, 2));
+}
+
+TEST_CASE("a stop does not wait for validation and the next launch does that once") {
+  Project project;
+  const Strings settings{"eval.every_steps=1", "checkpoint.keep=all"};
+  const Run run = project.train(settings + Strings{"train.max_time=1e-6"}, 1, 75);
+  CHECK(run.rows("val").empty());
+  CHECK(project.trainer({"--resume", run.directory}).status == 75);
+  CHECK(run.series("step", "val") == Numbers{1});
+  check_identical(project.resume(run.checkpoint("step-00000001"), {"train.max_time=null"}),
+                  project.train(settings));
 }
 
 TEST_CASE("the moving average follows weights and statistics and is what gets scored") {

@@ -7,7 +7,7 @@ source "$(dirname "$0")/common.sh"
 start() {
   rm -rf run
   : >log
-  "$@" --config config.yaml output_dir=run train.steps=1e6 distributed.timeout=4s checkpoint.every_steps=0 \
+  "$@" --config config.yaml output_dir=run train.steps=1e6 "distributed.timeout=${patience:-4s}" checkpoint.every_steps=0 \
     checkpoint.every_epochs=0 </dev/null >log 2>&1 &
   job=$!
   wait_until grep -q ' step 5/' log
@@ -55,6 +55,30 @@ start "${on_three[@]}"
 last=$(rank 2)
 kill -USR1 "$last"
 kill -TERM "$last"
+has_stopped
+
+# Ctrl-C ends the reader of the log too.
+mkfifo pipe
+cat pipe >>log &
+reader=$!
+start bash -c 'exec "$@" >pipe 2>&1' bash "$trainer"
+kill "$reader"
+kill -INT "$job"
+has_stopped
+
+# A rank that comes back during the roll call, and a whole job that was suspended, go on.
+patience=8s start "${on_three[@]}"
+processes=("$(rank 0)" "$(rank 1)" "$(rank 2)")
+kill -STOP "${processes[1]}"
+sleep 6.1
+kill -CONT "${processes[1]}"
+sleep 0.5
+kill -STOP "${processes[1]}"
+sleep 0.2
+kill -STOP "${processes[@]}"
+sleep 8
+kill -CONT "${processes[@]}"
+kill -USR1 "$job"
 has_stopped
 
 # With a rank frozen, the first Ctrl-C cannot be served.
