@@ -55,7 +55,13 @@ def time_trainer(trainer: Path, workload: Workload, ranks: int = 1, cuda_graph: 
             "model": workload.model,
             "data": {"train": stored_images(Path(folder), workload) if workload.on_gpu else samples},
             "optimizer": {"type": "sgd", **SGD},
-            "train": {"steps": steps, "batch_size": workload.batch // ranks, "global_batch_size": workload.batch, "precision": "bf16" if workload.on_gpu else "fp32", "cuda_graph": cuda_graph},
+            "train": {
+                "steps": steps,
+                "batch_size": workload.batch // ranks,
+                "global_batch_size": workload.batch,
+                "precision": "bf16" if workload.on_gpu else "fp32",
+                "cuda_graph": cuda_graph,
+            },
             "checkpoint": {"every_epochs": 0},
             "log": {"every_steps": 1},
         }

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What the tests in this folder share. Each takes the executable as its first argument, and works in a new folder.
 set -euo pipefail
+# shellcheck disable=SC2034 # The tests use it.
 trainer=$(realpath "$1")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
