@@ -14,13 +14,16 @@ command+=(output_dir=soaked --resume auto)
 
 for ((round = 1; round <= kills; round++)); do
   : >log
-  setsid mpirun --oversubscribe -np $((RANDOM % 4 + 1)) "${command[@]}" </dev/null >log 2>&1 &
+  ranks=$((RANDOM % 4 + 1))
+  setsid mpirun --oversubscribe -np "$ranks" "${command[@]}" </dev/null >log 2>&1 &
   job=$!
   # A quarter of the kills come while it starts up and tidies the directory.
   if ((RANDOM % 4 == 0)); then wait_until grep -qE '^(device|error): ' log; else wait_until grep -qE '^(epoch|error:) ' log; fi
-  sleep "0.0$(printf %02d $((RANDOM % 60)))"
-  pkill -KILL --session "$job" || fail "launch $round ended by itself"
-  wait "$job" 2>/dev/null || true
+  printf -v pause 0.%03d $((RANDOM % 60))
+  sleep "$pause"
+  status=0
+  { pkill -KILL --session "$job" && wait "$job" || status=$?; } 2>/dev/null
+  ((status == 137)) || fail "launch $round ended by itself"
   wait_until bash -c '[[ ! -e soaked/.lock ]] || flock --nonblock soaked/.lock true'
   ! grep -qE '^error: |damaged|cut short|has finished|^finished' log || fail "launch $round went wrong"
 done
