@@ -55,6 +55,7 @@ add_resilience_test("the SLURM script" ./slurm.sh $<TARGET_FILE:trainer>)
 add_resilience_test("failing disks" ./in_namespaces.sh ./disks.sh $<TARGET_FILE:trainer>)
 add_resilience_test("across hosts" ./in_namespaces.sh ./hosts.sh $<TARGET_FILE:trainer>)
 
+add_subdirectory(fuzz)
 if(TRAINER_HAS_CUDA)
   add_subdirectory(cuda)
 endif()

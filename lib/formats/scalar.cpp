@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <functional>
 
@@ -16,6 +17,16 @@ static_assert(std::endian::native == std::endian::little);
 template <class Half>
 float widen(uint16_t bits) {
   return static_cast<float>(std::bit_cast<Half>(bits));
+}
+
+/// C++ leaves it undefined what becomes of a float that no integer can hold; here that is 0.
+template <class To, class From>
+To narrow(From value) {
+  if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+    if (!(std::abs(value) < 0x1p63)) return 0;
+  }
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8_t here is a number, not a character.
+  return static_cast<To>(value);
 }
 
 template <class To>
@@ -32,8 +43,8 @@ struct Decoder {
       std::array<char, sizeof(Stored)> bytes{};
       std::memcpy(bytes.data(), from + i * stride * sizeof(Stored), sizeof(Stored));
       if (big_endian) std::reverse(bytes.begin(), bytes.end());
-      // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8_t here is a number, not a character.
-      to[i] = static_cast<To>(convert(std::bit_cast<Stored>(bytes)));
+
+      to[i] = narrow<To>(convert(std::bit_cast<Stored>(bytes)));
     }
   }
 

@@ -1,3 +1,4 @@
+#include <cmath>
 #include "base/error.hpp"
 #include "formats/cifar.hpp"
 #include "formats/safetensors.hpp"
@@ -77,6 +78,14 @@ TEST_CASE("safetensors in half precision are widened") {
     CHECK(numbers_of(formats::SafetensorsFile(folder.write("a", safetensors(header, data))).read("a")) ==
           Numbers{1.5, -2});
   }
+}
+
+TEST_CASE("a count that is stored as a float beyond any integer reads as zero") {
+  const Folder folder;
+  formats::write_safetensors(folder / "a", {{"n", float_tensor({3}, {7, -1e30, NAN})}}, {});
+  const HostTensor counts = formats::SafetensorsFile(folder / "a").read("n", DType::i64);
+  CHECK(std::vector(counts.as<int64_t>().begin(), counts.as<int64_t>().end()) ==
+        std::vector<int64_t>{7, 0, 0});
 }
 
 TEST_CASE("no flipped bit in a safetensors file goes unnoticed") {
