@@ -27,7 +27,7 @@ trainer_library(model USES config formats graph)
 trainer_library(optim USES config graph)
 trainer_library(runtime USES graph PRIVATE ${CMAKE_DL_LIBS})
 trainer_library(compiler USES runtime)
-trainer_library(cpu USES comm runtime PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)
+trainer_library(cpu USES comm runtime PRIVATE DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)
 # Neither errno nor floating-point traps are used, and both keep loops from vectorising.
 target_compile_options(trainer_cpu PRIVATE -fno-math-errno -fno-trapping-math)
 if(TRAINER_HAS_CUDA)

@@ -5,43 +5,52 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.distributed
 import torchvision
-from benchmark_workloads import CLASSES, SGD, WARMUP_STEPS, WORKLOADS
+from benchmark_workloads import CLASSES, SGD, WORKLOADS, Workload
 from torch import nn
 from torch.multiprocessing.spawn import spawn
 
 DDP_RANKS = 2
 
 
-def conv_block(inputs: int, outputs: int) -> list[nn.Module]:
-    conv = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
-    return [conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True), nn.MaxPool2d(2)]
+def layer_for(shape: torch.Size, kind: str, keys: dict[str, Any]) -> nn.Module:
+    if kind == "conv2d":
+        return nn.Conv2d(shape[1], **keys)
+    if kind == "linear":
+        return nn.Linear(shape[1], **keys)
+    if kind == "batch_norm":
+        return nn.BatchNorm2d(shape[1])
+    if kind == "max_pool2d":
+        return nn.MaxPool2d(**keys)
+    return {"relu": nn.ReLU(inplace=True), "flatten": nn.Flatten(), "global_avg_pool": nn.AdaptiveAvgPool2d(1)}[kind]
 
 
-def quickstart() -> nn.Module:
-    hidden = [nn.Linear(64 * 7 * 7, 128, bias=False), nn.BatchNorm1d(128), nn.ReLU(inplace=True)]
-    return nn.Sequential(*conv_block(1, 32), *conv_block(32, 64), nn.Flatten(), *hidden, nn.Linear(128, CLASSES))
-
-
-NETWORKS: dict[str, Callable[[], nn.Module]] = {
-    "quickstart": quickstart,
-    "resnet18": lambda: torchvision.models.resnet18(num_classes=CLASSES),
-    "resnet18-gpu": lambda: torchvision.models.resnet18(num_classes=CLASSES),
-    "resnet50-gpu": lambda: torchvision.models.resnet50(num_classes=CLASSES),
-}
+def build(workload: Workload) -> nn.Module:
+    if "layers" not in workload.model:
+        resnet: nn.Module = torchvision.models.get_model(workload.model["type"], num_classes=CLASSES)
+        if workload.model["stem"] == "cifar":
+            resnet.conv1 = nn.Conv2d(3, 64, 3, padding=1, bias=False)
+            resnet.maxpool = nn.Identity()
+        return resnet
+    network = nn.Sequential()
+    probe = torch.zeros(2, *workload.shape)
+    for keys in map(dict, workload.model["layers"]):
+        network.append(layer_for(probe.shape, keys.pop("type"), keys))
+        probe = network[-1](probe).detach()
+    return network
 
 
 def measure(name: str, mode: str, ranks: int) -> float:
     workload = WORKLOADS[name]
     device = "cuda" if workload.on_gpu else "cpu"
     torch.backends.cudnn.benchmark = True
-    model = NETWORKS[name]().to(device)
+    model = build(workload).to(device)
     inputs = torch.randn(workload.batch // ranks, *workload.shape, device=device)
-    if mode != "eager":
+    if mode not in ("plain", "eager"):
         model.to(memory_format=torch.channels_last)
         inputs = inputs.contiguous(memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(
@@ -54,7 +63,7 @@ def measure(name: str, mode: str, ranks: int) -> float:
 
     seconds = []
     finished = []
-    for _ in range(WARMUP_STEPS + workload.steps):
+    for _ in range(workload.warmup_steps + workload.steps):
         # New labels keep the loss from reaching zero, where denormal gradients would slow PyTorch down.
         labels = torch.randint(CLASSES, (len(inputs),), device=device)
         start = time.perf_counter()
@@ -68,7 +77,7 @@ def measure(name: str, mode: str, ranks: int) -> float:
             finished.append(torch.cuda.current_stream().record_event())
             finished[-2:][0].synchronize()
         seconds.append(time.perf_counter() - start)
-    return 1000 * statistics.median(seconds[WARMUP_STEPS:])
+    return 1000 * statistics.median(seconds[workload.warmup_steps:])
 
 
 def measure_as_rank(rank: int, name: str, rendezvous: str) -> None:

@@ -54,6 +54,7 @@ void add_train(CLI::App& root, Command& command) {
   app.add_flag("--overwrite", request->overwrite, "Replaces the run in output_dir");
   app.add_flag("--dry-run", request->dry_run, "Checks everything and shows the plan, without training");
   app.add_flag("--print-config", request->print_config, "Prints the resolved config");
+  app.add_flag("--profile", request->profile, "Times every op, and writes profile.json to the run directory");
   add_launch_options(app, command);
   app.callback([request, &command] {
     check(*request);

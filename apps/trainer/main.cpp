@@ -10,7 +10,7 @@ namespace {
 
 ExitStatus run_on_ranks(const Command& command, comm::Communicator& world) {
   log::show_from(!world.is_first() ? log::Level::error
-                 : command.quiet   ? log::Level::warning
+                 : command.quiet   ? log::Level::requested
                                    : log::Level::info);
   try {
     world.on_first([&] {

@@ -9,7 +9,7 @@
 /// Lines for people, on stderr. Every rank runs the same code, so all but the first are muted.
 namespace trainer::log {
 
-enum class Level { info, warning, error };
+enum class Level { info, requested, warning, error };
 
 void show_from(Level level);
 /// Appends every line to `file`, starting with those already logged.
@@ -28,6 +28,9 @@ void warning(fmt::format_string<Args...> format, Args&&... args) {
 
 /// What a command was asked for, on stdout. Throws if that cannot be written.
 void result(std::string_view text);
+
+/// Information that a flag has asked for, so that --quiet shows it too.
+inline void requested(std::string_view message) { write(Level::requested, message); }
 
 inline void error(std::string_view message) { write(Level::error, message); }
 

@@ -13,12 +13,15 @@ namespace {
 
 constexpr double max_elements = 0x1p46;
 
-HostTensor transpose_each(const HostTensor& tensor, Shape shape, int64_t rows, int64_t columns) {
-  HostTensor result({std::move(shape), tensor.type.dtype});
-  for (int64_t start = 0; start < tensor.type.elements(); start += rows * columns) {
-    transpose(&tensor.as<float>()[start], rows, columns, &result.as<float>()[start]);
+/// In place, since a second copy of a checkpoint's tensors costs more in page faults than the work does.
+void transpose_each(HostTensor& tensor, int64_t rows, int64_t columns) {
+  if (rows == 1 || columns == 1) return;
+  const std::span<float> values = tensor.as<float>();
+  std::vector<float> matrix(rows * columns);
+  for (size_t at = 0; at < values.size(); at += matrix.size()) {
+    std::copy_n(&values[at], matrix.size(), matrix.begin());
+    transpose(matrix.data(), rows, columns, &values[at]);
   }
-  return result;
 }
 
 int64_t positions(const Shape& channels_first_shape) {
@@ -64,24 +67,34 @@ size_t size_of(DType dtype) {
 }
 
 bool all_finite(const HostTensor& tensor) {
-  const auto values = tensor.as<float>();
-  return tensor.type.dtype != DType::f32 ||
-         std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); });
+  if (tensor.type.dtype != DType::f32) return true;
+  // With no early exit the loop is vectorised.
+  int finite = 1;
+  for (const float value : tensor.as<float>()) finite &= static_cast<int>(std::isfinite(value));
+  return finite != 0;
 }
 
 HostTensor channels_last(HostTensor tensor) {
   const Shape& shape = tensor.type.shape;
   if (shape.size() <= 2) return tensor;
-  return transpose_each(tensor, channels_last(shape), shape[1], positions(shape));
+  transpose_each(tensor, shape[1], positions(shape));
+  tensor.type.shape = channels_last(shape);
+  return tensor;
 }
 
 HostTensor channels_first(HostTensor tensor) {
   if (tensor.type.shape.size() <= 2) return tensor;
   const Shape shape = channels_first(tensor.type.shape);
-  return transpose_each(tensor, shape, positions(shape), shape[1]);
+  transpose_each(tensor, positions(shape), shape[1]);
+  tensor.type.shape = shape;
+  return tensor;
 }
 
 void transpose(const float* from, int64_t rows, int64_t columns, float* to) {
+  if (rows == 1 || columns == 1) {
+    std::copy_n(from, rows * columns, to);
+    return;
+  }
   for (int64_t row = 0; row < rows; ++row) {
     for (int64_t column = 0; column < columns; ++column)
       to[column * rows + row] = from[row * columns + column];

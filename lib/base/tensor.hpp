@@ -21,6 +21,7 @@ Shape channels_last(Shape shape);
 Shape channels_first(Shape shape);
 
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t round_up(int64_t a, int64_t multiple) { return ceil_div(a, multiple) * multiple; }
 
 enum class DType { f32, f64, i32, i64, bf16, f16 };
 

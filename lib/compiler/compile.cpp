@@ -28,9 +28,15 @@ runtime::Plan compile(graph::Graph graph, const Options& options) {
   show(graph, "drop_dead_nodes");
   fold_empty_batches(graph);
   show(graph, "fold_empty_batches");
+  if (options.optimize && plan_memory(graph, true).arena_bytes > options.ample_bytes) {
+    recompute_norms(graph);
+    show(graph, "recompute_norms");
+  }
   reduce_in_buckets(graph, options.reduced_buffers, bucket_bytes);
   show(graph, "reduce_in_buckets");
-  return plan_memory(std::move(graph), options.optimize);
+  runtime::Plan plan = plan_memory(std::move(graph), options.optimize);
+  plan.optimize = options.optimize;
+  return plan;
 }
 
 }  // namespace trainer::compiler

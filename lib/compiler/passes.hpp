@@ -15,6 +15,9 @@ void drop_dead_nodes(graph::Graph& graph);
 /// rank still joins them.
 void fold_empty_batches(graph::Graph& graph);
 
+/// Makes the backward pass normalise again where that lets the forward pass's result go.
+void recompute_norms(graph::Graph& graph);
+
 /// Sums what is stored in `buffers` over all ranks, in buckets that start as soon as they are complete.
 void reduce_in_buckets(graph::Graph& graph, const std::vector<graph::BufferId>& buffers, size_t bucket_bytes);
 

@@ -23,7 +23,8 @@ struct Bucket {
   }
 
   Node start() const {
-    return {StartReduce{{buffer, begin, {{static_cast<int64_t>((end - begin) / sizeof(float))}}}}};
+    const auto floats = static_cast<int64_t>((end - begin) / sizeof(float));
+    return {.op = StartReduce{{buffer, begin, {{floats}}}}, .stage = Stage::reduce};
   }
 };
 
@@ -53,7 +54,7 @@ void reduce_in_buckets(Graph& graph, const std::vector<BufferId>& buffers, size_
     if (open->end - open->begin >= bucket_bytes) start_open_bucket();
   }
   start_open_bucket();
-  nodes.push_back({FinishReduce{}});
+  nodes.push_back({.op = FinishReduce{}, .stage = Stage::reduce});
   graph.nodes() = std::move(nodes);
 }
 

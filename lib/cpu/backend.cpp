@@ -1,6 +1,7 @@
 #include "cpu/backend.hpp"
 
 #include <cstring>
+#include <set>
 
 #include "base/text.hpp"
 #include "cpu/parallel.hpp"
@@ -9,9 +10,15 @@
 namespace trainer::cpu {
 namespace {
 
+Kernel timed(const Kernel& kernel, const runtime::Activity& activity, runtime::Profile& profile) {
+  return [kernel, &profile, &entry = profile.entry(activity)] { profile.time(entry, kernel); };
+}
+
 class CpuProgram : public runtime::Program {
  public:
-  CpuProgram(const runtime::Plan& plan, Context& context) : world_(context.world) {
+  CpuProgram(const runtime::Plan& plan, Context& context, runtime::Profile* profile)
+      : poll_([&world = context.world] { world.poll(); }) {
+    if (profile != nullptr && context.world.size() > 1) poll_ = timed(poll_, {"reduce", "poll"}, *profile);
     context.arena.reserve(plan.arena_bytes);
     const auto operands = [&](const graph::ValueIds& ids) {
       std::vector<Operand> result;
@@ -20,17 +27,25 @@ class CpuProgram : public runtime::Program {
       return result;
     };
     for (const graph::Node& node : plan.graph.nodes()) {
-      Site site(context, operands(node.inputs), operands(node.outputs));
+      Site site(context, operands(node.inputs), operands(node.outputs), plan.optimize);
       Kernel kernel = lower_in_precision(node.op, site);
+      if (kernel && profile != nullptr)
+        kernel = timed(kernel, runtime::activity_of(plan.graph, node), *profile);
       if (kernel) kernels_.push_back(std::move(kernel));
       note_changes(node, site);
+      for (const auto* list : {&site.in, &site.out}) {
+        for (const Operand& operand : *list) used_.insert(operand.pages);
+      }
     }
+    used_.insert(&context.scratch);
   }
 
   void run() override {
+    // Threads must not race to map these.
+    for (Pages* pages : used_) pages->data();
     for (const Kernel& kernel : kernels_) {
       kernel();
-      world_.poll();
+      poll_();
     }
     for (Pages* pages : changed_) pages->mark_changed();
   }
@@ -44,8 +59,9 @@ class CpuProgram : public runtime::Program {
     }
   }
 
-  comm::Communicator& world_;
+  Kernel poll_;
   std::vector<Kernel> kernels_;
+  std::set<Pages*> used_;
   std::vector<Pages*> changed_;
 };
 
@@ -74,7 +90,7 @@ class CpuBackend : public runtime::Backend {
   }
 
   std::unique_ptr<runtime::Program> lower(const runtime::Plan& plan) override {
-    return std::make_unique<CpuProgram>(plan, context_);
+    return std::make_unique<CpuProgram>(plan, context_, profile());
   }
 
   size_t workspace_bytes() const override {

@@ -1,5 +1,6 @@
 #include <functional>
 
+#include "cpu/lines.hpp"
 #include "cpu/lowering.hpp"
 #include "cpu/row_sums.hpp"
 
@@ -61,13 +62,13 @@ Kernel lower_binary(const Site& site, Combine combine) {
 }
 
 Kernel sum_all_rows(Site& site) {
-  const int64_t channels = site.out[0].type.channels();
-  return [channels, x = site.in[0], y = site.out[0],
-          sum = RowSums(site, site.in[0].type.rows(), channels, channels)] {
-    const double* totals = sum([channels, from = x.as()](int64_t row, float* sums) {
-      for_each_lane(channels, [&](int64_t c) { sums[c] += from[row * channels + c]; });
+  const Lines lines(site.in[0].type);
+  return [lines, x = site.in[0], y = site.out[0],
+          sum = RowSums(site, lines.count(), lines.width(), lines.width())] {
+    const double* totals = sum([lines, from = x.as()](int64_t line, float* sums) {
+      for_each_lane(lines[line].count, [&, at = lines[line].first](int64_t i) { sums[i] += from[at + i]; });
     });
-    std::copy_n(totals, channels, y.as());
+    for (int64_t c = 0; c < lines.channels(); ++c) y.as()[c] = static_cast<float>(lines.total(totals, c));
   };
 }
 

@@ -2,6 +2,7 @@
 
 #include <dnnl.h>
 
+#include <hwy/targets.h>
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -17,13 +18,8 @@ const Strings& names() {
 }
 
 InstructionSet widest_supported() {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) {
-    return InstructionSet::avx512;
-  }
-  if (__builtin_cpu_supports("avx2")) return InstructionSet::avx2;
-#endif
+  if ((hwy::SupportedTargets() & HWY_AVX3) != 0) return InstructionSet::avx512;
+  if ((hwy::SupportedTargets() & HWY_AVX2) != 0) return InstructionSet::avx2;
   return InstructionSet::baseline;
 }
 

@@ -1,3 +1,4 @@
+#include "cpu/fast/paths.hpp"
 #include "cpu/lowering.hpp"
 #include "cpu/onednn.hpp"
 
@@ -69,6 +70,7 @@ class Convolution {
 }  // namespace
 
 Kernel lower(const graph::MatMul& op, Site& site) {
+  if (allows_fast_paths(site)) return multiply_matrices(op, site);
   std::vector<Argument> arguments{{DNNL_ARG_SRC, matrix_layout(site.in[0], op.transpose_a), site.in[0]},
                                   {DNNL_ARG_WEIGHTS, matrix_layout(site.in[1], op.transpose_b), site.in[1]},
                                   {DNNL_ARG_DST, matrix_layout(site.out[0], false), site.out[0]}};
@@ -82,6 +84,8 @@ Kernel lower(const graph::MatMul& op, Site& site) {
 }
 
 Kernel lower(const graph::Conv& op, Site& site) {
+  if (const Geometry geometry(op, site.in[0].type, site.out[0].type); allows_fast_paths(site))
+    return choose_path(geometry).forward(geometry, site);
   const Convolution conv(op, site.in[0].type, site.in[1].type, site.out[0].type);
   const bool has_bias = site.in.size() > 2;
   const auto pass = conv.forward(has_bias ? flat_layout(site.in[2]) : Layout());
@@ -94,6 +98,8 @@ Kernel lower(const graph::Conv& op, Site& site) {
 }
 
 Kernel lower(const graph::ConvInputGrad& op, Site& site) {
+  if (const Geometry geometry(op.forward, site.out[0].type, site.in[0].type); allows_fast_paths(site))
+    return choose_path(geometry).input_gradient(geometry, site);
   const Convolution conv(op.forward, site.out[0].type, site.in[1].type, site.in[0].type);
   const auto pass = conv.backward<dnnl::convolution_backward_data>();
   const Packing filters = pack(site.in[1], conv.stored_filters, pass.weights_desc(), site);
@@ -105,6 +111,8 @@ Kernel lower(const graph::ConvInputGrad& op, Site& site) {
 }
 
 Kernel lower(const graph::ConvFilterGrad& op, Site& site) {
+  if (const Geometry geometry(op.forward, site.in[1].type, site.in[0].type); allows_fast_paths(site))
+    return choose_path(geometry).filter_gradient(geometry, site);
   const Convolution conv(op.forward, site.in[1].type, site.out[0].type, site.in[0].type);
   const auto pass = conv.backward<dnnl::convolution_backward_weights>();
   const Layout layout = pass.diff_weights_desc();

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "cpu/lines.hpp"
 #include "cpu/lowering.hpp"
 #include "cpu/row_sums.hpp"
 #include "kernels/elementwise.hpp"
@@ -7,21 +8,18 @@
 namespace trainer::cpu {
 namespace {
 
-/// A batch norm's numbers for each channel, as the inner loops want them.
+/// A batch norm's numbers for each place in a line.
 struct Channels {
-  int64_t count;
   const float* mean;
-  const float* inverse_count;
   const float* inverse_deviation;
   const float* scale;
   const float* bias;
 
-  float normalize(float x, int64_t c) const { return kernels::normalize(x, mean[c], scale[c], bias[c]); }
-
+  float normalize(float x, int64_t i) const { return kernels::normalize(x, mean[i], scale[i], bias[i]); }
   /// The gradient in front of the ReLU, if there is one.
   template <bool relu>
-  float unmask(float dy, float x, int64_t c) const {
-    return !relu || normalize(x, c) > 0 ? dy : 0;
+  float unmask(float dy, float x, int64_t i) const {
+    return !relu || normalize(x, i) > 0 ? dy : 0;
   }
 };
 
@@ -29,24 +27,28 @@ struct Channels {
 class ChannelSource {
  public:
   ChannelSource(Site& site, size_t first, float eps)
-      : statistics_(site.in[first]),
+      : lines(site.in[0].type),
+        statistics_(site.in[first]),
         weight_(site.in[first + 1]),
         bias_(site.in[first + 2]),
-        scratch_(site.scratch(2 * weight_.type.bytes())),
+        scratch_(site.scratch(4 * lines.width() * sizeof(float))),
         eps_(eps) {}
 
   Channels operator()() const {
-    const int64_t count = weight_.type.channels();
-    const float* statistics = statistics_.as();
+    const float* mean = statistics_.as();
+    const float* variance = mean + lines.channels();
     const float* weight = weight_.as();
-    float* inverse_deviation = scratch_.as();
-    float* scale = inverse_deviation + count;
-    for (int64_t c = 0; c < count; ++c) {
-      inverse_deviation[c] = 1 / std::sqrt(statistics[count + c] + eps_);
-      scale[c] = weight[c] * inverse_deviation[c];
-    }
-    return {count, statistics, statistics + 2 * count, inverse_deviation, scale, bias_.as()};
+    const float* bias = bias_.as();
+    const auto fill = [this](int64_t slot, const auto& value_of) {
+      return lines.fill(scratch_.as() + slot * lines.width(), value_of);
+    };
+    const float* inverse_deviation = fill(0, [&](int64_t c) { return 1 / std::sqrt(variance[c] + eps_); });
+    return {fill(1, [&](int64_t c) { return mean[c]; }), inverse_deviation,
+            fill(2, [&](int64_t c) { return weight[c] * inverse_deviation[c]; }),
+            fill(3, [&](int64_t c) { return bias[c]; })};
   }
+
+  Lines lines;
 
  private:
   Operand statistics_;
@@ -59,62 +61,63 @@ class ChannelSource {
 template <bool relu, bool has_residual>
 Kernel lower_normalize(float eps, Site& site) {
   return [in = site.in, out = site.out[0], source = ChannelSource(site, 1, eps)] {
-    const Channels channels = source();
-    for_each_item(out.type.rows(), channels.count,
-                  [channels, x = in[0].as(), residual = in.back().as(), y = out.as()](int64_t row) {
-                    const int64_t at = row * channels.count;
-                    for_each_lane(channels.count, [&](int64_t c) {
-                      float value = channels.normalize(x[at + c], c);
-                      if (has_residual) value += residual[at + c];
-                      y[at + c] = relu ? kernels::relu(value) : value;
-                    });
-                  });
+    const Lines lines = source.lines;
+    for_each_item(
+        lines.count(), lines.width(),
+        [lines, channels = source(), x = in[0].as(), residual = in.back().as(), y = out.as()](int64_t line) {
+          for_each_lane(lines[line].count, [&, at = lines[line].first](int64_t i) {
+            float value = channels.normalize(x[at + i], i);
+            if (has_residual) value += residual[at + i];
+            y[at + i] = relu ? kernels::relu(value) : value;
+          });
+        });
   };
 }
 
 template <bool relu>
 Kernel lower_sums(float eps, Site& site) {
-  const TensorType& type = site.in[0].type;
-  return [in = site.in, out = site.out, source = ChannelSource(site, 2, eps),
-          sum = RowSums(site, type.rows(), 2 * type.channels(), type.channels())] {
+  const ChannelSource source(site, 2, eps);
+  const Lines lines = source.lines;
+  return [in = site.in, out = site.out, source, lines,
+          sum = RowSums(site, lines.count(), 2 * lines.width(), lines.width())] {
     const Channels channels = source();
-    const double* sums = sum([channels, dy = in[0].as(), x = in[1].as()](int64_t row, float* block) {
-      const int64_t at = row * channels.count;
-      for_each_lane(channels.count, [&](int64_t c) {
-        const float gradient = channels.unmask<relu>(dy[at + c], x[at + c], c);
-        block[c] += gradient * (x[at + c] - channels.mean[c]);
-        block[channels.count + c] += gradient;
+    const double* sums = sum([lines, channels, dy = in[0].as(), x = in[1].as()](int64_t line, float* block) {
+      for_each_lane(lines[line].count, [&, at = lines[line].first](int64_t i) {
+        const float gradient = channels.unmask<relu>(dy[at + i], x[at + i], i);
+        block[i] += gradient * (x[at + i] - channels.mean[i]);
+        block[lines.width() + i] += gradient;
       });
     });
-    float* weight_gradient = out[0].as();
-    for (int64_t c = 0; c < channels.count; ++c)
-      weight_gradient[c] = static_cast<float>(sums[c] * channels.inverse_deviation[c]);
-    std::copy_n(sums + channels.count, channels.count, out[1].as());
+    for (int64_t c = 0; c < lines.channels(); ++c) {
+      out[0].as()[c] = static_cast<float>(lines.total(sums, c) * channels.inverse_deviation[c]);
+      out[1].as()[c] = static_cast<float>(lines.total(sums + lines.width(), c));
+    }
   };
 }
 
 template <bool relu>
 Kernel lower_gradient(float eps, Site& site) {
-  return [in = site.in, out = site.out[0], source = ChannelSource(site, 2, eps),
-          scratch = site.scratch(2 * site.in[3].type.bytes())] {
+  const ChannelSource source(site, 2, eps);
+  const Lines lines = source.lines;
+  return [in = site.in, out = site.out[0], source, lines,
+          scratch = site.scratch(2 * lines.width() * sizeof(float))] {
     const Channels channels = source();
-    const float* weight_gradient = in[5].as();
-    const float* bias_gradient = in[6].as();
-    float* slope = scratch.as();
-    float* offset = slope + channels.count;
-    for (int64_t c = 0; c < channels.count; ++c) {
-      slope[c] = weight_gradient[c] * channels.inverse_deviation[c] * channels.inverse_count[c];
-      offset[c] = bias_gradient[c] * channels.inverse_count[c];
-    }
-    for_each_item(out.type.rows(), channels.count,
-                  [channels, slope, offset, dy = in[0].as(), x = in[1].as(), dx = out.as()](int64_t row) {
-                    const int64_t at = row * channels.count;
-                    for_each_lane(channels.count, [&](int64_t c) {
-                      const float gradient = channels.unmask<relu>(dy[at + c], x[at + c], c);
-                      dx[at + c] = channels.scale[c] *
-                                   (gradient - offset[c] - (x[at + c] - channels.mean[c]) * slope[c]);
-                    });
-                  });
+    const float* inverse_count = in[2].as() + 2 * lines.channels();
+    const float* slope = lines.fill(scratch.as(), [&, weight_gradient = in[5].as()](int64_t c) {
+      return weight_gradient[c] * channels.inverse_deviation[c] * inverse_count[c];
+    });
+    const float* offset = lines.fill(
+        scratch.as() + lines.width(),
+        [&, bias_gradient = in[6].as()](int64_t c) { return bias_gradient[c] * inverse_count[c]; });
+    for_each_item(
+        lines.count(), lines.width(),
+        [lines, channels, slope, offset, dy = in[0].as(), x = in[1].as(), dx = out.as()](int64_t line) {
+          for_each_lane(lines[line].count, [&, at = lines[line].first](int64_t i) {
+            const float gradient = channels.unmask<relu>(dy[at + i], x[at + i], i);
+            dx[at + i] =
+                channels.scale[i] * (gradient - offset[i] - (x[at + i] - channels.mean[i]) * slope[i]);
+          });
+        });
   };
 }
 

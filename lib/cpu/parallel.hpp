@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "cpu/instruction_set.hpp"
+#include "cpu/range.hpp"
 
 /// Threads and instruction sets for kernels. A body is plain C++: it is inlined into one function per
 /// instruction set, and the compiler vectorises each.
@@ -50,6 +51,15 @@ Task best_task() {
 }
 
 }  // namespace detail
+
+/// Calls body(part) on `parts` threads, for a body that leaves the vectors to the functions that it calls.
+template <class Body>
+void on_each_thread(int parts, const Body& body) {
+  const auto task = [](const void* erased, int part, int64_t /*begin*/, int64_t /*end*/) {
+    (*static_cast<const Body*>(erased))(part);
+  };
+  detail::run_parts(task, &body, parts, parts);
+}
 
 /// Calls body(part, begin, end) on `parts` even shares of [0, count).
 template <class Body>

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "cpu/fast/paths.hpp"
 #include "cpu/lowering.hpp"
 #include "cpu/parallel.hpp"
 
@@ -79,6 +80,7 @@ class Sweep {
 }  // namespace
 
 Kernel lower(const graph::MaxPool& op, Site& site) {
+  if (allows_fast_paths(site)) return max_pool_by_region(op, site);
   return [in = site.in, out = site.out, sweep = Sweep(op.window, site.in[0].type, site.out[0].type)] {
     const float* x = in[0].as();
     float* y = out[0].as();
@@ -105,6 +107,7 @@ Kernel lower(const graph::MaxPool& op, Site& site) {
 }
 
 Kernel lower(const graph::MaxPoolGrad& op, Site& site) {
+  if (allows_fast_paths(site)) return max_pool_by_region(op, site);
   return [in = site.in, out = site.out[0], sweep = Sweep(op.window, site.out[0].type, site.in[0].type)] {
     sweep.scatter(out.as(), [dy = in[0].as(), taps = in[1].as<int32_t>(), dx = out.as(),
                              channels = sweep.channels()](int64_t output, int64_t input, int32_t tap) {

@@ -62,13 +62,6 @@ Kernel lower_as_given(const graph::Op& op, Site& site) {
   return std::visit([&](const auto& kind) { return lower(kind, site); }, op);
 }
 
-Operand fp32_scratch(const Operand& like, Site& site) {
-  const TensorType type{like.type.shape};
-  Operand copy = site.scratch(type.bytes());
-  copy.type = type;
-  return copy;
-}
-
 }  // namespace
 
 Kernel lower(const graph::Cast& /*op*/, Site& site) { return cast(site.in[0], site.out[0]); }
@@ -86,12 +79,12 @@ Kernel lower_in_precision(const graph::Op& op, Site& site) {
   for (size_t i = 0; i < in.size(); ++i) {
     const bool to_tf32 = i < factors && rounds_to_tf32(op);
     if (!to_tf32 && !is_half(in[i].type.dtype)) continue;
-    in[i] = fp32_scratch(in[i], site);
+    in[i] = site.scratch(TensorType{in[i].type.shape});
     before = then(before, to_tf32 ? narrow<TensorFloat32>(site.in[i], in[i]) : cast(site.in[i], in[i]));
   }
   for (size_t i = 0; i < out.size(); ++i) {
     if (!is_half(out[i].type.dtype)) continue;
-    out[i] = fp32_scratch(out[i], site);
+    out[i] = site.scratch(TensorType{out[i].type.shape});
     after = then(after, cast(out[i], site.out[i]));
   }
   Site widened = site.with(std::move(in), std::move(out));

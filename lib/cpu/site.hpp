@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -61,8 +62,12 @@ struct Context {
 /// The node that is being lowered.
 class Site {
  public:
-  Site(Context& shared, std::vector<Operand> inputs, std::vector<Operand> outputs)
-      : context(shared), in(std::move(inputs)), out(std::move(outputs)) {}
+  Site(Context& shared, std::vector<Operand> inputs, std::vector<Operand> outputs, bool takes_fast_paths)
+      : context(shared), in(std::move(inputs)), out(std::move(outputs)), optimize(takes_fast_paths) {}
+
+  std::optional<Operand> optional_input(size_t index) const {
+    return index < in.size() ? std::optional(in[index]) : std::nullopt;
+  }
 
   /// Memory that is this node's while it runs, with unknown content.
   Operand scratch(size_t bytes) {
@@ -72,9 +77,15 @@ class Site {
     return operand;
   }
 
+  Operand scratch(const TensorType& type) {
+    Operand operand = scratch(type.bytes());
+    operand.type = type;
+    return operand;
+  }
+
   /// The same node on other operands. It must take no more scratch memory through this object.
   Site with(std::vector<Operand> inputs, std::vector<Operand> outputs) const {
-    Site other(context, std::move(inputs), std::move(outputs));
+    Site other(context, std::move(inputs), std::move(outputs), optimize);
     other.scratch_bytes_ = scratch_bytes_;
     return other;
   }
@@ -82,6 +93,7 @@ class Site {
   Context& context;
   const std::vector<Operand> in;
   const std::vector<Operand> out;
+  const bool optimize;
 
  private:
   size_t scratch_bytes_ = 0;

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "cpu/lines.hpp"
 #include "cpu/lowering.hpp"
 #include "cpu/row_sums.hpp"
 #include "kernels/statistics.hpp"
@@ -21,26 +22,25 @@ void estimate_means(const float* x, int64_t rows, int64_t channels, float* means
 }  // namespace
 
 Kernel lower(const graph::Moments& /*op*/, Site& site) {
-  const int64_t rows = site.in[0].type.rows();
-  const int64_t channels = site.in[0].type.channels();
-  return
-      [rows, channels, in = site.in[0], out = site.out[0], scratch = site.scratch(channels * sizeof(float)),
-       sum = RowSums(site, rows, 2 * channels, channels)] {
-        const float* x = in.as();
-        float* centre = scratch.as();
-        estimate_means(x, rows, channels, centre);
-        const double* sums = sum([channels, x, centre](int64_t row, float* block) {
-          for_each_lane(channels, [&](int64_t c) {
-            const float offset = x[row * channels + c] - centre[c];
-            block[c] += offset;
-            block[channels + c] += offset * offset;
-          });
-        });
-        for (int64_t c = 0; c < channels; ++c) {
-          kernels::write_moments(sums[c], sums[channels + c], static_cast<double>(rows), centre[c], c,
-                                 channels, out.as<double>());
-        }
-      };
+  const Lines lines(site.in[0].type);
+  return [lines, in = site.in[0], out = site.out[0], scratch = site.scratch(lines.width() * sizeof(float)),
+          sum = RowSums(site, lines.count(), 2 * lines.width(), lines.width())] {
+    const int64_t rows = in.type.rows();
+    const float* x = in.as();
+    estimate_means(x, rows, lines.channels(), scratch.as());
+    const float* centre = lines.fill(scratch.as(), [means = scratch.as()](int64_t c) { return means[c]; });
+    const double* sums = sum([lines, x, centre](int64_t line, float* block) {
+      for_each_lane(lines[line].count, [&, at = lines[line].first](int64_t i) {
+        const float offset = x[at + i] - centre[i];
+        block[i] += offset;
+        block[lines.width() + i] += offset * offset;
+      });
+    });
+    for (int64_t c = 0; c < lines.channels(); ++c) {
+      kernels::write_moments(lines.total(sums, c), lines.total(sums + lines.width(), c),
+                             static_cast<double>(rows), centre[c], c, lines.channels(), out.as<double>());
+    }
+  };
 }
 
 Kernel lower(const graph::BatchStatistics& /*op*/, Site& site) {

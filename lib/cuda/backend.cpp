@@ -80,7 +80,7 @@ class CudaBackend : public runtime::Backend {
   }
 
   std::unique_ptr<runtime::Program> lower(const runtime::Plan& plan) override {
-    return make_program(plan, context_, replay_);
+    return make_program(plan, context_, replay_, profile());
   }
 
   // A shorter batch can take more workspace than any that has been lowered.

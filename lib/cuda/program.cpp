@@ -18,8 +18,8 @@ struct Range : Immovable {
 
 class CudaProgram : public runtime::Program {
  public:
-  CudaProgram(runtime::Plan plan, Context& context, bool replay)
-      : plan_(std::move(plan)), context_(context), replay_(replay) {
+  CudaProgram(runtime::Plan plan, Context& context, bool replay, runtime::Profile* profile)
+      : plan_(std::move(plan)), context_(context), replay_(replay && profile == nullptr), profile_(profile) {
     context.arena.reserve(plan_.arena_bytes);
     lower_all();
   }
@@ -48,8 +48,24 @@ class CudaProgram : public runtime::Program {
     lowered_.constants.clear();
     for (const graph::Node& node : plan_.graph.nodes()) {
       Site site(context_, lowered_, node, operands(node.inputs), operands(node.outputs));
+      const size_t first_step = lowered_.steps.size();
       std::visit([&](const auto& op) { lower(op, site); }, node.op);
+      if (profile_ != nullptr) time_as_one(first_step, runtime::activity_of(plan_.graph, node));
     }
+  }
+
+  /// Joins the steps from `first` on into one that the host waits for.
+  void time_as_one(size_t first, const runtime::Activity& activity) {
+    const std::vector steps(lowered_.steps.begin() + static_cast<ptrdiff_t>(first), lowered_.steps.end());
+    if (steps.empty()) return;
+    lowered_.steps.resize(first + 1);
+    lowered_.steps.back().enqueue = [steps, profile = profile_,
+                                     &entry = profile_->entry(activity)](const Stream& stream) {
+      profile->time(entry, [&] {
+        for (const Lowered::Step& step : steps) step.enqueue(stream);
+        stream.synchronize();
+      });
+    };
   }
 
   void bind() {
@@ -88,6 +104,7 @@ class CudaProgram : public runtime::Program {
   runtime::Plan plan_;
   Context& context_;
   bool replay_;
+  runtime::Profile* profile_;
   Lowered lowered_;
   uint64_t layout_ = 0;
   std::deque<Graph> graphs_;
@@ -95,8 +112,9 @@ class CudaProgram : public runtime::Program {
 
 }  // namespace
 
-std::unique_ptr<runtime::Program> make_program(const runtime::Plan& plan, Context& context, bool replay) {
-  return std::make_unique<CudaProgram>(plan, context, replay);
+std::unique_ptr<runtime::Program> make_program(const runtime::Plan& plan, Context& context, bool replay,
+                                               runtime::Profile* profile) {
+  return std::make_unique<CudaProgram>(plan, context, replay, profile);
 }
 
 }  // namespace trainer::cuda

@@ -7,7 +7,9 @@
 
 namespace trainer::cuda {
 
-/// With `replay`, it is captured in CUDA graphs at its second run.
-std::unique_ptr<runtime::Program> make_program(const runtime::Plan& plan, Context& context, bool replay);
+/// With `replay`, it is captured in CUDA graphs at its second run. With a `profile`, it waits for each op
+/// instead.
+std::unique_ptr<runtime::Program> make_program(const runtime::Plan& plan, Context& context, bool replay,
+                                               runtime::Profile* profile);
 
 }  // namespace trainer::cuda

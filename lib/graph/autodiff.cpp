@@ -37,6 +37,7 @@ void Backward::give(size_t input_index, Value contribution) {
 void differentiate(Value root, Value seed, const Values& sources,
                    const std::function<void(size_t, Value)>& on_ready) {
   Graph& graph = root.graph();
+  graph.begin_stage(Stage::backward);
   const std::vector<bool> wanted = descendants(graph, sources);
   std::map<ValueId, size_t> source_indices;
   for (size_t index = 0; index < sources.size(); ++index) source_indices[sources[index].id()] = index;

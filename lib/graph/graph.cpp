@@ -21,7 +21,7 @@ bool Node::overwrites_input() const {
 }
 
 Values Graph::add(Op op, const Values& inputs) {
-  Node node{std::move(op)};
+  Node node{.op = std::move(op), .stage = stage_};
   Types input_types;
   for (const Value& input : inputs) {
     node.inputs.push_back(input.id());

@@ -32,10 +32,14 @@ class Value {
 
 using Values = std::vector<Value>;
 
+/// The part of an update that a node belongs to.
+enum class Stage { forward, backward, reduce, update };
+
 struct Node {
   Op op;
   ValueIds inputs;
   ValueIds outputs;
+  Stage stage = Stage::forward;
 
   template <class T>
   const T* as() const {
@@ -48,6 +52,8 @@ struct Node {
 /// Nodes in the order in which they run.
 class Graph {
  public:
+  /// For the nodes that are added from now on.
+  void begin_stage(Stage stage) { stage_ = stage; }
   Values add(Op op, const Values& inputs = {});
   Value load(const Variable& variable) { return add(Load{variable})[0]; }
   void store(const Variable& variable, Value value, bool accumulate = false) {
@@ -68,6 +74,7 @@ class Graph {
 
  private:
   std::vector<Node> nodes_;
+  Stage stage_ = Stage::forward;
   std::deque<TensorType> types_;  ///< A deque, so that references survive adding nodes.
 };
 

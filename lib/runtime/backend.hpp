@@ -6,6 +6,7 @@
 
 #include "graph/precision.hpp"
 #include "runtime/plan.hpp"
+#include "runtime/profile.hpp"
 
 namespace trainer::runtime {
 
@@ -29,6 +30,15 @@ class Backend {
   virtual int loader_threads() const = 0;
   /// The bytes that this rank may take on a device with memory of its own.
   virtual std::optional<size_t> device_memory() const = 0;
+
+  /// Makes the programs that are lowered from now on time their ops.
+  void start_profile() { profile_ = std::make_unique<Profile>(); }
+  Profile* profile() const { return profile_.get(); }
+  /// Runs `work`, as one of the profile's activities if there is a profile.
+  template <class Work>
+  void time(const char* phase, const char* name, const Work& work) {
+    profile_ ? profile_->time(profile_->entry({phase, name}), work) : work();
+  }
 
   /// Reserves all variables, as zeros. Call it once, before anything below.
   virtual void allocate(const graph::Storage& storage) = 0;
@@ -58,6 +68,9 @@ class Backend {
 
  protected:
   static void check_size(const graph::Variable& variable, size_t bytes);
+
+ private:
+  std::unique_ptr<Profile> profile_;
 };
 
 }  // namespace trainer::runtime

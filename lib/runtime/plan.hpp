@@ -20,6 +20,7 @@ struct Plan {
   graph::Graph graph;
   std::vector<Location> locations;
   size_t arena_bytes = 0;
+  bool optimize = true;  ///< Whether the backend may take its fast paths.
 };
 
 }  // namespace trainer::runtime

@@ -60,6 +60,7 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
   const Checkpoint* checkpoint = launch && launch->checkpoint() ? &*launch->checkpoint() : nullptr;
   const Progress progress = share_progress(checkpoint, world);
   const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
+  if (request.profile) backend->start_profile();
   Job job(settings, settings.data.names(), true, world, *backend);
   std::optional<Course> course;
   world.together([&] { course.emplace(job, progress, ranks).since_launch = since_launch; });

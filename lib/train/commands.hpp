@@ -24,6 +24,7 @@ struct TrainRequest {
   std::optional<Path> resume;
   bool resume_auto = false;
   bool overwrite = false;
+  bool profile = false;
   bool dry_run = false;
   bool print_config = false;
   std::optional<int> ranks;  ///< For the two above, which plan for ranks without starting them.

@@ -104,13 +104,15 @@ class Loop {
   }
 
   void take_next(data::Prefetcher<data::Share>& shares) {
-    next_ = shares.next();
-    job_.stepper->preload(next_);
+    job_.network.backend.time("data", "wait", [&] { next_ = shares.next(); });
+    job_.network.backend.time("data", "copy", [&] { job_.stepper->preload(next_); });
   }
 
   /// False if training has diverged; the model is then as it was before.
   bool update(data::Prefetcher<data::Share>& shares) {
     const Stopwatch stopwatch;
+    runtime::Profile* const profile = job_.network.backend.profile();
+    if (profile != nullptr) profile->begin_update();
     const data::Position start = next_.start;
     const int64_t samples = next_.samples;
     const double factor = settings_.schedule.factor(
@@ -120,6 +122,7 @@ class Loop {
     job_.stepper->start(std::move(next_), progress_.step, factor, scale);
     if (progress_.step + 1 < course_.total_steps) take_next(shares);
     const Outcome outcome = job_.stepper->finish();
+    if (profile != nullptr) profile->end_update();
     has_updated_ = true;
 
     progress_.position = course_.batching.after(start);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "train/profile_report.hpp"
 #include "train/state.hpp"
 
 namespace trainer::train {
@@ -77,6 +78,10 @@ void Recorder::finish(std::string_view status, const Progress& progress, const s
     const std::string summary = summary_json(status, progress, test);
     directory_->sync_metrics();
     directory_->write_summary(summary);
+    if (const runtime::Profile* profile = job_.network.backend.profile()) {
+      log::requested(profile_tables(*profile));
+      log::requested("the trace is in " + directory_->write_profile(chrome_trace(*profile)).string());
+    }
     log::info("{} at step {} after {}; the run is in {}", status, progress.step,
               format_duration(since_start_.seconds()), directory_->path().string());
     log::result(summary + "\n");

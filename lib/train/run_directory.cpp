@@ -13,6 +13,7 @@ constexpr const char* lock_name = ".lock";
 constexpr const char* config_name = "config.yaml";
 constexpr const char* metrics_name = "metrics.jsonl";
 constexpr const char* summary_name = "summary.json";
+constexpr const char* profile_name = "profile.json";
 constexpr const char* log_name = "train.log";
 
 /// The rows that `progress` covers, without a line that a kill cut short, or the test, which runs again at
@@ -35,7 +36,7 @@ Bytes metrics_up_to(const Path& run_directory, const Progress& progress) {
 std::optional<Path> foreign_file_in(const Path& directory) {
   if (exists(directory / lock_name) || (exists(directory / log_name) && exists(directory / metrics_name)))
     return std::nullopt;
-  for (const char* name : {config_name, metrics_name, summary_name, log_name}) {
+  for (const char* name : {config_name, metrics_name, summary_name, log_name, profile_name}) {
     if (exists(directory / name)) return directory / name;
   }
   return std::nullopt;
@@ -137,7 +138,7 @@ void RunDirectory::claim() {
 }
 
 void RunDirectory::clear() const {
-  for (const char* file : {summary_name, log_name}) fs::remove(path_ / file);
+  for (const char* file : {summary_name, log_name, profile_name}) fs::remove(path_ / file);
   checkpoints().clear();
 }
 
@@ -145,6 +146,11 @@ void RunDirectory::open(const std::string& config) {
   write_atomically(path_ / config_name, {config});
   metrics_.emplace(path_ / metrics_name);
   log::copy_to(path_ / log_name);
+}
+
+Path RunDirectory::write_profile(const std::string& json) const {
+  write_atomically(path_ / profile_name, {json});
+  return path_ / profile_name;
 }
 
 }  // namespace trainer::train

@@ -32,6 +32,7 @@ class RunDirectory {
   /// Puts the rows so far on disk; a checkpoint must never be ahead of them.
   void sync_metrics();
   void write_summary(const std::string& json) const;
+  Path write_profile(const std::string& json) const;
 
  private:
   void lock();

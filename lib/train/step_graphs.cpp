@@ -46,6 +46,10 @@ Forward StepGraphs::trace(graph::Graph& graph, int64_t batch_size, int64_t phase
 
 runtime::Plan StepGraphs::plan_micro_step(const MicroStep& step) const {
   compiler::Options options{.optimize = network_.settings.train.optimize};
+  // On a host, memory is shared with other ranks and programs.
+  constexpr size_t ample_on_host = 512 << 20;
+  const std::optional<size_t> device_memory = network_.backend.device_memory();
+  options.ample_bytes = device_memory ? *device_memory / 2 : ample_on_host;
   if (step.reduces) options.reduced_buffers = {loss_.buffer, optimizer_.gradient_buffer()};
   graph::Graph graph;
   const Forward forward = trace(graph, step.batch_size, step.phase);
@@ -94,6 +98,7 @@ void StepGraphs::add_backward(const model::Trace& trace, Value loss, const Micro
 
 runtime::Plan StepGraphs::plan_update(int64_t phase) const {
   graph::Graph graph;
+  graph.begin_stage(graph::Stage::update);
   const Value verdict = optimizer_.add_update(phase, network_.settings.train.clipping, graph.load(loss_),
                                               graph.load(controls_.has_targets),
                                               graph.load(controls_.unscale), graph.load(controls_.lr_factor));

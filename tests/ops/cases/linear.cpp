@@ -57,6 +57,12 @@ Cases linear_cases() {
       conv({3, 1, 5, 7}, 9, square(3, 1, 1)),
       conv({3, 2, 3, 6}, 4, {{5, 3}, {2, 1}, {4, 2}, {2, 2}}, 2, true),
       conv({3, 1, 1, 5}, 4, {{2, 2}, {1, 1}, {1, 1}, {2, 2}}, 1, true),
+      // Deeper than one block of a product, and wider.
+      conv({3, 13, 11, 40}, 9, square(1, 1, 0)),
+      conv({2, 5, 4, 45}, 77, square(3, 2, 1), 1, true),
+      conv({1, 3, 2, 390}, 350, square(1, 1, 0), 1, true),
+      conv({3, 9, 8, 66}, 12, {{2, 3}, {3, 2}, {1, 2}, {2, 2}}, 2),
+      conv({4, 12, 11, 35}, 35, {{5, 3}, {1, 1}, {2, 2}, {1, 2}}, 35, true),
   };
   for (const bool transpose_a : {false, true}) {
     for (const bool transpose_b : {false, true}) {

@@ -1,0 +1,67 @@
+#include <optional>
+#include <utility>
+
+#include "compiler/passes.hpp"
+
+namespace trainer::compiler {
+namespace {
+
+using namespace graph;
+
+/// For each value that is to be computed again, the node that does it.
+using Recipes = std::vector<std::optional<Node>>;
+
+Recipes choose(const Graph& graph) {
+  std::vector<bool> kept(graph.value_count());
+  for (const Node& node : graph.nodes()) {
+    if (node.stage != Stage::backward) continue;
+    for (const ValueId input : node.inputs) kept[input] = true;
+  }
+  Recipes recipes(graph.value_count());
+  // A value must either stay in memory anyway, or be cheap to make and needed for nothing else. So of a chain
+  // of residual blocks every other one is kept.
+  const auto is_at_hand = [&](ValueId id) { return kept[id] != recipes[id].has_value(); };
+  for (const Node& node : graph.nodes()) {
+    if (node.as<Normalize>() == nullptr) continue;
+    const bool has_residual = node.inputs.size() == 5;
+    if (is_at_hand(node.inputs[0]) && (!has_residual || is_at_hand(node.inputs[4])))
+      recipes[node.outputs[0]] = node;
+  }
+  return recipes;
+}
+
+class Recomputer {
+ public:
+  explicit Recomputer(Graph& graph) : graph_(graph), recipes_(choose(graph)), copies_(recipes_.size()) {}
+
+  /// The value itself, or its second computation, which is added if there is none yet.
+  ValueId again(ValueId id) {
+    if (!recipes_[id]) return id;
+    if (!copies_[id]) {
+      Values inputs;
+      for (const ValueId input : recipes_[id]->inputs) inputs.emplace_back(graph_, again(input));
+      copies_[id] = emit(recipes_[id]->op, inputs).id();
+    }
+    return *copies_[id];
+  }
+
+ private:
+  Graph& graph_;
+  Recipes recipes_;
+  std::vector<std::optional<ValueId>> copies_;
+};
+
+}  // namespace
+
+void recompute_norms(Graph& graph) {
+  Recomputer recomputer(graph);
+  graph.begin_stage(Stage::backward);
+  for (Node& node : std::exchange(graph.nodes(), {})) {
+    for (ValueId& input : node.inputs) {
+      if (node.stage == Stage::backward) input = recomputer.again(input);
+    }
+    graph.nodes().push_back(std::move(node));
+  }
+}
+
+}  // namespace trainer::compiler

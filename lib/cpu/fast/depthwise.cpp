@@ -1,0 +1,53 @@
+#include "cpu/fast/paths.hpp"
+#include "cpu/fast/products.hpp"
+#include "cpu/fast/regions.hpp"
+#include "cpu/lowering.hpp"
+
+namespace trainer::cpu {
+namespace {
+
+/// Of filters that are laid out tap by tap.
+Matrix taps_of(const Region& region, const Geometry& conv) {
+  return region.filters(0, conv.window.size[1], conv.groups, {}, {conv.groups, 1});
+}
+
+Kernel transposing(Operand from, int64_t rows, int64_t columns, const Operand& to, const Site& site) {
+  from.type.shape = {1, rows, columns};
+  Site step = site.with({from}, {to});
+  return lower(graph::Transpose{}, step);
+}
+
+Kernel apply_filters(const Geometry& conv, RunsOf runs_of, const Images& source, const Images& result,
+                     Site& site) {
+  const Operand filters = site.scratch(site.in[1].type);
+  Products products{{}, site.in[0], filters, site.out[0], site.optional_input(2), true};
+  for (const Region& region : regions(conv, runs_of))
+    products.list.push_back(
+        {region.patches(source, 0, 1), taps_of(region, conv), region.pixels(result, 0, conv.groups)});
+  return then(transposing(site.in[1], conv.groups, conv.taps(), filters, site),
+              split_by_result(std::move(products), site));
+}
+
+Kernel forward(const Geometry& conv, Site& site) {
+  return apply_filters(conv, &Geometry::output_runs, conv.x, conv.y, site);
+}
+
+Kernel input_gradient(const Geometry& conv, Site& site) {
+  return apply_filters(conv, &Geometry::input_runs, conv.y, conv.x, site);
+}
+
+Kernel filter_gradient(const Geometry& conv, Site& site) {
+  const Operand filters = site.scratch(site.out[0].type);
+  Products products{{}, site.in[1], site.in[0], filters, std::nullopt, true};
+  for (const Region& region : regions(conv, &Geometry::output_runs))
+    products.list.push_back({region.patches(conv.x, 0, 1).transposed(), region.pixels(conv.y, 0, conv.groups),
+                             taps_of(region, conv)});
+  return then(split_by_depth(std::move(products), site),
+              transposing(filters, conv.taps(), conv.groups, site.out[0], site));
+}
+
+}  // namespace
+
+const ConvPath depthwise_path{forward, input_gradient, filter_gradient};
+
+}  // namespace trainer::cpu

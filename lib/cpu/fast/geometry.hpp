@@ -1,0 +1,60 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/ops/linear.hpp"
+
+namespace trainer::cpu {
+
+/// A batch of NHWC images.
+struct Images {
+  int64_t count;
+  graph::Extent size;
+  int64_t channels;
+
+  explicit Images(const TensorType& type)
+      : count(type.shape[0]), size{type.shape[1], type.shape[2]}, channels(type.shape[3]) {}
+  int64_t row_stride() const { return size[1] * channels; }
+  int64_t image_stride() const { return size[0] * row_stride(); }
+  int64_t offset(int64_t row, int64_t column) const { return row * row_stride() + column * channels; }
+};
+
+/// Along one axis, positions of a pass's result that all draw on the same taps.
+struct Run {
+  int64_t first;
+  int64_t count;
+  int64_t step;
+  int64_t first_tap;
+  int64_t taps;
+  int64_t tap_step;
+  int64_t source;  ///< What the first position reads through the first tap.
+  int64_t source_step;
+  int64_t source_tap_step;
+};
+
+/// A convolution's sizes, and which of its taps meet more than padding.
+struct Geometry {
+  graph::Window window;
+  int64_t groups;
+  Images x;
+  Images y;
+
+  Geometry(const graph::Conv& op, const TensorType& input, const TensorType& output)
+      : window(op.window), groups(op.groups), x(input), y(output) {}
+
+  int64_t taps() const { return window.size[0] * window.size[1]; }
+  int64_t group_inputs() const { return x.channels / groups; }
+  int64_t group_outputs() const { return y.channels / groups; }
+  bool is_depthwise() const { return groups > 1 && group_inputs() == 1 && group_outputs() == 1; }
+
+  /// Runs of y, whose source is x.
+  std::vector<Run> output_runs(size_t axis) const;
+  /// Runs of x, whose source is y.
+  std::vector<Run> input_runs(size_t axis) const;
+  /// For each tap, the run of y for which it falls on x.
+  std::vector<Run> tap_runs(size_t axis) const;
+  /// How often a tap falls on x, over the batch.
+  int64_t live_taps() const;
+};
+
+}  // namespace trainer::cpu

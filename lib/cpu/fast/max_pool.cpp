@@ -1,0 +1,80 @@
+#include "cpu/fast/paths.hpp"
+#include "cpu/fast/regions.hpp"
+#include "cpu/parallel.hpp"
+#include "cpu/simd/kernels.hpp"
+
+namespace trainer::cpu {
+namespace {
+
+/// Some of a region's pixels in the first image.
+struct Patch {
+  int64_t source_origin;
+  int64_t result_origin;
+  std::vector<int64_t> windows;
+  std::vector<int64_t> results;
+  std::vector<int64_t> tap_offsets;
+  std::vector<int32_t> tap_numbers;
+};
+
+std::vector<Patch> cut_into_patches(const Geometry& pool, RunsOf runs_of, Images source, Images result) {
+  constexpr int64_t most_pixels = 256;
+  source.count = result.count = 1;
+  std::vector<Patch> patches;
+  for (const Region& region : regions(pool, runs_of)) {
+    const Matrix from = region.patches(source, 0, 1);
+    const Matrix to = region.pixels(result, 0, 1);
+    const Matrix taps = region.filters(0, pool.window.size[1], 1, {}, {1, 1});
+    std::vector<int32_t> numbers;
+    for (const int64_t offset : taps.rows.list())
+      numbers.push_back(static_cast<int32_t>(taps.origin + offset));
+    for_each_block({0, to.rows.size()}, most_pixels, [&](Range pixels) {
+      patches.push_back({from.origin, to.origin, from.rows.list(pixels), to.rows.list(pixels),
+                         from.columns.list(), numbers});
+    });
+  }
+  return patches;
+}
+
+/// Calls pool(pooling, where its windows' data starts, where its result starts) on each patch of each image.
+template <class Pool>
+Kernel for_each_patch(const Geometry& geometry, RunsOf runs_of, const Site& site, const Pool& pool) {
+  const Images source(site.in[0].type);
+  const Images result(site.out[0].type);
+  return
+      [=, patches = cut_into_patches(geometry, runs_of, source, result), in = site.in[0], out = site.out[0]] {
+        const int64_t count = source.count * std::ssize(patches);
+        const int parts = part_count(count, geometry.x.image_stride() / std::ssize(patches) + 1);
+        on_each_thread(parts, [&](int part) {
+          const Range share = share_of(count, part, parts);
+          for (int64_t item = share.first; item < share.end(); ++item) {
+            const Patch& patch = patches[item % patches.size()];
+            const int64_t image = item / std::ssize(patches);
+            const int64_t from = image * source.image_stride() + patch.source_origin;
+            const int64_t to = image * result.image_stride() + patch.result_origin;
+            pool({{std::ssize(patch.results), std::ssize(patch.tap_offsets), source.channels},
+                  {in.as() + from, patch.windows.data(), patch.tap_offsets.data()},
+                  patch.tap_numbers.data(),
+                  {out.as() + to, patch.results.data()}},
+                 from, to);
+          }
+        });
+      };
+}
+
+}  // namespace
+
+Kernel max_pool_by_region(const graph::MaxPool& op, Site& site) {
+  return for_each_patch({{op.window}, site.in[0].type, site.out[0].type}, &Geometry::output_runs, site,
+                        [taps = site.out[1]](const simd::Pooling& pooling, int64_t /*from*/, int64_t to) {
+                          simd::kernels()->max_pool(pooling, taps.as<int32_t>() + to);
+                        });
+}
+
+Kernel max_pool_by_region(const graph::MaxPoolGrad& op, Site& site) {
+  return for_each_patch({{op.window}, site.out[0].type, site.in[0].type}, &Geometry::input_runs, site,
+                        [taps = site.in[1]](const simd::Pooling& pooling, int64_t from, int64_t /*to*/) {
+                          simd::kernels()->max_pool_gradient(pooling, taps.as<int32_t>() + from);
+                        });
+}
+
+}  // namespace trainer::cpu

@@ -1,0 +1,82 @@
+#include "cpu/fast/piece.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/tensor.hpp"
+
+namespace trainer::cpu {
+namespace {
+
+/// Equal steps of at most `limit`.
+int64_t even_step(int64_t count, int64_t limit) {
+  return count == 0 ? 1 : ceil_div(count, ceil_div(count, limit));
+}
+
+/// Multiplies all of the piece's rows over some of its depth.
+void multiply_slice(const Product& product, const Piece& piece, Range depth, const Factors& factors,
+                    simd::Result c, PieceMemory& memory) {
+  const simd::Kernels& kernels = *simd::kernels();
+  const int64_t columns = piece.columns.count;
+  const int64_t b_stride = product.b.columns.stride();
+  const float* const b = factors.b + product.b.origin + piece.columns.first * b_stride;
+  const int64_t* const b_rows = product.b.rows.list(depth.first, depth.count, memory.b_rows.data());
+  const int64_t width = std::min(kernels.panel_width, round_up(columns, kernels.lanes));
+  // The spare line spreads the panels over the cache's sets.
+  const simd::Panels panels{memory.panels.data(), width, depth.count * width + 16};
+  if (!factors.by_column) kernels.pack(b, b_rows, depth.count, b_stride, columns, panels);
+
+  const simd::Gathered a{factors.a + product.a.origin, memory.a_rows.data(),
+                         product.a.columns.list(depth.first, depth.count, memory.a_columns.data())};
+  // A tile would use a few values from each of many distant lines.
+  const bool copies_a =
+      !factors.by_column && product.a.rows.is_contiguous() && product.a.columns.stride() > 16;
+  if (copies_a) {
+    std::iota(memory.a_rows.begin(), memory.a_rows.end(), 0);
+    Index(depth.count, PieceMemory::strip_stride).list(0, depth.count, memory.strip_rows.data());
+  }
+  for (int64_t row = piece.rows.first; row < piece.rows.end(); row += PieceMemory::max_rows) {
+    const simd::Sizes sizes{std::min(PieceMemory::max_rows, piece.rows.end() - row), depth.count, columns};
+    c.rows = product.c.rows.list(row, sizes.rows, memory.c_rows.data());
+    if (copies_a) {
+      kernels.copy_rows(a.data + row, a.columns, depth.count, sizes.rows, memory.strip.data(),
+                        PieceMemory::strip_stride);
+      kernels.multiply(sizes, {memory.strip.data(), a.rows, memory.strip_rows.data()}, panels, c);
+      continue;
+    }
+    product.a.rows.list(row, sizes.rows + simd::rows_ahead, memory.a_rows.data());
+    factors.by_column ? kernels.multiply_by_column(sizes, a, b, b_rows, c)
+                      : kernels.multiply(sizes, a, panels, c);
+  }
+}
+
+}  // namespace
+
+int64_t widest_block(const Product& product) {
+  const simd::Kernels& kernels = *simd::kernels();
+  // Processors with narrower vectors have smaller caches too.
+  const int64_t room = PieceMemory::max_panels * kernels.lanes / 16;
+  const int64_t depth = std::min(product.depth(), PieceMemory::max_depth) + 1;
+  return room / depth / kernels.panel_width * kernels.panel_width;
+}
+
+void multiply(const Product& product, const Piece& piece, const Factors& factors, float* c, bool accumulates,
+              PieceMemory& memory) {
+  // By column, a slice is walked once for each vector of columns, so its lines must stay in the first cache.
+  constexpr int64_t max_depth_by_column = 49;
+  const int64_t step =
+      even_step(piece.depth.count, factors.by_column ? max_depth_by_column : PieceMemory::max_depth);
+  simd::Result result{c + product.c.origin + piece.columns.first, nullptr, accumulates};
+  if (factors.bias != nullptr) result.bias = factors.bias + product.first_bias + piece.columns.first;
+  // A product of no depth still writes its zeros.
+  int64_t first = piece.depth.first;
+  do {
+    multiply_slice(product, piece, {first, std::min(step, piece.depth.end() - first)}, factors, result,
+                   memory);
+    result.accumulates = true;
+    result.bias = nullptr;
+    first += step;
+  } while (first < piece.depth.end());
+}
+
+}  // namespace trainer::cpu

@@ -1,0 +1,138 @@
+#include "cpu/fast/matrix.hpp"
+#include "cpu/fast/spectra.hpp"
+#include "cpu/fast/winograd.hpp"
+
+namespace trainer::cpu {
+namespace {
+
+/// Enough to pay for reading all the filters, and few enough to stay in the cache.
+constexpr int64_t tiles_per_block = 24;
+
+/// Correlates one image batch into another: the forward pass, or with other filters the input's gradient.
+class Correlation {
+ public:
+  /// `filters` has a row for each tap and source channel, and a column for each channel of the result.
+  Correlation(Site& site, const graph::Extent& padding, const graph::Extent& dilation, const Matrix& filters)
+      : result_(site.out[0]),
+        images_(result_.type),
+        source_{Tiling(images_, dilation), site.in[0], padding},
+        weights_(site.in[1]),
+        bias_(site.optional_input(2)),
+        filters_(filters),
+        filter_rows_(filters.rows.list()),
+        depth_offsets_(Index(depth(), 1).list()),
+        by_tiles_(tiles() > 2 * images_.channels),
+        block_rows_(by_tiles_ ? tiles_per_block : tiles()),
+        block_columns_(by_tiles_ ? images_.channels : channels_per_block(images_.channels)),
+        parts_(part_count(by_tiles_ ? tiles() : ceil_div(images_.channels, block_columns_),
+                          by_tiles_ ? spectrum_size * depth() : tiles() * depth() * spectrum_size)),
+        patches_(site, block_rows_, depth(), by_tiles_ ? parts_ : 1),
+        panels_(site, 1, depth() * round_up(block_columns_, width_), by_tiles_ ? 1 : parts_),
+        sums_(site, block_rows_, block_columns_, parts_),
+        own_size_(round_up(std::max(filter_taps * depth() * width_, images_.channels), 64)),
+        own_(site.scratch(parts_ * own_size_ * sizeof(float))) {}
+
+  void operator()() const { by_tiles_ ? run_by_tiles() : run_by_channels(); }
+
+ private:
+  int64_t tiles() const { return source_.tiling.count(); }
+  int64_t depth() const { return source_.images.channels; }
+
+  void run_by_tiles() const {
+    on_each_thread(parts_, [this](int part) {
+      transform_filters(share_of(images_.channels, width_, part, parts_), part, 0, 0);
+    });
+    on_each_thread(parts_, [this](int part) {
+      for_each_block(share_of(tiles(), part, parts_), block_rows_, [&](Range block) {
+        source_.read<patch_size>(kernels_->winograd.input, block, {0, depth()}, patches_, part, 0);
+        finish(block, {0, images_.channels}, part, part, 0);
+      });
+    });
+  }
+
+  void run_by_channels() const {
+    on_each_thread(parts_, [this](int part) {
+      const Range share = share_of(tiles(), part, parts_);
+      source_.read<patch_size>(kernels_->winograd.input, share, {0, depth()}, patches_, 0, share.first);
+    });
+    on_each_thread(parts_, [this](int part) {
+      for_each_block(share_of(images_.channels, width_, part, parts_), block_columns_, [&](Range columns) {
+        transform_filters(columns, part, part, columns.first);
+        finish({0, tiles()}, columns, part, 0, part);
+      });
+    });
+  }
+
+  /// `first_column` is the one that the owner's panels start with.
+  void transform_filters(Range all, int part, int owner, int64_t first_column) const {
+    const int64_t stride = filters_.columns.stride();
+    const int64_t size = depth() * width_;
+    float* const packed = own_.as() + part * own_size_;
+    for_each_block(all, width_, [&](Range columns) {
+      kernels_->pack(weights_.as() + filters_.origin + columns.first * stride, filter_rows_.data(),
+                     filter_taps * depth(), stride, columns.count, {packed, width_, 0});
+      kernels_->winograd.filter(spread<filter_taps>(packed, size).data(),
+                                panels_.spectrum(owner, 0, (columns.first - first_column) * depth()).data(),
+                                size, nullptr);
+    });
+  }
+
+  void finish(Range tiles, Range columns, int part, int patches_owner, int panels_owner) const {
+    for (int frequency = 0; frequency < spectrum_size; ++frequency) {
+      kernels_->multiply(
+          {tiles.count, depth(), columns.count},
+          {patches_.matrix(patches_owner, frequency), patches_.row_offsets(), depth_offsets_.data()},
+          {panels_.matrix(panels_owner, frequency), width_, depth() * width_},
+          {sums_.matrix(part, frequency), sums_.row_offsets()});
+    }
+    float* const result = result_.as() + columns.first;
+    float* const discarded = own_.as() + part * own_size_;
+    const float* const bias = bias_ ? bias_->as() + columns.first : nullptr;
+    for (int64_t i = 0; i < tiles.count; ++i) {
+      kernels_->winograd.output(
+          sums_.spectrum(part, i).data(),
+          source_.tiling.square<tile_size>(tiles.first + i, {}, images_, result, discarded).data(),
+          columns.count, bias);
+    }
+  }
+
+  const simd::Kernels* kernels_ = simd::kernels();
+  int64_t width_ = kernels_->panel_width;
+  Operand result_;
+  Images images_;
+  TileReader source_;
+  Operand weights_;
+  std::optional<Operand> bias_;
+  Matrix filters_;
+  std::vector<int64_t> filter_rows_;
+  std::vector<int64_t> depth_offsets_;
+  bool by_tiles_;  ///< Threads share the tiles, or else the channels of the result.
+  int64_t block_rows_;
+  int64_t block_columns_;
+  int parts_;
+  Spectra patches_;
+  Spectra panels_;
+  Spectra sums_;
+  int64_t own_size_;
+  Operand own_;  ///< For each thread: a panel of filters, and later a pixel that lies outside the image.
+};
+
+}  // namespace
+
+Kernel winograd_forward(const Geometry& conv, Site& site) {
+  const int64_t filter_size = filter_taps * conv.x.channels;
+  return Correlation(site, conv.window.padding, conv.window.dilation,
+                     {0, {filter_size, 1}, {conv.y.channels, filter_size}});
+}
+
+Kernel winograd_input_gradient(const Geometry& conv, Site& site) {
+  const graph::Window& window = conv.window;
+  const int64_t inputs = conv.x.channels;
+  const Matrix flipped{(filter_taps - 1) * inputs,
+                       {{filter_taps, -inputs}, {conv.y.channels, filter_taps * inputs}},
+                       {inputs, 1}};
+  return Correlation(site, {window.reach(0) - 1 - window.padding[0], window.reach(1) - 1 - window.padding[1]},
+                     window.dilation, flipped);
+}
+
+}  // namespace trainer::cpu

@@ -1,0 +1,43 @@
+#include "cpu/simd/kernels.hpp"
+
+#include <algorithm>
+
+#include "cpu/instruction_set.hpp"
+
+// Highway reads this file, and with it the .inl.hpp files, once for each of its targets.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/kernels.cpp"
+#include <hwy/cache_control.h>
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+HWY_BEFORE_NAMESPACE();
+#include "cpu/simd/vector.inl.hpp"
+// The rest need that one.
+#include "cpu/simd/multiply.inl.hpp"
+#include "cpu/simd/pack.inl.hpp"
+#include "cpu/simd/pool.inl.hpp"
+#include "cpu/simd/winograd.inl.hpp"
+
+namespace trainer::cpu::simd::HWY_NAMESPACE {
+constexpr Kernels table{lanes,    panel_width,       multiply, multiply_by_column, pack, copy_rows,
+                        max_pool, max_pool_gradient, winograd};
+}  // namespace trainer::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+#endif
+
+#if HWY_ONCE
+namespace trainer::cpu::simd {
+
+const Kernels* kernels() {
+  switch (instruction_set()) {
+    case InstructionSet::avx512: return HWY_CHOOSE_AVX3(table);
+    case InstructionSet::avx2: return HWY_CHOOSE_AVX2(table);
+    case InstructionSet::baseline: break;
+  }
+  return nullptr;
+}
+
+}  // namespace trainer::cpu::simd
+#endif

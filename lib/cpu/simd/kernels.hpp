@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+
+/// The innermost loops of the fast paths, written with Highway. They run on the calling thread, and know
+/// nothing of ops. They may read, but never write, up to a vector past the end of a row.
+namespace trainer::cpu::simd {
+
+/// `multiply` fetches ahead, so its first factor must list this many more rows. They need not exist.
+inline constexpr int64_t rows_ahead = 18;
+
+/// A matrix whose element (i, j) is data[rows[i] + columns[j]].
+struct Gathered {
+  const float* data;
+  const int64_t* rows;
+  const int64_t* columns;
+};
+
+/// A matrix cut into panels of `Kernels::panel_width` columns, each with contiguous rows.
+struct Panels {
+  float* data;
+  int64_t row_stride;
+  int64_t panel_stride;
+};
+
+/// The result of a product, whose row i starts at data[rows[i]] and is contiguous.
+struct Result {
+  float* data;
+  const int64_t* rows;
+  bool accumulates = false;
+  const float* bias = nullptr;  ///< Added to every row.
+};
+
+struct Sizes {
+  int64_t rows;
+  int64_t depth;
+  int64_t columns;
+};
+
+/// Pixels whose windows have the same taps. The pixel in row i of a result reads `windows` at (i, k) for the
+/// tap numbered tap_numbers[k]; the sizes' columns are the channels.
+struct Pooling {
+  Sizes sizes;
+  Gathered windows;
+  const int32_t* tap_numbers;
+  Result result;
+};
+
+/// Maps a square of pixels to another, for `count` channels. Both lists are row-major.
+using Transform = void (*)(const float* const* from, float* const* to, int64_t count, const float* bias);
+
+/// Winograd's F(4x4, 3x3), in which a tile's convolution is the product of two 6x6 spectra.
+struct WinogradTransforms {
+  Transform input;            ///< 6x6 to 6x6.
+  Transform filter;           ///< 3x3 to 6x6.
+  Transform output;           ///< 6x6 to 4x4; only this one adds the bias, if there is one.
+  Transform output_gradient;  ///< 4x4 to 6x6.
+  Transform filter_gradient;  ///< 6x6 to 3x3.
+};
+
+struct Kernels {
+  int64_t lanes;
+  int64_t panel_width;
+  void (*multiply)(const Sizes& sizes, const Gathered& a, const Panels& b, const Result& c);
+  /// A product for each column on its own: c(i, j) sums a.data[a.rows[i] + a.columns[k] + j] times
+  /// b[b_rows[k] + j] over k.
+  void (*multiply_by_column)(const Sizes& sizes, const Gathered& a, const float* b, const int64_t* b_rows,
+                             const Result& c);
+  /// Copies the matrix whose element (i, j) is from[rows[i] + j * column_stride]. What it leaves in a panel's
+  /// spare columns is unknown.
+  void (*pack)(const float* from, const int64_t* rows, int64_t row_count, int64_t column_stride,
+               int64_t columns, const Panels& to);
+  /// Copies contiguous rows, in whole vectors.
+  void (*copy_rows)(const float* from, const int64_t* rows, int64_t row_count, int64_t columns, float* to,
+                    int64_t to_stride);
+  /// `taps` is laid out like the pooled image: the result in the first, and the windows' data in the second.
+  void (*max_pool)(const Pooling& pooling, int32_t* taps);
+  void (*max_pool_gradient)(const Pooling& pooling, const int32_t* taps);
+  WinogradTransforms winograd;
+};
+
+/// For the instruction set in use; null for the baseline.
+const Kernels* kernels();
+
+}  // namespace trainer::cpu::simd

@@ -1,0 +1,149 @@
+// Matrix products, a tile of registers at a time.
+namespace trainer::cpu::simd::HWY_NAMESPACE {
+
+constexpr int tile_rows = 6;
+constexpr int tile_vectors = is_wide ? 4 : 2;
+constexpr int64_t panel_width = tile_vectors * lanes;
+/// A tile of one vector needs more rows to cover the latency of its additions.
+constexpr int narrow_tile_rows = 8;
+
+template <int rows, int vectors>
+struct Tile {
+  Vector sums[rows][vectors];
+
+  HWY_INLINE Tile(const Result& c, int64_t row, int64_t column) {
+#pragma GCC unroll 4
+    for (int v = 0; v < vectors; ++v) {
+      const Vector start = c.bias != nullptr ? load(c.bias + column + v * lanes) : hn::Zero(floats);
+#pragma GCC unroll 9
+      for (int r = 0; r < rows; ++r) {
+        sums[r][v] = start;
+        if (v * lanes % 16 == 0) hwy::Prefetch(c.data + c.rows[row + r] + column + v * lanes);
+      }
+    }
+  }
+
+  HWY_INLINE void add_products(const float* const* left, int64_t at, const float* panel) {
+    Vector right[vectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < vectors; ++v) right[v] = load(panel + v * lanes);
+#pragma GCC unroll 8
+    for (int r = 0; r < rows; ++r) {
+      const Vector factor = splat(left[r][at]);
+#pragma GCC unroll 4
+      for (int v = 0; v < vectors; ++v) sums[r][v] = hn::MulAdd(factor, right[v], sums[r][v]);
+    }
+  }
+
+  HWY_INLINE void write(const Result& c, int64_t row, int64_t column, int64_t columns) {
+    float* const first = c.data + column;
+    const int64_t* const offsets = c.rows + row;
+    // All loads come first: one that overlaps a row that was just stored would wait for that store.
+    if (c.accumulates) {
+#pragma GCC unroll 9
+      for (int r = 0; r < rows; ++r) {
+#pragma GCC unroll 4
+        for (int v = 0; v < vectors; ++v) sums[r][v] += load(first + offsets[r] + v * lanes);
+      }
+    }
+    constexpr int last = vectors - 1;
+#pragma GCC unroll 9
+    for (int r = 0; r < rows; ++r) {
+      float* const to = first + offsets[r];
+#pragma GCC unroll 4
+      for (int v = 0; v < last; ++v) store(sums[r][v], to + v * lanes);
+      store_up_to(sums[r][last], to + last * lanes, columns - column - last * lanes);
+    }
+  }
+};
+
+/// Some rows of the product, from `column` to `end`, in tiles of `vectors`.
+template <int rows, int vectors>
+HWY_NOINLINE void multiply_tiles(const Sizes& sizes, const Gathered& a, const Panels& b, const Result& c,
+                                 int64_t row, int64_t column, int64_t end) {
+  const float* left[rows];
+#pragma GCC unroll 8
+  for (int r = 0; r < rows; ++r) left[r] = a.data + a.rows[row + r];
+  const int64_t* const last = a.columns + sizes.depth;
+  const int64_t stride = b.row_stride;
+  for (; column < end; column += panel_width) {
+    Tile<rows, vectors> tile(c, row, column);
+    const int64_t number = column / panel_width;
+    const float* panel = b.data + number * b.panel_stride;
+    // Each tile fetches two of the rows that later tiles start on.
+    const int64_t* const later = a.rows + row + rows_ahead - tile_rows + number % 3 * 2;
+    const float* const ahead[] = {a.data + later[0], a.data + later[1]};
+    const int64_t* k = a.columns;
+    for (; k + 4 <= last; k += 4) {
+      hwy::Prefetch(ahead[0] + *k);
+      hwy::Prefetch(ahead[1] + *k);
+#pragma GCC unroll 4
+      for (int step = 0; step < 4; ++step, panel += stride) tile.add_products(left, k[step], panel);
+    }
+    for (; k != last; ++k, panel += stride) tile.add_products(left, *k, panel);
+    tile.write(c, row, column, sizes.columns);
+  }
+}
+
+/// Calls the instance of `multiply_tiles` that has this size.
+template <int rows, int vectors, class... Arguments>
+HWY_INLINE void multiply_tiles_of(int64_t row_count, int64_t vector_count, const Arguments&... arguments) {
+  if constexpr (vectors > 1) {
+    if (vector_count < vectors)
+      return multiply_tiles_of<rows, vectors - 1>(row_count, vector_count, arguments...);
+  }
+  if constexpr (rows > 1) {
+    if (row_count < rows) return multiply_tiles_of<rows - 1, vectors>(row_count, vector_count, arguments...);
+  }
+  multiply_tiles<rows, vectors>(arguments...);
+}
+
+inline void multiply(const Sizes& sizes, const Gathered& a, const Panels& b, const Result& c) {
+  const int64_t vectors = (sizes.columns + lanes - 1) / lanes;
+  const int64_t whole = vectors / tile_vectors * panel_width;
+  const int64_t rest = vectors % tile_vectors;
+  int64_t row = 0;
+  for (; vectors == 1 && row + narrow_tile_rows <= sizes.rows; row += narrow_tile_rows)
+    multiply_tiles<narrow_tile_rows, 1>(sizes, a, b, c, row, 0, sizes.columns);
+  while (row < sizes.rows) {
+    // Two tiles of four rows keep the processor busier than one of six and one of two.
+    const int64_t left = sizes.rows - row;
+    const int64_t rows = left <= tile_rows ? left : left <= tile_rows + 2 ? 4 : tile_rows;
+    if (whole > 0)
+      multiply_tiles_of<tile_rows, tile_vectors>(rows, tile_vectors, sizes, a, b, c, row, 0, whole);
+    if (rest > 0)
+      multiply_tiles_of<tile_rows, tile_vectors>(rows, rest, sizes, a, b, c, row, whole, sizes.columns);
+    row += rows;
+  }
+}
+
+template <int rows>
+void multiply_by_column_from(int64_t row, const Sizes& sizes, const Gathered& a, const float* b,
+                             const int64_t* b_rows, const Result& c) {
+  for (; row + rows <= sizes.rows; row += rows) {
+    const float* left[rows];
+#pragma GCC unroll 9
+    for (int r = 0; r < rows; ++r) left[r] = a.data + a.rows[row + r];
+    for (int64_t column = 0; column < sizes.columns; column += lanes) {
+      Tile<rows, 1> tile(c, row, column);
+      for (int64_t k = 0; k < sizes.depth; ++k) {
+        const Vector right = load(b + b_rows[k] + column);
+        const int64_t at = a.columns[k] + column;
+#pragma GCC unroll 9
+        for (int r = 0; r < rows; ++r)
+          tile.sums[r][0] = hn::MulAdd(load(left[r] + at), right, tile.sums[r][0]);
+      }
+      tile.write(c, row, column, sizes.columns);
+    }
+  }
+  if constexpr (rows > 1) multiply_by_column_from<rows / 2>(row, sizes, a, b, b_rows, c);
+}
+
+inline void multiply_by_column(const Sizes& sizes, const Gathered& a, const float* b, const int64_t* b_rows,
+                               const Result& c) {
+  // The taps of a 3x3 filter's gradient.
+  constexpr int rows = 9;
+  multiply_by_column_from<rows>(0, sizes, a, b, b_rows, c);
+}
+
+}  // namespace trainer::cpu::simd::HWY_NAMESPACE

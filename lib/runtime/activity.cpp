@@ -1,0 +1,56 @@
+#include "runtime/activity.hpp"
+
+#include <array>
+
+#include "base/text.hpp"
+
+namespace trainer::runtime {
+namespace {
+
+using namespace graph;
+
+constexpr std::array<const char*, 4> stage_names{"forward", "backward", "reduce", "update"};
+
+double flops_of(const Graph& graph, const Node& node) {
+  // Every element of `result` sums this many products.
+  const auto products = [&](ValueId result, int64_t depth) {
+    return 2 * static_cast<double>(graph.type(result).elements()) * static_cast<double>(depth);
+  };
+  const auto filter_size = [&](ValueId filters) {
+    return element_count(without_batch(graph.type(filters).shape));
+  };
+  if (const auto* op = node.as<MatMul>())
+    return products(node.outputs[0], graph.type(node.inputs[0]).shape[op->transpose_a ? 0 : 1]);
+  if (node.as<Conv>() != nullptr) return products(node.outputs[0], filter_size(node.inputs[1]));
+  if (node.as<ConvInputGrad>() != nullptr) return products(node.inputs[0], filter_size(node.inputs[1]));
+  if (node.as<ConvFilterGrad>() != nullptr) return products(node.inputs[0], filter_size(node.outputs[0]));
+  return 0;
+}
+
+double bytes_of(const Graph& graph, const Node& node) {
+  size_t bytes = 0;
+  for (const ValueId id : node.inputs) bytes += graph.type(id).bytes();
+  // An op without results changes its operands in place; the optimizer only reads its gradients.
+  if (node.outputs.empty()) bytes *= 2;
+  if (node.as<OptimizerStep>() != nullptr) bytes -= graph.type(node.inputs[1]).bytes();
+  for (const ValueId id : node.outputs) bytes += graph.type(id).bytes();
+  return static_cast<double>(bytes);
+}
+
+std::string operands_of(const Graph& graph, const Node& node) {
+  if (node.inputs.empty()) return "";
+  const bool is_product = flops_of(graph, node) > 0;
+  std::string text = shown(graph.type(node.inputs[0]));
+  if (is_product)
+    text += fmt::format(", {} -> {}", shown(graph.type(node.inputs[1])), shown(graph.type(node.outputs[0])));
+  return text;
+}
+
+}  // namespace
+
+Activity activity_of(const Graph& graph, const Node& node) {
+  return {stage_names[static_cast<size_t>(node.stage)], std::string(node.name()), operands_of(graph, node),
+          flops_of(graph, node), bytes_of(graph, node)};
+}
+
+}  // namespace trainer::runtime

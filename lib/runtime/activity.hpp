@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "graph/graph.hpp"
+
+namespace trainer::runtime {
+
+/// A kind of work that a profile times, and the work in doing it once.
+struct Activity {
+  std::string phase;
+  std::string name;
+  std::string operands;
+  double flops = 0;  ///< Of products only, as the textbook counts them: a fast path may do fewer.
+  double bytes = 0;  ///< Of its operands, each read or written once.
+
+  auto operator<=>(const Activity&) const = default;
+};
+
+Activity activity_of(const graph::Graph& graph, const graph::Node& node);
+
+}  // namespace trainer::runtime

@@ -1,0 +1,81 @@
+"""The trainer's side of benchmark.py."""
+
+import json
+import math
+import os
+import statistics
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmark_workloads import CLASSES, SGD, Workload
+
+
+@dataclass(frozen=True)
+class Measurement:
+    milliseconds: float
+    """The median of an update."""
+    megabytes: float
+    """The peak resident size of the largest process, times the ranks."""
+
+
+def run_for_memory(command: list[str], ranks: int, environment: dict[str, str]) -> tuple[str, float]:
+    """A command's output, and its megabytes."""
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=os.environ | environment) as child:
+        assert child.stdout is not None
+        output = child.stdout.read().decode()
+        _, status, usage = os.wait4(child.pid, 0)
+    if status != 0:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+    return output, ranks * usage.ru_maxrss * 1024 / 1e6
+
+
+def write_bytes_as_npy(file: Path, shape: tuple[int, ...], values: bytes) -> str:
+    header = str({"descr": "|u1", "fortran_order": False, "shape": shape}).ljust(117).encode() + b"\n"
+    file.write_bytes(b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header + values)
+    return str(file)
+
+
+def stored_images(folder: Path, workload: Workload) -> dict[str, Any]:
+    """Drawing synthetic images can take longer than training on them."""
+    shape = (4 * workload.batch, *workload.shape)
+    labels = bytes(index % CLASSES for index in range(shape[0]))
+    return {
+        "type": "npy",
+        "inputs": write_bytes_as_npy(folder / "inputs.npy", shape, os.urandom(math.prod(shape))),
+        "targets": write_bytes_as_npy(folder / "targets.npy", shape[:1], labels),
+    }
+
+
+def write_config(folder: Path, workload: Workload) -> Path:
+    config = {
+        "output_dir": str(folder / "run"),
+        "device": "cuda" if workload.on_gpu else "cpu",
+        "model": workload.model,
+        "data": {"train": stored_images(folder, workload)},
+        "optimizer": {"type": "sgd", **SGD},
+        "train": {
+            "steps": workload.warmup_steps + workload.steps,
+            "global_batch_size": workload.batch,
+            "precision": "bf16" if workload.on_gpu else "fp32",
+        },
+        "checkpoint": {"every_epochs": 0},
+        "log": {"every_steps": 1},
+    }
+    file = folder / "benchmark.yaml"
+    file.write_text(json.dumps(config))
+    return file
+
+
+def measure_trainer(trainer: Path, workload: Workload, ranks: int, *overrides: str) -> Measurement:
+    """Its time includes loading data, and its memory writing a checkpoint."""
+    with tempfile.TemporaryDirectory() as folder:
+        config = write_config(Path(folder), workload)
+        command = [str(trainer), "--config", str(config), "--ranks", str(ranks), "--quiet"]
+        command += [f"train.batch_size={workload.batch // ranks}", *overrides]
+        _, megabytes = run_for_memory(command, ranks, {})
+        rows = [json.loads(line) for line in Path(folder, "run", "metrics.jsonl").read_text().splitlines()]
+    seconds = [float(row["samples"] / row["samples_per_second"]) for row in rows[workload.warmup_steps :]]
+    return Measurement(1000 * statistics.median(seconds), megabytes)

@@ -1,0 +1,101 @@
+#include <random>
+
+#include "cpu/fast/paths.hpp"
+#include "ops/runner.hpp"
+
+namespace trainer::test {
+namespace {
+
+using namespace graph;
+
+const cpu::ConvPath* path_of(const Shape& x, int64_t channels, const Conv& op) {
+  return &cpu::choose_path({op, {x}, op.window.output({x}, channels)});
+}
+
+void check_conv(const Shape& x, int64_t channels, const Conv& op) {
+  const Window& w = op.window;
+  const Case entry = one_op(
+      "conv", op,
+      {uniform(x), uniform({channels, w.size[0], w.size[1], x[3] / op.groups}), uniform({channels})}, 3);
+  INFO(describe(entry), fmt::format(", stride {}x{}, padding {}x{}, dilation {}x{}", w.stride[0], w.stride[1],
+                                    w.padding[0], w.padding[1], w.dilation[0], w.dilation[1]));
+  const Trial trial(entry, Trial::Variant::plain);
+  Runner(trial, {}).check_against_reference(trial.initial, entry.tolerance);
+}
+
+}  // namespace
+
+TEST_CASE("Winograd gives the reference's results, whether threads share tiles or channels") {
+  const Conv same{{.size = {3, 3}, .padding = {1, 1}}};
+  const std::vector<std::tuple<Shape, int64_t, Conv>> table{
+      {{13, 16, 15, 21}, 27, same},
+      {{2, 8, 8, 70}, 83, same},
+      {{2, 14, 10, 48}, 32, {{.size = {3, 3}}}},
+      {{3, 8, 10, 64}, 72, {{.size = {3, 3}, .padding = {3, 2}}}},
+      {{2, 16, 11, 40}, 48, {{.size = {3, 3}, .padding = {2, 3}, .dilation = {2, 3}}}},
+      {{1, 60, 60, 14}, 70, same}};
+  for (const auto& [x, channels, op] : table) {
+    CAPTURE(to_string(x));
+    CHECK(path_of(x, channels, op) == &cpu::winograd_path);
+    check_conv(x, channels, op);
+  }
+}
+
+TEST_CASE("Winograd is left out where its transforms cost more than it saves") {
+  const Conv same{{.size = {3, 3}, .padding = {1, 1}}};
+  CHECK(path_of({64, 32, 32, 3}, 64, same) == &cpu::live_taps_path);
+  CHECK(path_of({64, 2, 2, 256}, 256, same) == &cpu::live_taps_path);
+  CHECK(path_of({64, 32, 32, 64}, 64, {same.window, 64}) == &cpu::depthwise_path);
+}
+
+TEST_CASE("convolutions and max pools of random shapes give the reference's results") {
+  std::mt19937 random(5);
+  const auto draw = [&](int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(random() % (high - low + 1));
+  };
+  for (int round = 0; round < 150; ++round) {
+    Window window;
+    Shape x{draw(1, 3), 0, 0, 0};
+    for (size_t axis = 0; axis < 2; ++axis) {
+      window.size[axis] = draw(1, 4);
+      window.stride[axis] = draw(1, 4);
+      window.dilation[axis] = draw(1, 3);
+      window.padding[axis] = draw(0, 4);
+      x[axis + 1] = std::max<int64_t>(1, window.reach(axis) - 2 * window.padding[axis]) + draw(0, 6);
+    }
+    const bool is_depthwise = round % 4 == 0;
+    const int64_t groups = is_depthwise ? draw(2, 70) : draw(1, 2);
+    x[3] = groups * (is_depthwise ? 1 : draw(1, 40));
+    check_conv(x, groups * (is_depthwise ? 1 : draw(1, 20)), {window, groups});
+
+    window.dilation = {1, 1};
+    for (size_t axis = 0; axis < 2; ++axis) {
+      window.padding[axis] = std::min(window.padding[axis], window.size[axis] / 2);
+      x[axis + 1] = std::max(x[axis + 1], window.size[axis]);
+    }
+    const Trial pool(one_op("max_pool", MaxPool{window}, {uniform(x)}, 1), Trial::Variant::plain);
+    Runner(pool, {}).check_against_reference(pool.initial, 1e-6);
+  }
+}
+
+TEST_CASE("computing batch norms again saves memory and changes no bit") {
+  const auto build = [](const Values& in) {
+    const auto norm = [&](Value x, const Values& residual) {
+      x = emit(MatMul{}, {x, in[1]});
+      Values operands{x, emit(BatchStatistics{}, {emit(Moments{}, {x})}), in[2], in[3]};
+      operands.insert(operands.end(), residual.begin(), residual.end());
+      return emit(Normalize{.eps = 1e-5F, .relu = true}, operands);
+    };
+    Value x = in[0];
+    for (int block = 0; block < 5; ++block) x = norm(norm(x, {}), {x});
+    return Values{x};
+  };
+  const Trial trial({"", build, {uniform({256, 8}), uniform({8, 8}), uniform({8}), uniform({8})}, 4},
+                    Trial::Variant::plain);
+  const compiler::Options tight{.ample_bytes = 0};
+  CHECK(compiler::compile(trial.graph, tight).arena_bytes <
+        0.8 * compiler::compile(trial.graph, {}).arena_bytes);
+  CHECK(Runner(trial, tight).run(trial.initial) == Runner(trial, {}).run(trial.initial));
+}
+
+}  // namespace trainer::test

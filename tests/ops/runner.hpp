@@ -1,0 +1,26 @@
+#pragma once
+
+#include "compiler/compile.hpp"
+#include "ops/backend_under_test.hpp"
+#include "ops/trial.hpp"
+#include "support/checks.hpp"
+
+namespace trainer::test {
+
+/// A trial on the backend, with NaN wherever it may not rely on what memory holds.
+class Runner {
+ public:
+  Runner(const Trial& trial, const compiler::Options& options);
+
+  std::vector<Numbers> run(const reference::Tensors& initial);
+  /// Twice, because a GPU replays a graph from the second run on.
+  void check_against_reference(const reference::Tensors& initial, double tolerance);
+
+ private:
+  const Trial& trial_;
+  std::unique_ptr<runtime::Backend> backend_ = make_backend_under_test();
+  std::unique_ptr<runtime::Program> program_;
+  std::unique_ptr<runtime::Program> poison_;
+};
+
+}  // namespace trainer::test
