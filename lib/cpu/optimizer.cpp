@@ -29,6 +29,35 @@ double sum_of_clipped_squares(const float* values, int64_t count, float unscale,
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
+/// Each thread takes its share of every tensor, which is the share that it mostly has in its cache already.
+class ChunkShares {
+ public:
+  explicit ChunkShares(const std::vector<graph::Segment>& segments)
+      : chunks_(runtime::cut_into_chunks(segments)), shares_(part_count(size(), Chunk::max_count)) {
+    const int64_t parts = std::ssize(shares_);
+    for (int64_t i = 0; i < size(); ++i) {
+      const int64_t count = segments[chunks_[i].segment].count;
+      const bool is_large = count >= parts * Chunk::max_count;
+      shares_[is_large ? chunks_[i].first * parts / count : i % parts].push_back(i);
+    }
+  }
+
+  int64_t size() const { return std::ssize(chunks_); }
+
+  /// Calls visit(number, chunk).
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    const auto parts = static_cast<int>(shares_.size());
+    for_each_part(parts, parts, [this, visit](int part, int64_t /*begin*/, int64_t /*end*/) {
+      for (const int64_t i : shares_[part]) visit(i, chunks_[i]);
+    });
+  }
+
+ private:
+  std::vector<Chunk> chunks_;
+  std::vector<std::vector<int64_t>> shares_;
+};
+
 struct Buffers {
   float* weights;
   const float* gradients;
@@ -68,24 +97,22 @@ void step_chunk(kernels::Optimizer kind, const graph::Segment& segment, const Ch
 }  // namespace
 
 Kernel lower(const graph::JudgeUpdate& op, Site& site) {
-  const std::vector<Chunk> chunks = runtime::cut_into_chunks(op.segments);
+  const ChunkShares chunks(op.segments);
   return
       [op, chunks, in = site.in, out = site.out[0], scratch = site.scratch(chunks.size() * sizeof(double))] {
         auto* sums = scratch.as<double>();
         const float unscale = *in[3].as();
-        for_each_item(std::ssize(chunks), Chunk::max_count,
-                      [&op, &chunks, sums, unscale, gradients = in[0].as()](int64_t i) {
-                        const float* values =
-                            gradients + op.segments[chunks[i].segment].gradient_offset + chunks[i].first;
-                        sums[i] = sum_of_clipped_squares(values, chunks[i].count, unscale, op.clip_value);
-                      });
+        chunks.for_each([&op, sums, unscale, gradients = in[0].as()](int64_t i, const Chunk& chunk) {
+          const float* values = gradients + op.segments[chunk.segment].gradient_offset + chunk.first;
+          sums[i] = sum_of_clipped_squares(values, chunk.count, unscale, op.clip_value);
+        });
         *out.as<graph::Verdict>() = kernels::judge(std::accumulate(sums, sums + chunks.size(), 0.0),
                                                    op.clip_norm, *in[1].as(), *in[2].as() != 0, unscale);
       };
 }
 
 Kernel lower(const graph::OptimizerStep& op, Site& site) {
-  return [op, chunks = runtime::cut_into_chunks(op.segments), in = site.in] {
+  return [op, chunks = ChunkShares(op.segments), in = site.in] {
     const graph::Verdict verdict = *in[4].as<graph::Verdict>();
     if (verdict.accepted == 0) return;
     auto* counters = in[2].as<int64_t>();
@@ -93,8 +120,8 @@ Kernel lower(const graph::OptimizerStep& op, Site& site) {
     Buffers buffers{in[0].as(), in[1].as(), counters, {}, *in[3].as<double>(), op.clip_value, verdict};
     std::transform(in.begin() + 5, in.end(), buffers.state.begin(),
                    [](const Operand& slot) { return slot.as(); });
-    for_each_item(std::ssize(chunks), Chunk::max_count, [&op, &chunks, buffers](int64_t i) {
-      step_chunk(op.kind, op.segments[chunks[i].segment], chunks[i], buffers);
+    chunks.for_each([&op, buffers](int64_t /*number*/, const Chunk& chunk) {
+      step_chunk(op.kind, op.segments[chunk.segment], chunk, buffers);
     });
   };
 }

@@ -14,6 +14,12 @@ TEST_CASE("the quick start passes 90% test accuracy in its first epoch") {
   CHECK(test.at("accuracy") >= 0.9);
 }
 
+TEST_CASE("the five-convolution config learns within fifty updates") {
+  Project project("extends: " + shipped("fashion_mnist_five_convs.yaml").string());
+  const Run run = project.train({"train.steps=50", "schedule.warmup_steps=10", "data.test=null"});
+  CHECK(run.summary().at("val").at("accuracy") >= 0.7);
+}
+
 TEST_CASE("the CIFAR-10 config trains on stand-in files") {
   Project project("extends: " + shipped("cifar10_resnet18.yaml").string());
   project.write_cifar(4);

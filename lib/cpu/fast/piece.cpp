@@ -13,10 +13,11 @@ int64_t even_step(int64_t count, int64_t limit) {
   return count == 0 ? 1 : ceil_div(count, ceil_div(count, limit));
 }
 
-/// Multiplies all of the piece's rows over some of its depth.
-void multiply_slice(const Product& product, const Piece& piece, Range depth, const Factors& factors,
-                    simd::Result c, PieceMemory& memory) {
+/// For a piece whose share of b fits the memory.
+void multiply_block(const Product& product, const Piece& piece, const Factors& factors, simd::Result c,
+                    PieceMemory& memory) {
   const simd::Kernels& kernels = *simd::kernels();
+  const Range depth = piece.depth;
   const int64_t columns = piece.columns.count;
   const int64_t b_stride = product.b.columns.stride();
   const float* const b = factors.b + product.b.origin + piece.columns.first * b_stride;
@@ -26,7 +27,8 @@ void multiply_slice(const Product& product, const Piece& piece, Range depth, con
   const simd::Panels panels{memory.panels.data(), width, depth.count * width + 16};
   if (!factors.by_column) kernels.pack(b, b_rows, depth.count, b_stride, columns, panels);
 
-  const simd::Gathered a{factors.a + product.a.origin, memory.a_rows.data(),
+  const simd::Gathered a{factors.a + product.a.origin + (factors.by_column ? piece.columns.first : 0),
+                         memory.a_rows.data(),
                          product.a.columns.list(depth.first, depth.count, memory.a_columns.data())};
   // A tile would use a few values from each of many distant lines.
   const bool copies_a =
@@ -50,33 +52,36 @@ void multiply_slice(const Product& product, const Piece& piece, Range depth, con
   }
 }
 
-}  // namespace
-
-int64_t widest_block(const Product& product) {
+/// How many columns of b stay in the cache together.
+int64_t block_columns(int64_t columns, int64_t depth) {
   const simd::Kernels& kernels = *simd::kernels();
   // Processors with narrower vectors have smaller caches too.
   const int64_t room = PieceMemory::max_panels * kernels.lanes / 16;
-  const int64_t depth = std::min(product.depth(), PieceMemory::max_depth) + 1;
-  return room / depth / kernels.panel_width * kernels.panel_width;
+  const int64_t panels =
+      even_step(ceil_div(columns, kernels.panel_width), room / (depth + 1) / kernels.panel_width);
+  return panels * kernels.panel_width;
 }
+
+}  // namespace
 
 void multiply(const Product& product, const Piece& piece, const Factors& factors, float* c, bool accumulates,
               PieceMemory& memory) {
-  // By column, a slice is walked once for each vector of columns, so its lines must stay in the first cache.
+  // By column, a block is walked once for each vector of columns, so its lines must stay in the first cache.
   constexpr int64_t max_depth_by_column = 49;
   const int64_t step =
       even_step(piece.depth.count, factors.by_column ? max_depth_by_column : PieceMemory::max_depth);
-  simd::Result result{c + product.c.origin + piece.columns.first, nullptr, accumulates};
-  if (factors.bias != nullptr) result.bias = factors.bias + product.first_bias + piece.columns.first;
-  // A product of no depth still writes its zeros.
-  int64_t first = piece.depth.first;
-  do {
-    multiply_slice(product, piece, {first, std::min(step, piece.depth.end() - first)}, factors, result,
-                   memory);
-    result.accumulates = true;
-    result.bias = nullptr;
-    first += step;
-  } while (first < piece.depth.end());
+  for_each_block(piece.columns, block_columns(piece.columns.count, step), [&](Range columns) {
+    simd::Result result{c + product.c.origin + columns.first, nullptr, accumulates};
+    if (factors.bias != nullptr) result.bias = factors.bias + product.first_bias + columns.first;
+    // A product of no depth still writes its zeros.
+    Range depth{piece.depth.first, 0};
+    do {
+      depth = {depth.end(), std::min(step, piece.depth.end() - depth.end())};
+      multiply_block(product, {piece.product, piece.rows, depth, columns}, factors, result, memory);
+      result.accumulates = true;
+      result.bias = nullptr;
+    } while (depth.end() < piece.depth.end());
+  });
 }
 
 }  // namespace trainer::cpu

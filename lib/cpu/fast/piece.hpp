@@ -10,7 +10,6 @@
 /// One thread's work on one product, in blocks that fit its caches.
 namespace trainer::cpu {
 
-/// Its columns are at most `widest_block`, unless the product is by column.
 struct Piece {
   size_t product;
   Range rows;
@@ -41,9 +40,6 @@ struct alignas(64) PieceMemory {
   std::array<int64_t, max_depth> b_rows;
   std::array<int64_t, max_depth> strip_rows;
 };
-
-/// How many columns of b stay in the cache together.
-int64_t widest_block(const Product& product);
 
 void multiply(const Product& product, const Piece& piece, const Factors& factors, float* c, bool accumulates,
               PieceMemory& memory);

@@ -1,9 +1,11 @@
 #include "cpu/fast/products.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "cpu/fast/piece.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/tasks.hpp"
 
 namespace trainer::cpu {
 namespace {
@@ -27,23 +29,42 @@ int64_t total_cost(const Products& products) {
 }
 
 /// Threads that split the rows each pack all of b, and those that split the columns each read all of a.
-int64_t column_step(const Product& product, int64_t threads, bool by_column) {
-  if (by_column) return product.columns();
-  int64_t blocks = ceil_div(product.columns(), widest_block(product));
-  const int64_t wanted = std::min(threads, 2 * product.columns() / product.rows() + 1);
-  if (wanted > 1) blocks = round_up(blocks, wanted);
+int64_t column_step(const Product& product, int64_t threads) {
+  // A transposed a makes a weight's gradient, whose rows the optimizer shares out in the same way.
+  const int64_t row_preference = product.a.rows.is_contiguous() ? 8 : 1;
+  const int64_t blocks = std::min(threads, 2 * product.columns() / (row_preference * product.rows()) + 1);
   return round_up(ceil_div(product.columns(), blocks), simd::kernels()->panel_width);
 }
 
+/// Adds a piece in shrinking parts, so that a thread that is early can take the last ones over.
+void add_in_parts(Piece piece, int thread, Tasks<Piece>& tasks) {
+  // With fewer, packing b again or reading a again would cost more than waiting does.
+  constexpr int64_t least_rows = 480;
+  constexpr int64_t least_columns = 64;
+  constexpr int most_cuts = 4;
+  for (int cut = 0; cut < most_cuts && tasks.threads() > 1; ++cut) {
+    const bool by_rows = piece.rows.count * least_columns > piece.columns.count * least_rows;
+    const auto side = by_rows ? &Piece::rows : &Piece::columns;
+    const Range whole = piece.*side;
+    const int64_t half =
+        round_up(whole.count / 2, by_rows ? PieceMemory::max_rows : simd::kernels()->panel_width);
+    if (whole.count < (by_rows ? least_rows : least_columns) || half >= whole.count) break;
+    (piece.*side).count = half;
+    tasks.add(thread, piece);
+    piece.*side = {whole.first + half, whole.count - half};
+  }
+  tasks.add(thread, piece);
+}
+
 /// Lays all blocks end to end, and cuts that line into shares of equal cost.
-std::vector<std::vector<Piece>> share_results(const Products& products, int parts) {
+Tasks<Piece> share_results(const Products& products, int parts) {
   const int64_t total = total_cost(products);
-  std::vector<std::vector<Piece>> shares(parts);
+  Tasks<Piece> shares(parts);
   int64_t before = 0;
   for (size_t index = 0; index < products.list.size(); ++index) {
     const Product& product = products.list[index];
     const int64_t own_cost = (product.rows() + packing_rows) * row_cost(product, product.columns());
-    const int64_t step = column_step(product, ceil_div(own_cost * parts, total), products.by_column);
+    const int64_t step = column_step(product, ceil_div(own_cost * parts, total));
     for (int64_t column = 0; column < product.columns(); column += step) {
       const Range columns{column, std::min(step, product.columns() - column)};
       const int64_t cost = (product.rows() + packing_rows) * row_cost(product, columns.count);
@@ -57,7 +78,7 @@ std::vector<std::vector<Piece>> share_results(const Products& products, int part
       };
       for (int part = 0; part < parts; ++part) {
         const Range rows{first_row_of(part), first_row_of(part + 1) - first_row_of(part)};
-        if (rows.count > 0) shares[part].push_back({index, rows, {0, product.depth()}, columns});
+        if (rows.count > 0) add_in_parts({index, rows, {0, product.depth()}, columns}, part, shares);
       }
       before += cost;
     }
@@ -69,14 +90,10 @@ std::vector<std::vector<Piece>> share_depth(const Products& products, int parts)
   std::vector<std::vector<Piece>> shares(parts);
   for (size_t index = 0; index < products.list.size(); ++index) {
     const Product& product = products.list[index];
-    if (product.rows() == 0) continue;
-    const int64_t step = column_step(product, 1, products.by_column);
     for (int part = 0; part < parts; ++part) {
       const Range depth = share_of(product.depth(), part, parts);
-      for (int64_t column = 0; column < product.columns() && depth.count > 0; column += step) {
-        shares[part].push_back(
-            {index, {0, product.rows()}, depth, {column, std::min(step, product.columns() - column)}});
-      }
+      if (product.rows() > 0 && depth.count > 0)
+        shares[part].push_back({index, {0, product.rows()}, depth, {0, product.columns()}});
     }
   }
   return shares;
@@ -92,14 +109,12 @@ Factors factors_of(const Products& products) {
 }  // namespace
 
 Kernel split_by_result(Products products, Site& site) {
-  const int parts = parts_for(products);
-  auto shares = share_results(products, parts);
-  return [products = std::move(products), shares = std::move(shares), parts,
-          scratch = site.scratch(parts * sizeof(PieceMemory))] {
-    on_each_thread(parts, [&, factors = factors_of(products), c = products.c.as(),
-                           memory = scratch.as<PieceMemory>()](int part) {
-      for (const Piece& piece : shares[part])
-        multiply(products.list[piece.product], piece, factors, c, false, memory[part]);
+  const Tasks<Piece> pieces = share_results(products, parts_for(products));
+  return [products = std::move(products), pieces,
+          scratch = site.scratch(pieces.threads() * sizeof(PieceMemory))] {
+    pieces.run([&, factors = factors_of(products)](int thread, const Piece& piece) {
+      multiply(products.list[piece.product], piece, factors, products.c.as(), false,
+               scratch.as<PieceMemory>()[thread]);
     });
   };
 }

@@ -1,5 +1,6 @@
 #include "cpu/fast/spectra.hpp"
 #include "cpu/fast/winograd.hpp"
+#include "cpu/tasks.hpp"
 
 namespace trainer::cpu {
 namespace {
@@ -21,6 +22,7 @@ class FilterGradient {
                           spectrum_size * tiles() * outputs())),
         block_tiles_(by_tiles_ ? tiles_per_block : tiles()),
         block_inputs_(by_tiles_ ? inputs() : channels_per_block(inputs())),
+        input_blocks_(in_blocks(inputs(), kernels_->panel_width, block_inputs_, parts_)),
         gradients_(site, block_tiles_, outputs(), by_tiles_ ? parts_ : 1),
         patches_(site, block_tiles_, block_inputs_, parts_),
         sums_(site, outputs(), block_inputs_, parts_) {}
@@ -54,12 +56,9 @@ class FilterGradient {
       dy_.read<tile_size>(kernels_->winograd.output_gradient, share, {0, outputs()}, gradients_, 0,
                           share.first);
     });
-    on_each_thread(parts_, [this](int part) {
-      for_each_block(share_of(inputs(), kernels_->panel_width, part, parts_), block_inputs_,
-                     [&](Range columns) {
-                       multiply({0, tiles()}, columns, part, 0, false);
-                       for (int64_t output = 0; output < outputs(); ++output) write(output, columns, part);
-                     });
+    input_blocks_.run([this](int part, Range columns) {
+      multiply({0, tiles()}, columns, part, 0, false);
+      for (int64_t output = 0; output < outputs(); ++output) write(output, columns, part);
     });
   }
 
@@ -97,6 +96,7 @@ class FilterGradient {
   int parts_;
   int64_t block_tiles_;
   int64_t block_inputs_;
+  Tasks<Range> input_blocks_;
   Spectra gradients_;
   Spectra patches_;
   Spectra sums_;

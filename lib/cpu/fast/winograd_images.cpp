@@ -1,6 +1,7 @@
 #include "cpu/fast/matrix.hpp"
 #include "cpu/fast/spectra.hpp"
 #include "cpu/fast/winograd.hpp"
+#include "cpu/tasks.hpp"
 
 namespace trainer::cpu {
 namespace {
@@ -26,6 +27,8 @@ class Correlation {
         block_columns_(by_tiles_ ? images_.channels : channels_per_block(images_.channels)),
         parts_(part_count(by_tiles_ ? tiles() : ceil_div(images_.channels, block_columns_),
                           by_tiles_ ? spectrum_size * depth() : tiles() * depth() * spectrum_size)),
+        tile_blocks_(in_blocks(tiles(), 1, tiles_per_block, parts_)),
+        column_blocks_(in_blocks(images_.channels, width_, by_tiles_ ? width_ : block_columns_, parts_)),
         patches_(site, block_rows_, depth(), by_tiles_ ? parts_ : 1),
         panels_(site, 1, depth() * round_up(block_columns_, width_), by_tiles_ ? 1 : parts_),
         sums_(site, block_rows_, block_columns_, parts_),
@@ -39,27 +42,20 @@ class Correlation {
   int64_t depth() const { return source_.images.channels; }
 
   void run_by_tiles() const {
-    on_each_thread(parts_, [this](int part) {
-      transform_filters(share_of(images_.channels, width_, part, parts_), part, 0, 0);
-    });
-    on_each_thread(parts_, [this](int part) {
-      for_each_block(share_of(tiles(), part, parts_), block_rows_, [&](Range block) {
-        source_.read<patch_size>(kernels_->winograd.input, block, {0, depth()}, patches_, part, 0);
-        finish(block, {0, images_.channels}, part, part, 0);
-      });
+    column_blocks_.run([this](int part, Range columns) { transform_filters(columns, part, 0, 0); });
+    tile_blocks_.run([this](int part, Range block) {
+      source_.read<patch_size>(kernels_->winograd.input, block, {0, depth()}, patches_, part, 0);
+      finish(block, {0, images_.channels}, part, part, 0);
     });
   }
 
   void run_by_channels() const {
-    on_each_thread(parts_, [this](int part) {
-      const Range share = share_of(tiles(), part, parts_);
-      source_.read<patch_size>(kernels_->winograd.input, share, {0, depth()}, patches_, 0, share.first);
+    tile_blocks_.run([this](int /*part*/, Range block) {
+      source_.read<patch_size>(kernels_->winograd.input, block, {0, depth()}, patches_, 0, block.first);
     });
-    on_each_thread(parts_, [this](int part) {
-      for_each_block(share_of(images_.channels, width_, part, parts_), block_columns_, [&](Range columns) {
-        transform_filters(columns, part, part, columns.first);
-        finish({0, tiles()}, columns, part, 0, part);
-      });
+    column_blocks_.run([this](int part, Range columns) {
+      transform_filters(columns, part, part, columns.first);
+      finish({0, tiles()}, columns, part, 0, part);
     });
   }
 
@@ -110,6 +106,8 @@ class Correlation {
   int64_t block_rows_;
   int64_t block_columns_;
   int parts_;
+  Tasks<Range> tile_blocks_;
+  Tasks<Range> column_blocks_;
   Spectra patches_;
   Spectra panels_;
   Spectra sums_;
