@@ -5,6 +5,7 @@ Needs torch and torchvision. Each side runs in each of its modes, and its best o
 """
 
 import argparse
+import os
 import statistics
 import sys
 from collections.abc import Callable
@@ -19,16 +20,18 @@ PYTORCH_MODES = ["plain", "eager", "channels-last", "compile", "ddp"]
 GPU_MODES = ["channels-last", "compile"]
 # These spare PyTorch the page faults of allocating its tensors anew at every step. Only "plain" goes without.
 TUNED_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 34)}
-# A mode that takes this much longer than its side's best is not tried again.
-HOPELESS = 1.2
+# After the first round, only this many of each side's modes go on.
+FINALISTS = 2
 
 Side = dict[str, Callable[[], Measurement]]
 Results = dict[str, list[Measurement]]
 
 
-def measure_pytorch(name: str, mode: str) -> Measurement:
+def measure_pytorch(name: str, mode: str, cores: int) -> Measurement:
     command = [sys.executable, str(SCRIPTS / "benchmark_pytorch.py"), name, mode]
-    output, megabytes = run_for_memory(command, 2 if mode == "ddp" else 1, {} if mode == "plain" else TUNED_MALLOC)
+    ranks = 2 if mode == "ddp" else 1
+    environment = {"OMP_NUM_THREADS": str(cores // ranks)} | ({} if mode == "plain" else TUNED_MALLOC)
+    output, megabytes = run_for_memory(command, ranks, environment)
     return Measurement(float(output), megabytes)
 
 
@@ -44,8 +47,7 @@ def take_turns(name: str, sides: list[Side], rounds: int) -> list[Results]:
             for label, measure in side.items():
                 results[label].append(measure())
                 print(f"{name}: {label}: {results[label][-1].milliseconds:.2f} ms", file=sys.stderr, flush=True)
-            best = min(median_time(results[label]) for label in side)
-            for label in [label for label in side if median_time(results[label]) > HOPELESS * best]:
+            for label in sorted(side, key=lambda label: median_time(results[label]))[FINALISTS:]:
                 del side[label]
     return all_results
 
@@ -67,14 +69,18 @@ def compare(name: str, first: Side, second: Side, rounds: int) -> float:
 
 
 def against_pytorch(trainer: Path, name: str, modes: list[str], rounds: int) -> float:
-    measure = partial(measure_trainer, trainer, WORKLOADS[name])
-    ours: Side = {"trainer, one rank": partial(measure, 1)}
-    if WORKLOADS[name].on_gpu:
-        ours["trainer, graphs"] = partial(measure, 1, "train.cuda_graph=true")
+    workload = WORKLOADS[name]
+    cores = len(os.sched_getaffinity(0))
+    measure = partial(measure_trainer, trainer, workload)
+    if workload.on_gpu:
+        ours: Side = {"trainer": partial(measure, 1), "trainer, graphs": partial(measure, 1, "train.cuda_graph=true")}
         modes = [mode for mode in modes if mode in GPU_MODES]
     else:
-        ours["trainer, two ranks"] = partial(measure, 2)
-    return compare(name, ours, {f"PyTorch, {mode}": partial(measure_pytorch, name, mode) for mode in modes}, rounds)
+        ours = {f"trainer, {ranks} rank(s)": partial(measure, ranks, f"threads={cores // ranks}") for ranks in (1, 2)}
+    ratio = compare(name, ours, {f"PyTorch, {mode}": partial(measure_pytorch, name, mode, cores) for mode in modes}, rounds)
+    if workload.target is not None:
+        print(f"  the target of {workload.target}x is {'met' if ratio >= workload.target else 'missed'}", flush=True)
+    return ratio
 
 
 def against_one_rank(trainer: Path, name: str, rounds: int) -> float:
@@ -92,7 +98,13 @@ def main() -> None:
     parser.add_argument("--modes", nargs="+", choices=PYTORCH_MODES, default=PYTORCH_MODES, help="PyTorch's")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scaling", action="store_true", help="compares two ranks with one, in place of PyTorch")
+    parser.add_argument("--cores", type=int, default=2, help="how many both sides are held to, on the CPU")
     arguments = parser.parse_args()
+    if set(arguments.workloads) <= set(on_cpu):
+        cores = sorted(os.sched_getaffinity(0))
+        if not 2 <= arguments.cores <= len(cores):
+            parser.error(f"--cores must be from 2 to the {len(cores)} that this process may use")
+        os.sched_setaffinity(0, cores[: arguments.cores])
     ratios = [
         against_one_rank(arguments.trainer, name, arguments.rounds)
         if arguments.scaling

@@ -48,6 +48,7 @@ def measure(name: str, mode: str, ranks: int) -> float:
     workload = WORKLOADS[name]
     device = "cuda" if workload.on_gpu else "cpu"
     torch.backends.cudnn.benchmark = True
+    torch.set_flush_denormal(True)
     model = build(workload).to(device)
     inputs = torch.randn(workload.batch // ranks, *workload.shape, device=device)
     if mode not in ("plain", "eager"):
@@ -57,9 +58,12 @@ def measure(name: str, mode: str, ranks: int) -> float:
         model.parameters(), lr=SGD["lr"], momentum=SGD["momentum"], weight_decay=SGD["weight_decay"], fused=True
     )
     if mode == "ddp":
-        model = nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True)
-    if mode == "compile":
-        model.compile()
+        model = nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True, broadcast_buffers=False)
+    
+    def find_loss(labels: torch.Tensor) -> torch.Tensor:
+        return nn.functional.cross_entropy(model(inputs), labels)
+
+    forward = torch.compile(find_loss) if mode == "compile" else find_loss
 
     seconds = []
     finished = []
@@ -69,7 +73,7 @@ def measure(name: str, mode: str, ranks: int) -> float:
         start = time.perf_counter()
         optimizer.zero_grad()
         with torch.autocast(device, torch.bfloat16, enabled=workload.on_gpu):
-            loss = nn.functional.cross_entropy(model(inputs), labels)
+            loss = forward(labels)
         torch.autograd.backward(loss)
         optimizer.step()
         if workload.on_gpu:
@@ -81,7 +85,6 @@ def measure(name: str, mode: str, ranks: int) -> float:
 
 
 def measure_as_rank(rank: int, name: str, rendezvous: str) -> None:
-    torch.set_num_threads(max(1, torch.get_num_threads() // DDP_RANKS))
     torch.distributed.init_process_group("gloo", f"file://{rendezvous}", rank=rank, world_size=DDP_RANKS)
     milliseconds = measure(name, "ddp", DDP_RANKS)
     if rank == 0:

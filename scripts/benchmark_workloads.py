@@ -16,6 +16,8 @@ class Workload:
     steps: int
     model: dict[str, Any]
     """The trainer's description, from which benchmark_pytorch.py builds the same network."""
+    target: float | None = None
+    """How many times as fast as PyTorch we mean to be."""
     on_gpu: bool = False
     """In bf16 on one GPU; otherwise in fp32 on the CPU."""
 
@@ -56,15 +58,15 @@ SEPARABLE = conv(32, stride=2) + separable(32, 64) + separable(64, 128, 2) + sep
 SEPARABLE += separable(128, 256, 2) + separable(256, 256) + MEAN
 
 WORKLOADS = {
-    "mlp": Workload((1, 28, 28), 128, 500, classifier([], 512, 256)),
-    "lenet": Workload((3, 32, 32), 64, 300, classifier(LENET, 120, 84)),
-    "three-blocks": Workload((1, 28, 28), 128, 30, classifier(THREE_BLOCKS)),
-    "resnet18": Workload((3, 32, 32), 128, 9, resnet("resnet18")),
-    "resnet18-cifar": Workload((3, 32, 32), 64, 3, resnet("resnet18", "cifar")),
-    "resnet50": Workload((3, 224, 224), 16, 3, resnet("resnet50")),
-    "odd-channels": Workload((5, 30, 30), 50, 15, classifier(ODD_CHANNELS)),
-    "oblong": Workload((3, 46, 150), 32, 15, classifier(OBLONG)),
-    "depthwise": Workload((3, 64, 64), 32, 20, classifier(SEPARABLE)),
+    "mlp": Workload((1, 28, 28), 128, 500, classifier([], 512, 256), target=1.5),
+    "lenet": Workload((3, 32, 32), 64, 300, classifier(LENET, 120, 84), target=3),
+    "three-blocks": Workload((1, 28, 28), 128, 30, classifier(THREE_BLOCKS), target=1.5),
+    "resnet18": Workload((3, 32, 32), 128, 9, resnet("resnet18"), target=2.2),
+    "resnet18-cifar": Workload((3, 32, 32), 64, 3, resnet("resnet18", "cifar"), target=1.6),
+    "resnet50": Workload((3, 224, 224), 16, 3, resnet("resnet50"), target=1.2),
+    "odd-channels": Workload((5, 30, 30), 50, 15, classifier(ODD_CHANNELS), target=1.3),
+    "oblong": Workload((3, 46, 150), 32, 15, classifier(OBLONG), target=1.3),
+    "depthwise": Workload((3, 64, 64), 32, 20, classifier(SEPARABLE), target=1.3),
     "resnet18-gpu": Workload((3, 224, 224), 256, 60, resnet("resnet18"), on_gpu=True),
     "resnet50-gpu": Workload((3, 224, 224), 256, 30, resnet("resnet50"), on_gpu=True),
 }

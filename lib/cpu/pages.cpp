@@ -15,7 +15,7 @@ void Pages::reserve(size_t bytes) {
   size_ = bytes;
 }
 
-// The spare page lets oneDNN's kernels load a whole vector at the end of the last tensor.
+// The spare page lets oneDNN's kernels and ours load a whole vector at the end of the last tensor.
 size_t Pages::mapped_bytes() const { return size_ + 4096; }
 
 std::byte* Pages::map() {

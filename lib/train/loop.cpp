@@ -63,9 +63,9 @@ class Loop {
     if (!recorder_.save(progress_, false)) return diverge("the model's state is");
     const bool has_test = job_.evaluators.contains("test");
     const std::optional<Row> test = has_test ? evaluate("test") : std::nullopt;
-    if (has_test && !test) return stop();
-    recorder_.finish("finished", progress_, test);
-    return ExitStatus::finished;
+    const bool is_stopped = has_test && !test;
+    recorder_.finish(is_stopped ? "stopped" : "finished", progress_, test);
+    return is_stopped ? ExitStatus::stopped : ExitStatus::finished;
   }
 
   bool is_complete() const {

@@ -49,7 +49,9 @@ runtime::Plan StepGraphs::plan_micro_step(const MicroStep& step) const {
   // On a host, memory is shared with other ranks and programs.
   constexpr size_t ample_on_host = 512 << 20;
   const std::optional<size_t> device_memory = network_.backend.device_memory();
-  options.ample_bytes = device_memory ? *device_memory / 2 : ample_on_host;
+  // In proportion to the batch, so that a short one does not keep what a full one drops, and need more.
+  options.ample_bytes =
+      (device_memory ? *device_memory / 2 : ample_on_host) / feed_.largest_batch() * step.batch_size;
   if (step.reduces) options.reduced_buffers = {loss_.buffer, optimizer_.gradient_buffer()};
   graph::Graph graph;
   const Forward forward = trace(graph, step.batch_size, step.phase);

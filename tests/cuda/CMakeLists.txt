@@ -76,4 +76,5 @@ add_emulated_test("PyTorch's fixtures in graphs" "TRAINER_TEST_OVERRIDES=device=
   e2e_tests --source-file=*pytorch_test*)
 add_emulated_test("updates and precision" "TRAINER_TEST_OVERRIDES=device=cuda"
   e2e_tests --source-file=*updates_test*,*precision_test*)
+add_emulated_test("the profile" "TRAINER_TEST_OVERRIDES=device=cuda" e2e_tests --test-case=*profile*)
 add_emulated_test("long runs" "TRAINER_TEST_OVERRIDES=device=cuda" e2e_tests --source-file=*long_runs_test*)

@@ -5,10 +5,9 @@
 
 namespace trainer::test {
 
-std::unique_ptr<runtime::Backend> make_backend_under_test() {
+std::unique_ptr<runtime::Backend> make_backend_under_test(int threads) {
   static comm::Communicator world;
-  // An odd number, so that work does not divide evenly.
-  constexpr int threads = 3;
+
   if (const auto path = host::environment("TRAINER_TEST_MODULE")) {
     const runtime::GpuModule& module = runtime::load_gpu_module(*path);
     module.choose_device(0);

@@ -1,6 +1,8 @@
 #include <random>
 
 #include "cpu/fast/paths.hpp"
+#include "cpu/instruction_set.hpp"
+#include "cpu/simd/kernels.hpp"
 #include "ops/runner.hpp"
 
 namespace trainer::test {
@@ -12,7 +14,7 @@ const cpu::ConvPath* path_of(const Shape& x, int64_t channels, const Conv& op) {
   return &cpu::choose_path({op, {x}, op.window.output({x}, channels)});
 }
 
-void check_conv(const Shape& x, int64_t channels, const Conv& op) {
+void check_conv(const Shape& x, int64_t channels, const Conv& op, int threads) {
   const Window& w = op.window;
   const Case entry = one_op(
       "conv", op,
@@ -20,16 +22,22 @@ void check_conv(const Shape& x, int64_t channels, const Conv& op) {
   INFO(describe(entry), fmt::format(", stride {}x{}, padding {}x{}, dilation {}x{}", w.stride[0], w.stride[1],
                                     w.padding[0], w.padding[1], w.dilation[0], w.dilation[1]));
   const Trial trial(entry, Trial::Variant::plain);
-  Runner(trial, {}).check_against_reference(trial.initial, entry.tolerance);
+  CAPTURE(threads);
+  Runner(trial, {}, threads).check_against_reference(trial.initial, entry.tolerance);
 }
 
 }  // namespace
+
+TEST_CASE("every instruction set but the baseline has fast paths") {
+  CHECK((cpu::simd::kernels() == nullptr) == (cpu::instruction_set() == cpu::InstructionSet::baseline));
+}
 
 TEST_CASE("Winograd gives the reference's results, whether threads share tiles or channels") {
   const Conv same{{.size = {3, 3}, .padding = {1, 1}}};
   const std::vector<std::tuple<Shape, int64_t, Conv>> table{
       {{13, 16, 15, 21}, 27, same},
       {{2, 8, 8, 70}, 83, same},
+      {{9, 8, 8, 35}, 40, same},
       {{2, 14, 10, 48}, 32, {{.size = {3, 3}}}},
       {{3, 8, 10, 64}, 72, {{.size = {3, 3}, .padding = {3, 2}}}},
       {{2, 16, 11, 40}, 48, {{.size = {3, 3}, .padding = {2, 3}, .dilation = {2, 3}}}},
@@ -37,7 +45,7 @@ TEST_CASE("Winograd gives the reference's results, whether threads share tiles o
   for (const auto& [x, channels, op] : table) {
     CAPTURE(to_string(x));
     CHECK(path_of(x, channels, op) == &cpu::winograd_path);
-    check_conv(x, channels, op);
+    for (const int threads : {1, 2, 13}) check_conv(x, channels, op, threads);
   }
 }
 
@@ -66,7 +74,7 @@ TEST_CASE("convolutions and max pools of random shapes give the reference's resu
     const bool is_depthwise = round % 4 == 0;
     const int64_t groups = is_depthwise ? draw(2, 70) : draw(1, 2);
     x[3] = groups * (is_depthwise ? 1 : draw(1, 40));
-    check_conv(x, groups * (is_depthwise ? 1 : draw(1, 20)), {window, groups});
+    check_conv(x, groups * (is_depthwise ? 1 : draw(1, 20)), {window, groups}, 1 + round % 7);
 
     window.dilation = {1, 1};
     for (size_t axis = 0; axis < 2; ++axis) {

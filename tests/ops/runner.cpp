@@ -35,7 +35,8 @@ Numbers read(runtime::Backend& backend, const graph::Variable& variable) {
 
 }  // namespace
 
-Runner::Runner(const Trial& trial, const compiler::Options& options) : trial_(trial) {
+Runner::Runner(const Trial& trial, const compiler::Options& options, int threads)
+    : trial_(trial), backend_(make_backend_under_test(threads)) {
   const runtime::Plan plan = compiler::compile(trial.graph, options);
   graph::Storage storage = trial.storage;
   constexpr int64_t channels = 64;

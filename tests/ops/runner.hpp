@@ -10,7 +10,8 @@ namespace trainer::test {
 /// A trial on the backend, with NaN wherever it may not rely on what memory holds.
 class Runner {
  public:
-  Runner(const Trial& trial, const compiler::Options& options);
+  /// The usual number of threads is odd, so that work does not divide evenly.
+  Runner(const Trial& trial, const compiler::Options& options, int threads = 3);
 
   std::vector<Numbers> run(const reference::Tensors& initial);
   /// Twice, because a GPU replays a graph from the second run on.
@@ -18,7 +19,7 @@ class Runner {
 
  private:
   const Trial& trial_;
-  std::unique_ptr<runtime::Backend> backend_ = make_backend_under_test();
+  std::unique_ptr<runtime::Backend> backend_;
   std::unique_ptr<runtime::Program> program_;
   std::unique_ptr<runtime::Program> poison_;
 };

@@ -7,6 +7,7 @@
 #include "cpu/parallel.hpp"
 #include "cpu/simd/kernels.hpp"
 #include "cpu/site.hpp"
+#include "cpu/tasks.hpp"
 
 namespace trainer::cpu {
 
@@ -56,13 +57,36 @@ class Spectra {
   std::vector<int64_t> rows_;
 };
 
-/// How many of `channels` a thread takes at a time, when threads share channels. Each block reads the whole
-/// of the other factor, which is seldom in the cache.
-inline int64_t channels_per_block(int64_t channels) {
-  constexpr int64_t most = 64;
-  const int64_t blocks = round_up(ceil_div(channels, most), thread_count());
-  return round_up(ceil_div(channels, blocks), simd::kernels()->panel_width);
-}
+/// Shares out the products' results when threads split the channels.
+struct ChannelBlocks {
+  struct Block {
+    Range rows;
+    Range columns;
+  };
+
+  /// Each block reads all of the first factor, which is seldom in the cache, so it should be this wide.
+  static constexpr int64_t most_columns = 64;
+  /// Blocks of the same columns each transform the second factor, which this many rows pay for.
+  static constexpr int64_t least_rows = 16;
+
+  static int64_t most_threads(int64_t rows, int64_t columns) {
+    return ceil_div(columns, simd::kernels()->panel_width) * std::max<int64_t>(1, rows / least_rows);
+  }
+
+  /// Rows are split only if there are fewer panels than threads.
+  static Tasks<Block> share(int64_t rows, int64_t columns, int threads) {
+    const int64_t width = simd::kernels()->panel_width;
+    const auto across = static_cast<int>(std::min<int64_t>(threads, ceil_div(columns, width)));
+    const int down = threads / across;
+    Tasks<Block> tasks(threads);
+    for (int thread = 0; thread < across * down; ++thread) {
+      for_each_block(share_of(columns, width, thread % across, across), most_columns, [&](Range block) {
+        tasks.add(thread, {share_of(rows, thread / across, down), block});
+      });
+    }
+    return tasks;
+  }
+};
 
 /// Reads the tiles of a batch, or the patches around them, into spectra.
 struct TileReader {

@@ -16,30 +16,32 @@ class FilterGradient {
         x_{dy_.tiling, site.in[1], conv.window.padding},
         result_(site.out[0]),
         output_offsets_(Index(outputs() + simd::rows_ahead, 1).list()),
-        by_tiles_(tiles() >= 2 * inputs()),
-        // By tiles, each thread has sums of its own, which should not outgrow the images.
-        parts_(part_count(by_tiles_ ? tiles() / inputs() : ceil_div(inputs(), kernels_->panel_width),
-                          spectrum_size * tiles() * outputs())),
-        block_tiles_(by_tiles_ ? tiles_per_block : tiles()),
-        block_inputs_(by_tiles_ ? inputs() : channels_per_block(inputs())),
-        input_blocks_(in_blocks(inputs(), kernels_->panel_width, block_inputs_, parts_)),
-        gradients_(site, block_tiles_, outputs(), by_tiles_ ? parts_ : 1),
-        patches_(site, block_tiles_, block_inputs_, parts_),
-        sums_(site, outputs(), block_inputs_, parts_) {}
+        // By tiles each thread has sums of its own, which should not outgrow the images.
+        by_tiles_(tiles() / inputs() >=
+                  std::clamp<int64_t>(threads_by_channels(), 2, std::max(2, thread_count()))),
+        parts_(part_count(by_tiles_ ? tiles() / inputs() : threads_by_channels(),
+                          spectrum_size * tiles() * ChannelBlocks::least_rows)),
+        channel_blocks_(ChannelBlocks::share(outputs(), inputs(), parts_)),
+        gradients_(site, block_tiles(), outputs(), by_tiles_ ? parts_ : 1),
+        patches_(site, block_tiles(), block_inputs(), parts_),
+        sums_(site, outputs(), block_inputs(), parts_) {}
 
   void operator()() const { by_tiles_ ? run_by_tiles() : run_by_channels(); }
 
  private:
   int64_t tiles() const { return dy_.tiling.count(); }
+  int64_t threads_by_channels() const { return ChannelBlocks::most_threads(outputs(), inputs()); }
+  int64_t block_tiles() const { return by_tiles_ ? tiles_per_block : tiles(); }
+  int64_t block_inputs() const { return by_tiles_ ? inputs() : ChannelBlocks::most_columns; }
   int64_t inputs() const { return x_.images.channels; }
   int64_t outputs() const { return dy_.images.channels; }
 
   void run_by_tiles() const {
     on_each_thread(parts_, [this](int part) {
       const Range share = share_of(tiles(), part, parts_);
-      for_each_block(share, block_tiles_, [&](Range block) {
+      for_each_block(share, tiles_per_block, [&](Range block) {
         dy_.read<tile_size>(kernels_->winograd.output_gradient, block, {0, outputs()}, gradients_, part, 0);
-        multiply(block, {0, inputs()}, part, part, block.first > share.first);
+        multiply(block, {{0, outputs()}, {0, inputs()}}, part, block.first > share.first);
       });
     });
     for_each_part(outputs(), parts_, [this](int /*part*/, int64_t begin, int64_t end) {
@@ -56,20 +58,22 @@ class FilterGradient {
       dy_.read<tile_size>(kernels_->winograd.output_gradient, share, {0, outputs()}, gradients_, 0,
                           share.first);
     });
-    input_blocks_.run([this](int part, Range columns) {
-      multiply({0, tiles()}, columns, part, 0, false);
-      for (int64_t output = 0; output < outputs(); ++output) write(output, columns, part);
+    channel_blocks_.run([this](int part, const ChannelBlocks::Block& block) {
+      multiply({0, tiles()}, block, part, false);
+      for (int64_t output = block.rows.first; output < block.rows.end(); ++output)
+        write(output, block.columns, part);
     });
   }
 
-  void multiply(Range tiles, Range columns, int part, int gradients_owner, bool accumulates) const {
+  void multiply(Range tiles, const ChannelBlocks::Block& block, int part, bool accumulates) const {
+    const auto [rows, columns] = block;
     x_.read<patch_size>(kernels_->winograd.input, tiles, columns, patches_, part, 0);
     for (int frequency = 0; frequency < spectrum_size; ++frequency) {
-      kernels_->multiply(
-          {outputs(), tiles.count, columns.count},
-          {gradients_.matrix(gradients_owner, frequency), output_offsets_.data(), gradients_.row_offsets()},
-          patches_.as_panels(part, frequency),
-          {sums_.matrix(part, frequency), sums_.row_offsets(), accumulates});
+      kernels_->multiply({rows.count, tiles.count, columns.count},
+                         {gradients_.matrix(by_tiles_ ? part : 0, frequency), &output_offsets_[rows.first],
+                          gradients_.row_offsets()},
+                         patches_.as_panels(part, frequency),
+                         {sums_.matrix(part, frequency), sums_.row_offsets() + rows.first, accumulates});
     }
   }
 
@@ -94,9 +98,7 @@ class FilterGradient {
   std::vector<int64_t> output_offsets_;
   bool by_tiles_;  ///< Threads share the tiles, or else the input channels.
   int parts_;
-  int64_t block_tiles_;
-  int64_t block_inputs_;
-  Tasks<Range> input_blocks_;
+  Tasks<ChannelBlocks::Block> channel_blocks_;
   Spectra gradients_;
   Spectra patches_;
   Spectra sums_;

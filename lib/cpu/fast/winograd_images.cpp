@@ -22,30 +22,32 @@ class Correlation {
         filters_(filters),
         filter_rows_(filters.rows.list()),
         depth_offsets_(Index(depth(), 1).list()),
-        by_tiles_(tiles() > 2 * images_.channels),
-        block_rows_(by_tiles_ ? tiles_per_block : tiles()),
-        block_columns_(by_tiles_ ? images_.channels : channels_per_block(images_.channels)),
-        parts_(part_count(by_tiles_ ? tiles() : ceil_div(images_.channels, block_columns_),
-                          by_tiles_ ? spectrum_size * depth() : tiles() * depth() * spectrum_size)),
+        by_tiles_(tiles() > 2 * outputs()),
+        parts_(part_count(by_tiles_ ? tiles() : ChannelBlocks::most_threads(tiles(), outputs()),
+                          spectrum_size * depth() * (by_tiles_ ? 1 : ChannelBlocks::least_rows))),
         tile_blocks_(in_blocks(tiles(), 1, tiles_per_block, parts_)),
-        column_blocks_(in_blocks(images_.channels, width_, by_tiles_ ? width_ : block_columns_, parts_)),
-        patches_(site, block_rows_, depth(), by_tiles_ ? parts_ : 1),
-        panels_(site, 1, depth() * round_up(block_columns_, width_), by_tiles_ ? 1 : parts_),
-        sums_(site, block_rows_, block_columns_, parts_),
-        own_size_(round_up(std::max(filter_taps * depth() * width_, images_.channels), 64)),
+        channel_blocks_(ChannelBlocks::share(tiles(), outputs(), parts_)),
+        panel_blocks_(in_blocks(outputs(), width_, width_, parts_)),
+        patches_(site, block_rows(), depth(), by_tiles_ ? parts_ : 1),
+        panels_(site, 1, depth() * round_up(block_columns(), width_), by_tiles_ ? 1 : parts_),
+        sums_(site, block_rows(), block_columns(), parts_),
+        own_size_(round_up(std::max(filter_taps * depth() * width_, outputs()), 64)),
         own_(site.scratch(parts_ * own_size_ * sizeof(float))) {}
 
   void operator()() const { by_tiles_ ? run_by_tiles() : run_by_channels(); }
 
  private:
   int64_t tiles() const { return source_.tiling.count(); }
+  int64_t outputs() const { return images_.channels; }
+  int64_t block_rows() const { return by_tiles_ ? tiles_per_block : tiles(); }
+  int64_t block_columns() const { return by_tiles_ ? outputs() : ChannelBlocks::most_columns; }
   int64_t depth() const { return source_.images.channels; }
 
   void run_by_tiles() const {
-    column_blocks_.run([this](int part, Range columns) { transform_filters(columns, part, 0, 0); });
+    panel_blocks_.run([this](int part, Range columns) { transform_filters(columns, part, 0, 0); });
     tile_blocks_.run([this](int part, Range block) {
       source_.read<patch_size>(kernels_->winograd.input, block, {0, depth()}, patches_, part, 0);
-      finish(block, {0, images_.channels}, part, part, 0);
+      finish(block, {0, outputs()}, part);
     });
   }
 
@@ -53,9 +55,9 @@ class Correlation {
     tile_blocks_.run([this](int /*part*/, Range block) {
       source_.read<patch_size>(kernels_->winograd.input, block, {0, depth()}, patches_, 0, block.first);
     });
-    column_blocks_.run([this](int part, Range columns) {
-      transform_filters(columns, part, part, columns.first);
-      finish({0, tiles()}, columns, part, 0, part);
+    channel_blocks_.run([this](int part, const ChannelBlocks::Block& block) {
+      transform_filters(block.columns, part, part, block.columns.first);
+      finish(block.rows, block.columns, part);
     });
   }
 
@@ -73,13 +75,13 @@ class Correlation {
     });
   }
 
-  void finish(Range tiles, Range columns, int part, int patches_owner, int panels_owner) const {
+  void finish(Range tiles, Range columns, int part) const {
+    const int64_t* const rows = patches_.row_offsets() + (by_tiles_ ? 0 : tiles.first);
     for (int frequency = 0; frequency < spectrum_size; ++frequency) {
-      kernels_->multiply(
-          {tiles.count, depth(), columns.count},
-          {patches_.matrix(patches_owner, frequency), patches_.row_offsets(), depth_offsets_.data()},
-          {panels_.matrix(panels_owner, frequency), width_, depth() * width_},
-          {sums_.matrix(part, frequency), sums_.row_offsets()});
+      kernels_->multiply({tiles.count, depth(), columns.count},
+                         {patches_.matrix(by_tiles_ ? part : 0, frequency), rows, depth_offsets_.data()},
+                         {panels_.matrix(by_tiles_ ? 0 : part, frequency), width_, depth() * width_},
+                         {sums_.matrix(part, frequency), sums_.row_offsets()});
     }
     float* const result = result_.as() + columns.first;
     float* const discarded = own_.as() + part * own_size_;
@@ -103,11 +105,11 @@ class Correlation {
   std::vector<int64_t> filter_rows_;
   std::vector<int64_t> depth_offsets_;
   bool by_tiles_;  ///< Threads share the tiles, or else the channels of the result.
-  int64_t block_rows_;
-  int64_t block_columns_;
+
   int parts_;
   Tasks<Range> tile_blocks_;
-  Tasks<Range> column_blocks_;
+  Tasks<ChannelBlocks::Block> channel_blocks_;
+  Tasks<Range> panel_blocks_;
   Spectra patches_;
   Spectra panels_;
   Spectra sums_;

@@ -4,6 +4,12 @@
 
 #include "cpu/instruction_set.hpp"
 
+// Exactly our two targets must exist, even under -march=native.
+#if defined(__x86_64__)
+#define HWY_COMPILE_ALL_ATTAINABLE
+#define HWY_DISABLED_TARGETS (HWY_AVX3 - 1)
+#endif
+
 // Highway reads this file, and with it the .inl.hpp files, once for each of its targets.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/kernels.cpp"
