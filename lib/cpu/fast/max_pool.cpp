@@ -66,15 +66,16 @@ Kernel for_each_patch(const Geometry& geometry, RunsOf runs_of, const Site& site
 Kernel max_pool_by_region(const graph::MaxPool& op, Site& site) {
   return for_each_patch({{op.window}, site.in[0].type, site.out[0].type}, &Geometry::output_runs, site,
                         [taps = site.out[1]](const simd::Pooling& pooling, int64_t /*from*/, int64_t to) {
-                          simd::kernels()->max_pool(pooling, taps.as<int32_t>() + to);
+                          simd::kernels_for(pooling.sizes.columns).max_pool(pooling, taps.as<int32_t>() + to);
                         });
 }
 
 Kernel max_pool_by_region(const graph::MaxPoolGrad& op, Site& site) {
-  return for_each_patch({{op.window}, site.out[0].type, site.in[0].type}, &Geometry::input_runs, site,
-                        [taps = site.in[1]](const simd::Pooling& pooling, int64_t from, int64_t /*to*/) {
-                          simd::kernels()->max_pool_gradient(pooling, taps.as<int32_t>() + from);
-                        });
+  return for_each_patch(
+      {{op.window}, site.out[0].type, site.in[0].type}, &Geometry::input_runs, site,
+      [taps = site.in[1]](const simd::Pooling& pooling, int64_t from, int64_t /*to*/) {
+        simd::kernels_for(pooling.sizes.columns).max_pool_gradient(pooling, taps.as<int32_t>() + from);
+      });
 }
 
 }  // namespace trainer::cpu

@@ -16,7 +16,7 @@ int64_t even_step(int64_t count, int64_t limit) {
 /// For a piece whose share of b fits the memory.
 void multiply_block(const Product& product, const Piece& piece, const Factors& factors, simd::Result c,
                     PieceMemory& memory) {
-  const simd::Kernels& kernels = *simd::kernels();
+  const simd::Kernels& kernels = simd::kernels_for(piece.columns.count);
   const Range depth = piece.depth;
   const int64_t columns = piece.columns.count;
   const int64_t b_stride = product.b.columns.stride();

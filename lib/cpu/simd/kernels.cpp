@@ -45,5 +45,10 @@ const Kernels* kernels() {
   return nullptr;
 }
 
+const Kernels& kernels_for(int64_t columns) {
+  const Kernels* narrow = HWY_CHOOSE_AVX2(table);
+  return narrow != nullptr && columns <= narrow->lanes ? *narrow : *kernels();
+}
+
 }  // namespace trainer::cpu::simd
 #endif

@@ -81,5 +81,7 @@ struct Kernels {
 
 /// For the instruction set in use; null for the baseline.
 const Kernels* kernels();
+/// For rows of `columns`: those that fit in half a wide vector are quicker in a narrow one.
+const Kernels& kernels_for(int64_t columns);
 
 }  // namespace trainer::cpu::simd
