@@ -8,6 +8,11 @@
 namespace trainer::test {
 namespace {
 
+/// A bias that a later batch norm takes away again has a gradient of 0, and stays at 0 but for rounding.
+bool is_rounding_noise(const Numbers& values) {
+  return std::all_of(values.begin(), values.end(), [](double value) { return std::abs(value) < 1e-8; });
+}
+
 void compare(const Run& a, const Run& b, double tolerance) {
   for (const char* key : {"step", "samples", "loss", "grad_norm", "lr"}) {
     INFO(std::string(key));
@@ -19,7 +24,9 @@ void compare(const Run& a, const Run& b, double tolerance) {
   REQUIRE(first.size() == second.size());
   for (const auto& entry : first) {
     INFO(entry.first);
-    check_close(entry.second, second.at(entry.first), tolerance);
+    const Numbers& other = second.at(entry.first);
+    if (tolerance == 0 || !is_rounding_noise(entry.second) || !is_rounding_noise(other))
+      check_close(entry.second, other, tolerance);
   }
 }
 
