@@ -8,10 +8,11 @@ function(trainer_library name)
   target_link_libraries(trainer_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
-# yaml-cpp 0.8 put its target in a namespace.
+# Later versions of these put their targets in a namespace.
 set(yaml_cpp $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+set(onnx_proto $<IF:$<TARGET_EXISTS:ONNX::onnx_proto>,ONNX::onnx_proto,onnx_proto>)
 
-trainer_library(base PRIVATE Iconv::Iconv Threads::Threads)
+trainer_library(base PRIVATE Iconv::Iconv PkgConfig::utf8proc Threads::Threads)
 target_link_libraries(trainer_base PUBLIC fmt::fmt)
 trainer_library(config USES base PRIVATE ${yaml_cpp})
 
@@ -20,9 +21,10 @@ target_include_directories(trainer_kernels SYSTEM INTERFACE ${RANDOM123_INCLUDE_
 
 trainer_library(comm USES base PRIVATE MPI::MPI_CXX)
 target_compile_definitions(trainer_comm PRIVATE TRAINER_MPIEXEC="${MPIEXEC_EXECUTABLE}")
-trainer_library(formats USES base PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::xxhash)
+trainer_library(formats USES base PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::xxhash PkgConfig::zip
+  JPEG::JPEG PNG::PNG PkgConfig::exif ${onnx_proto})
 trainer_library(graph USES base kernels)
-trainer_library(data USES config formats kernels PRIVATE Threads::Threads)
+trainer_library(data USES config formats kernels PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 trainer_library(model USES config formats graph)
 trainer_library(optim USES config graph)
 trainer_library(runtime USES graph PRIVATE ${CMAKE_DL_LIBS})

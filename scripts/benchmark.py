@@ -7,13 +7,15 @@ Needs torch and torchvision. Each side runs in each of its modes, and its best o
 import argparse
 import os
 import statistics
+import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmark_trainer import Measurement, measure_trainer, run_for_memory
-from benchmark_workloads import WORKLOADS
+from benchmark_trainer import Measurement, measure_trainer, measure_trainer_loading, run_for_memory
+from benchmark_workloads import LOADED_BATCH, WORKLOADS
 
 SCRIPTS = Path(__file__).resolve().parent
 PYTORCH_MODES = ["plain", "eager", "channels-last", "compile", "ddp"]
@@ -63,8 +65,13 @@ def compare(name: str, first: Side, second: Side, rounds: int) -> float:
     their_best = min(second, key=lambda label: median_time(theirs[label]))
     pairs = zip(ours[our_best], theirs[their_best], strict=True)
     ratio = statistics.median(them.milliseconds / us.milliseconds for us, them in pairs)
-    our_memory, their_memory = (min(max(run.megabytes for run in runs) for runs in side.values()) for side in (ours, theirs))
-    print(f"  {ratio:.2f}x: {our_best} against {their_best}; {our_memory / their_memory:.0%} of the least memory", flush=True)
+    our_memory, their_memory = (
+        min(max(run.megabytes for run in runs) for runs in side.values()) for side in (ours, theirs)
+    )
+    print(
+        f"  {ratio:.2f}x: {our_best} against {their_best}; {our_memory / their_memory:.0%} of the least memory",
+        flush=True,
+    )
     return ratio
 
 
@@ -77,7 +84,9 @@ def against_pytorch(trainer: Path, name: str, modes: list[str], rounds: int) -> 
         modes = [mode for mode in modes if mode in GPU_MODES]
     else:
         ours = {f"trainer, {ranks} rank(s)": partial(measure, ranks, f"threads={cores // ranks}") for ranks in (1, 2)}
-    ratio = compare(name, ours, {f"PyTorch, {mode}": partial(measure_pytorch, name, mode, cores) for mode in modes}, rounds)
+    ratio = compare(
+        name, ours, {f"PyTorch, {mode}": partial(measure_pytorch, name, mode, cores) for mode in modes}, rounds
+    )
     if workload.target is not None:
         print(f"  the target of {workload.target}x is {'met' if ratio >= workload.target else 'missed'}", flush=True)
     return ratio
@@ -90,6 +99,21 @@ def against_one_rank(trainer: Path, name: str, rounds: int) -> float:
     return compare(name, {"two ranks": partial(measure, 2, *keys)}, {"one rank": partial(measure, 1, *keys)}, rounds)
 
 
+def against_data_loader(trainer: Path, rounds: int) -> float:
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, str(SCRIPTS / "benchmark_loading.py"), folder]
+        subprocess.run([*command, "write"], check=True)
+
+        def measure(mode: str) -> Measurement:
+            output, megabytes = run_for_memory([*command, mode], 1, {"OMP_NUM_THREADS": "1"} | TUNED_MALLOC)
+            return Measurement(float(output), megabytes)
+
+        ours: Side = {"trainer": partial(measure_trainer_loading, trainer, Path(folder))}
+        theirs: Side = {f"DataLoader, {mode}": partial(measure, mode) for mode in ("Pillow", "tensors")}
+        return compare(f"loading {LOADED_BATCH} JPEGs", ours, theirs, rounds)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trainer", type=Path, default=SCRIPTS.parent / "build" / "trainer")
@@ -98,8 +122,12 @@ def main() -> None:
     parser.add_argument("--modes", nargs="+", choices=PYTORCH_MODES, default=PYTORCH_MODES, help="PyTorch's")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scaling", action="store_true", help="compares two ranks with one, in place of PyTorch")
+    parser.add_argument("--loading", action="store_true", help="compares the loading of JPEGs, in place of updates")
     parser.add_argument("--cores", type=int, default=2, help="how many both sides are held to, on the CPU")
     arguments = parser.parse_args()
+    if arguments.loading:
+        against_data_loader(arguments.trainer, arguments.rounds)
+        return
     if set(arguments.workloads) <= set(on_cpu):
         cores = sorted(os.sched_getaffinity(0))
         if not 2 <= arguments.cores <= len(cores):

@@ -59,7 +59,7 @@ def measure(name: str, mode: str, ranks: int) -> float:
     )
     if mode == "ddp":
         model = nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True, broadcast_buffers=False)
-    
+
     def find_loss(labels: torch.Tensor) -> torch.Tensor:
         return nn.functional.cross_entropy(model(inputs), labels)
 
@@ -81,7 +81,7 @@ def measure(name: str, mode: str, ranks: int) -> float:
             finished.append(torch.cuda.current_stream().record_event())
             finished[-2:][0].synchronize()
         seconds.append(time.perf_counter() - start)
-    return 1000 * statistics.median(seconds[workload.warmup_steps:])
+    return 1000 * statistics.median(seconds[workload.warmup_steps :])
 
 
 def measure_as_rank(rank: int, name: str, rendezvous: str) -> None:

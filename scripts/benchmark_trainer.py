@@ -6,11 +6,12 @@ import os
 import statistics
 import subprocess
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmark_workloads import CLASSES, SGD, Workload
+from benchmark_workloads import CLASSES, LOADED_BATCH, LOADED_EPOCHS, LOADED_FILES, NORMALIZE, SGD, Workload
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,9 @@ class Measurement:
 
 def run_for_memory(command: list[str], ranks: int, environment: dict[str, str]) -> tuple[str, float]:
     """A command's output, and its megabytes."""
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=os.environ | environment) as child:
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=os.environ | environment
+    ) as child:
         assert child.stdout is not None
         output = child.stdout.read().decode()
         _, status, usage = os.wait4(child.pid, 0)
@@ -79,3 +82,32 @@ def measure_trainer(trainer: Path, workload: Workload, ranks: int, *overrides: s
         rows = [json.loads(line) for line in Path(folder, "run", "metrics.jsonl").read_text().splitlines()]
     seconds = [float(row["samples"] / row["samples_per_second"]) for row in rows[workload.warmup_steps :]]
     return Measurement(1000 * statistics.median(seconds), megabytes)
+
+
+def measure_trainer_loading(trainer: Path, folder: Path) -> Measurement:
+    """The whole run, with a model that does next to nothing, less the time that a run of one update takes."""
+    steps = [
+        {"type": "random_resized_crop", "size": 224},
+        {"type": "random_horizontal_flip"},
+        {"type": "normalize", **NORMALIZE},
+    ]
+    corner = {"type": "max_pool2d", "kernel_size": 1, "stride": 224}
+    config = {
+        "device": "cpu",
+        "threads": 1,
+        "model": {"layers": [corner, {"type": "flatten"}, {"type": "linear", "out_features": 2}]},
+        "data": {"train": {"type": "image_folder", "path": str(folder), "transforms": steps}},
+        "optimizer": {"type": "sgd", "lr": 0.01},
+        "train": {"batch_size": LOADED_BATCH},
+        "checkpoint": {"every_epochs": 0},
+    }
+    batches = LOADED_EPOCHS * LOADED_FILES // LOADED_BATCH
+    seconds = []
+    for updates in (1, 1 + batches):
+        with tempfile.TemporaryDirectory() as run:
+            Path(run, "loading.yaml").write_text(json.dumps(config | {"output_dir": f"{run}/run"}))
+            start = time.perf_counter()
+            command = [str(trainer), "--config", f"{run}/loading.yaml", f"train.steps={updates}", "--quiet"]
+            _, megabytes = run_for_memory(command, 1, {})
+            seconds.append(time.perf_counter() - start)
+    return Measurement(1000 * (seconds[1] - seconds[0]) / batches, megabytes)

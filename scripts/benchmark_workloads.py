@@ -6,6 +6,12 @@ from typing import Any
 CLASSES = 10
 SGD = {"lr": 0.01, "momentum": 0.9, "weight_decay": 0.0005}
 
+# The loading benchmark takes JPEG files through ImageNet's training transforms.
+LOADED_BATCH = 32
+LOADED_FILES = 512
+LOADED_EPOCHS = 4
+NORMALIZE = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
+
 Layers = list[dict[str, Any]]
 
 
@@ -32,7 +38,11 @@ MEAN: Layers = [{"type": "global_avg_pool"}]
 
 def conv(channels: int, size: int = 3, padding: int = 1, stride: int = 1, groups: int = 1) -> Layers:
     window = {"kernel_size": size, "padding": padding, "stride": stride, "groups": groups}
-    return [{"type": "conv2d", "out_channels": channels, "bias": False, **window}, {"type": "batch_norm"}, {"type": "relu"}]
+    return [
+        {"type": "conv2d", "out_channels": channels, "bias": False, **window},
+        {"type": "batch_norm"},
+        {"type": "relu"},
+    ]
 
 
 def separable(inputs: int, outputs: int, stride: int = 1) -> Layers:

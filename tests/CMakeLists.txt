@@ -4,7 +4,7 @@ include(${doctest_DIR}/doctest.cmake)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support OBJECT ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC doctest::doctest trainer_formats)
+target_link_libraries(test_support PUBLIC doctest::doctest trainer_formats JPEG::JPEG PNG::PNG)
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_CONFIG_USE_STD_HEADERS)
 # Tests spend their time in the product, so optimising them would only slow the build.
 target_compile_options(test_support PUBLIC -O0)

@@ -11,6 +11,7 @@ namespace {
 
 constexpr int max_ranks = 1 << 16;
 constexpr const char* override_help = "Sets one key, such as optimizer.lr=3e-4";
+constexpr const char* quiet_help = "Shows only warnings and errors";
 constexpr const char* checkpoint_help = "A checkpoint file, or a run directory for its newest intact one";
 
 Command on_first_rank(std::function<void()> work) {
@@ -24,7 +25,7 @@ void add_launch_options(CLI::App& app, Command& command) {
   app.add_option("--ranks", command.ranks, "Starts this many ranks through mpirun")
       ->check(CLI::Range(1, max_ranks).description(""))
       ->type_name("N");
-  app.add_flag("-q,--quiet", command.quiet, "Shows only warnings and errors");
+  app.add_flag("-q,--quiet", command.quiet, quiet_help);
 }
 
 void check(const train::TrainRequest& request) {
@@ -66,15 +67,19 @@ void add_train(CLI::App& root, Command& command) {
   });
 }
 
+void add_use_options(CLI::App& app, train::UseRequest& request) {
+  app.add_option("CHECKPOINT", request.checkpoint, checkpoint_help)->required()->type_name("");
+  app.add_flag("--no-ema", request.no_ema, "Uses the trained weights, not their moving average");
+}
+
 void add_eval(CLI::App& root, Command& command) {
   CLI::App& app = *root.add_subcommand("eval", "Scores a checkpoint, as one JSON object");
   app.footer("Example:\n  trainer eval runs/fashion_mnist --split test");
   const auto request = std::make_shared<train::EvalRequest>();
-  app.add_option("CHECKPOINT", request->checkpoint, checkpoint_help)->required()->type_name("");
+  add_use_options(app, *request);
   app.add_option("KEY=VALUE", request->overrides, override_help)->type_name("");
   app.add_option("--split", request->split, "The data to score (val)")
       ->check(CLI::IsMember({"val", "test", "train"}));
-  app.add_flag("--no-ema", request->no_ema, "Scores the trained weights, not their moving average");
   add_launch_options(app, command);
   app.callback([request, &command] {
     command.run = [request](comm::Communicator& world) {
@@ -82,6 +87,59 @@ void add_eval(CLI::App& root, Command& command) {
       return ExitStatus::finished;
     };
   });
+}
+
+bool is_override(const std::string& word) {
+  std::error_code missing;
+  return word.find('=') < word.find('/') && !std::filesystem::exists(word, missing);
+}
+
+void add_predict(CLI::App& root, Command& command) {
+  CLI::App& app = *root.add_subcommand("predict", "Runs a checkpoint on new images, tables or arrays");
+  app.footer("Example:\n  trainer predict runs/pets photos/ --output predictions.csv");
+  const auto request = std::make_shared<train::PredictRequest>();
+  const auto words = std::make_shared<Strings>();
+  add_use_options(app, *request);
+  app.add_option("INPUT", *words, "An image, a folder of images, or a CSV, npy or idx file; or KEY=VALUE")
+      ->required()
+      ->type_name("");
+  app.add_option("-o,--output", request->output, "A .csv or .npy file, or a folder for masks")
+      ->required()
+      ->type_name("PATH");
+  const auto set_decimal = [request](const std::string& mark) {
+    request->decimal = mark == "comma" ? formats::Decimal::comma : formats::Decimal::point;
+  };
+  app.add_option_function<std::string>("--decimal", set_decimal, "For a table whose numbers leave it open")
+      ->check(CLI::IsMember({"point", "comma"}));
+  add_launch_options(app, command);
+  app.callback([request, words, &command] {
+    for (const std::string& word : *words)
+      is_override(word) ? request->overrides.push_back(word) : request->inputs.push_back(word);
+    if (request->inputs.empty()) refuse("give an INPUT; see trainer predict --help");
+    command.run = [request](comm::Communicator& world) {
+      train::predict(*request, world, choose_backend);
+      return ExitStatus::finished;
+    };
+  });
+}
+
+void add_export(CLI::App& root, Command& command) {
+  constexpr int64_t max_side = 1 << 14;
+  CLI::App& app = *root.add_subcommand("export", "Writes a checkpoint's model for PyTorch, or as ONNX");
+  app.footer("Example:\n  trainer export runs/pets --output pets.onnx");
+  const auto request = std::make_shared<train::ExportRequest>();
+  add_use_options(app, *request);
+  app.add_option("KEY=VALUE", request->overrides, override_help)->type_name("");
+  app.add_option("-o,--output", request->output, "A .safetensors or .onnx file")
+      ->required()
+      ->type_name("FILE");
+  app.add_option("--size", request->size, "The size of ONNX's images, in place of val's")
+      ->expected(1, 2)
+      ->check(CLI::Range(int64_t{1}, max_side).description(""))
+      ->type_name("HEIGHT [WIDTH]");
+  app.add_flag("-q,--quiet", command.quiet, quiet_help);
+  app.callback(
+      [request, &command] { command.run = on_first_rank([request] { train::export_model(*request); }).run; });
 }
 
 void add_inspect(CLI::App& root, Command& command) {
@@ -134,6 +192,8 @@ Command parse_command_line(Strings arguments) {
   root.require_subcommand(1);
   add_train(root, command);
   add_eval(root, command);
+  add_predict(root, command);
+  add_export(root, command);
   add_inspect(root, command);
   add_doctor(root, command);
   root.get_subcommand("train")->set_version_flag("--version", root.version());

@@ -33,6 +33,11 @@ std::shared_ptr<std::FILE> open_input(const Path& path) {
 
 Path partial_name(const Path& path) { return path.string() + std::string(partial_suffix); }
 
+Path fresh_partial(const Path& path) {
+  fs::remove(partial_name(path));
+  return partial_name(path);
+}
+
 void rename_durably(const Path& from, const Path& to) {
   fs::rename(from, to);
   const int directory = open(fs::absolute(to).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -83,25 +88,15 @@ std::string read_if_present(const Path& path) {
 }
 
 void write_atomically(const Path& path, const std::vector<std::string_view>& pieces) {
-  const Path partial = partial_name(path);
-  fs::remove(partial);
-  try {
-    OpenFile file(partial);
-    for (const std::string_view piece : pieces) file.append(piece);
-    file.sync();
-    rename_durably(partial, path);
-  } catch (...) {
-    std::error_code ignored;
-    fs::remove(partial, ignored);
-    throw;
-  }
+  AtomicFile file(path);
+  for (const std::string_view piece : pieces) file.append(piece);
+  file.commit();
 }
 
 void link_atomically(const Path& file, const Path& link) {
   std::error_code error;
   if (fs::equivalent(file, link, error)) return;
-  const Path partial = partial_name(link);
-  fs::remove(partial);
+  const Path partial = fresh_partial(link);
   fs::create_hard_link(fs::canonical(file), partial, error);
   if (error) {
     write_atomically(link, {map_file(file).view});
@@ -135,6 +130,18 @@ bool OpenFile::try_lock() const { return flock(descriptor_, LOCK_EX | LOCK_NB) =
 
 void OpenFile::fail() const {
   throw std::system_error(errno, std::generic_category(), "cannot write " + path_.string());
+}
+
+AtomicFile::AtomicFile(Path path) : path_(std::move(path)), file_(fresh_partial(path_)) {}
+
+AtomicFile::~AtomicFile() {
+  std::error_code committed;
+  fs::remove(partial_name(path_), committed);
+}
+
+void AtomicFile::commit() {
+  file_.sync();
+  rename_durably(partial_name(path_), path_);
 }
 
 }  // namespace trainer

@@ -54,4 +54,18 @@ class OpenFile {
   int descriptor_;
 };
 
+/// Grows under another name, and replaces `path` only when it is complete.
+class AtomicFile {
+ public:
+  explicit AtomicFile(Path path);
+  ~AtomicFile();
+
+  void append(std::string_view bytes) { file_.append(bytes); }
+  void commit();
+
+ private:
+  Path path_;
+  OpenFile file_;
+};
+
 }  // namespace trainer

@@ -81,12 +81,14 @@ class CpuBackend : public runtime::Backend {
     return precision == graph::Precision::fp32 || (precision == graph::Precision::bf16 && has_native_bf16());
   }
 
-  int loader_threads() const override { return 1; }
+  int loader_threads(bool decodes) const override { return decodes ? thread_count() : 1; }
 
   std::optional<size_t> device_memory() const override { return std::nullopt; }
 
   void allocate(const graph::Storage& storage) override {
-    for (const auto& buffer : storage.buffers()) context_.buffers.emplace_back().reserve(buffer.bytes);
+    context_.buffers.resize(storage.buffers().size());
+    for (size_t id = 0; id < context_.buffers.size(); ++id)
+      context_.buffers[id].reserve(storage.buffers()[id].bytes);
   }
 
   std::unique_ptr<runtime::Program> lower(const runtime::Plan& plan) override {

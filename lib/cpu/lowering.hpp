@@ -45,6 +45,10 @@ Kernel lower(const graph::MaxPoolGrad& op, Site& site);
 Kernel lower(const graph::AvgPool& op, Site& site);
 Kernel lower(const graph::AvgPoolGrad& op, Site& site);
 
+// upsample.cpp
+Kernel lower(const graph::Upsample& op, Site& site);
+Kernel lower(const graph::UpsampleGrad& op, Site& site);
+
 // statistics.cpp
 Kernel lower(const graph::Moments& op, Site& site);
 Kernel lower(const graph::BatchStatistics& op, Site& site);

@@ -68,14 +68,15 @@ class CudaBackend : public runtime::Backend {
            precision == graph::Precision::fp16;
   }
 
-  int loader_threads() const override { return std::max(1, threads_ - 1); }
+  int loader_threads(bool /*decodes*/) const override { return std::max(1, threads_ - 1); }
 
   std::optional<size_t> device_memory() const override { return memory_; }
 
   void allocate(const graph::Storage& storage) override {
-    for (const auto& buffer : storage.buffers()) {
-      if (buffer.streamed) streamed_.insert(context_.buffers.size());
-      context_.buffers.emplace_back().reserve(buffer.bytes);
+    context_.buffers.resize(storage.buffers().size());
+    for (size_t id = 0; id < context_.buffers.size(); ++id) {
+      if (storage.buffers()[id].streamed) streamed_.insert(id);
+      context_.buffers[id].reserve(storage.buffers()[id].bytes);
     }
   }
 

@@ -46,6 +46,10 @@ void lower(const graph::MaxPoolGrad& op, Site& site);
 void lower(const graph::AvgPool& op, Site& site);
 void lower(const graph::AvgPoolGrad& op, Site& site);
 
+// upsample.cu
+void lower(const graph::Upsample& op, Site& site);
+void lower(const graph::UpsampleGrad& op, Site& site);
+
 // statistics.cu
 void lower(const graph::Moments& op, Site& site);
 void lower(const graph::BatchStatistics& op, Site& site);

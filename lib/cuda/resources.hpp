@@ -50,7 +50,8 @@ class Memory : Immovable {
  public:
   enum class Kind { device, pinned };
 
-  explicit Memory(Kind kind = Kind::device) : kind_(kind) {}
+  Memory() = default;
+  explicit Memory(Kind kind) : kind_(kind) {}
   ~Memory();
 
   void reserve(size_t bytes) { size_ = bytes > size_ ? bytes : size_; }
@@ -66,7 +67,7 @@ class Memory : Immovable {
  private:
   cudaError_t release();
 
-  Kind kind_;
+  Kind kind_ = Kind::device;
   void* data_ = nullptr;
   size_t size_ = 0;
   size_t committed_ = 0;

@@ -1,14 +1,19 @@
 #include "data/dataset.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cmath>
+
 #include "base/in_parts.hpp"
 
 namespace trainer::data {
 namespace {
 
-Planes blank(const Shape& shape) { return {shape, std::vector<float>(element_count(shape))}; }
+/// What decoding a file is taken to cost, in bytes copied.
+constexpr size_t decoding_cost = 128 << 10;
 
 std::optional<std::string> complain_of(float target, const TargetRule& rule) {
   if (rule.classes > 0) {
@@ -24,38 +29,100 @@ std::optional<std::string> complain_of(float target, const TargetRule& rule) {
   return fmt::format("the target {} is not between {} and {}", target, rule.values.low, rule.values.high);
 }
 
+/// Left alone, glibc returns each image's buffers to the system, and the next image faults them in again.
+void keep_freed_memory() {
+#if defined(__GLIBC__)
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+#endif
+}
+
+Layout layout_of(const Sample& sample) { return {1, sample.input.shape(), sample.target.shape}; }
+
+void put(Sample& sample, int64_t index, Batch& batch) {
+  const std::vector<float>& values = sample.input.grid().values;
+  std::copy(values.begin(), values.end(), &batch.inputs[index * values.size()]);
+  sample.target.copy_as_planes(batch.targets.data() + index * sample.target.values.size());
+}
+
+/// Files differ in size, so each thread takes the next as it comes free.
+void in_turn(int64_t count, size_t cost, int threads, const std::function<void(int64_t)>& work) {
+  std::atomic<int64_t> next = 0;
+  in_parts(count, cost, threads, [&](int64_t /*begin*/, int64_t /*end*/) {
+    for (int64_t i = next++; i < count; i = next++) work(i);
+  });
+}
+
+std::span<const uint32_t> share_of(const Indices& rows, const Part& part) {
+  const size_t first = rows.size() * part.index / part.count;
+  return std::span(rows).subspan(first, rows.size() * (part.index + 1) / part.count - first);
+}
+
 }  // namespace
 
-Dataset::Dataset(config::Place place, std::shared_ptr<const Source> source, Indices rows,
-                 std::vector<Transform> transforms, uint64_t seed, float target_padding)
-    : place_(std::move(place)),
-      source_(std::move(source)),
-      rows_(std::move(rows)),
-      transforms_(std::move(transforms)),
+std::vector<std::pair<uint32_t, std::string>> Selection::find_unreadable(const Part& part) const {
+  const std::span<const uint32_t> own = share_of(rows, part);
+  std::vector<std::pair<uint32_t, std::string>> found;
+  std::mutex mutex;
+  in_turn(std::ssize(own), decoding_cost, part.threads, [&](int64_t i) {
+    try {
+      source->read_input(own[i]).grid();
+      source->read_target(own[i]);
+    } catch (const formats::UnreadableImage& error) {
+      const std::scoped_lock lock(mutex);
+      found.emplace_back(own[i], error.what());
+    }
+  });
+  std::sort(found.begin(), found.end());
+  return found;
+}
+
+Dataset::Dataset(Selection selection, uint64_t seed, float target_padding)
+    : selection_(std::move(selection)),
       seed_(seed),
-      target_padding_(target_padding) {
-  const Sample first = read(rows_.at(0), 0);
-  input_shape_ = first.input.shape;
-  target_shape_ = first.target.shape;
+      target_padding_(target_padding),
+      layout_(layout_of(read(selection_.rows.at(0), 0))) {
+  if (decodes_images()) keep_freed_memory();
+}
+
+Sample Dataset::read_untransformed(uint32_t row) const {
+  const Source& source = *selection_.source;
+  Sample sample{source.read_input(row), source.read_target(row), target_padding_};
+  if (!decodes_images() || sample.target.shape.size() != 2 || sample.has_mask()) return sample;
+  const auto [height, width] = sample.input.size();
+  refuse("{} is {}, but its image is {}x{}{}", source.locate_target(row), to_string(sample.target.shape),
+         height, width,
+         sample.target.size() == Size{width, height} ? ", which its EXIF orientation may have turned" : "");
 }
 
 Sample Dataset::read(uint32_t row, std::optional<int64_t> epoch) const {
-  Sample sample{blank(source_->input_shape()), blank(source_->target_shape()), target_padding_};
-  source_->read_input(row, sample.input.values.data());
-  source_->read_target(row, sample.target.values.data());
-  for (uint32_t site = 0; site < transforms_.size(); ++site) {
-    kernels::RandomStream random(
-        {seed_, kernels::RandomUse::transform, site, static_cast<uint32_t>(epoch.value_or(0)), row});
-    transforms_[site](sample, epoch ? &random : nullptr);
+  try {
+    Sample sample = read_untransformed(row);
+    for (uint32_t site = 0; site < selection_.transforms.size(); ++site) {
+      kernels::RandomStream random(
+          {seed_, kernels::RandomUse::transform, site, static_cast<uint32_t>(epoch.value_or(0)), row});
+      selection_.transforms[site](sample, epoch ? &random : nullptr);
+    }
+    sample.input.grid();
+    return sample;
+  } catch (const formats::UnreadableImage& error) {
+    if (selection_.skip_key.empty()) throw;
+    refuse("{}; {}=true would leave such files out", error.what(), selection_.skip_key);
+  } catch (const InputError& error) {
+    if (!decodes_images()) throw;
+    refuse("{} (in {})", error.what(), selection_.source->locate_input(row));
   }
-  return sample;
 }
 
-Batch Dataset::take_spare() const {
-  const std::scoped_lock lock(spares_->mutex);
-  if (spares_->batches.empty()) return {};
-  Batch batch = std::move(spares_->batches.back());
-  spares_->batches.pop_back();
+Batch Dataset::new_batch(const Layout& layout) const {
+  Batch batch;
+  if (const std::scoped_lock lock(spares_->mutex); !spares_->batches.empty()) {
+    batch = std::move(spares_->batches.back());
+    spares_->batches.pop_back();
+  }
+  static_cast<Layout&>(batch) = layout;
+  batch.inputs.resize(layout.size * element_count(layout.input));
+  batch.targets.resize(layout.size * element_count(layout.target));
   return batch;
 }
 
@@ -65,40 +132,73 @@ void Dataset::recycle(Batch batch) const {
 }
 
 Batch Dataset::load(std::span<const uint32_t> indices, std::optional<int64_t> epoch, int threads) const {
-  const int64_t values = element_count(input_shape_);
-  const int64_t targets = element_count(target_shape_);
-  Batch batch = take_spare();
-  batch.size = std::ssize(indices);
-  batch.inputs.resize(batch.size * values);
-  batch.targets.resize(batch.size * targets);
-  in_parts(batch.size, values * sizeof(float), threads, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const Sample sample = read(rows_[indices[i]], epoch);
-      transpose(sample.input.values.data(), input_shape_[0], values / input_shape_[0],
-                &batch.inputs[i * values]);
-      std::copy_n(sample.target.values.data(), targets, &batch.targets[i * targets]);
+  Batch batch = new_batch(layout_.with_size(std::ssize(indices)));
+  in_turn(batch.size, decodes_images() ? decoding_cost : layout_.sample_bytes(), threads, [&](int64_t i) {
+    Sample sample = read(selection_.rows[indices[i]], epoch);
+    if (sample.input.shape() != layout_.input || sample.target.shape != layout_.target) {
+      selection_.place.refuse(fmt::format(
+          "training needs samples of one size, but {} comes out as {} and {} as {}; end the transforms with "
+          "a "
+          "crop, or a resize to [height, width]",
+          locate(0), to_string(layout_.input), locate(indices[i]), to_string(sample.input.shape())));
     }
+    put(sample, i, batch);
   });
   return batch;
 }
 
-void Dataset::check(const TargetRule& rule, int part, int parts) const {
-  Planes input = blank(source_->input_shape());
-  Planes target = blank(source_->target_shape());
-  for (int64_t index = size() * part / parts; index < size() * (part + 1) / parts; ++index) {
-    const uint32_t row = rows_[index];
-    source_->read_target(row, target.values.data());
-    for (const float value : target.values) {
-      if (const auto complaint = complain_of(value, rule))
-        place_.refuse(fmt::format("{}: {}", source_->locate_target(row), *complaint));
-    }
-    if (!source_->stores_float_inputs()) continue;
-    source_->read_input(row, input.values.data());
-    for (const float value : input.values) {
-      if (!std::isfinite(value))
-        place_.refuse(fmt::format("{}: an input is {}", source_->locate_input(row), value));
-    }
+std::vector<Batch> Dataset::load_runs(std::span<const uint32_t> indices, std::optional<int64_t> epoch,
+                                      int threads) const {
+  std::vector<std::optional<Sample>> samples(indices.size());
+  in_turn(std::ssize(samples), decodes_images() ? decoding_cost : layout_.sample_bytes(), threads,
+          [&](int64_t i) { samples[i] = read(selection_.rows[indices[i]], epoch); });
+  std::vector<Batch> batches;
+  for (auto first = samples.begin(), end = first; first != samples.end(); first = end) {
+    const Layout layout = layout_of(**first);
+    end =
+        std::find_if(first, samples.end(), [&](const auto& sample) { return layout_of(*sample) != layout; });
+    Batch& batch = batches.emplace_back(new_batch(layout.with_size(end - first)));
+    in_parts(batch.size, layout.sample_bytes(), threads, [&](int64_t begin, int64_t stop) {
+      for (int64_t i = begin; i < stop; ++i) put(*first[i], i, batch);
+    });
   }
+  return batches;
+}
+
+bool Dataset::check(const TargetRule& rule, const Part& part) const {
+  const std::span<const uint32_t> rows = share_of(selection_.rows, part);
+  std::atomic<bool> has_other = false;
+  in_parts(std::ssize(rows), element_count(layout_.target) * sizeof(float), part.threads,
+           [&](int64_t begin, int64_t end) {
+             for (int64_t i = begin; i < end; ++i) {
+               if (check_row(rows[i], rule) && !has_other) has_other = true;
+             }
+           });
+  return has_other;
+}
+
+bool Dataset::check_row(uint32_t row, const TargetRule& rule) const {
+  const Source& source = *selection_.source;
+  const bool has_mask_file = decodes_images() && layout_.target.size() == 2;
+  const Grid target = has_mask_file ? read_untransformed(row).target : source.read_target(row);
+  bool has_other = false;
+  for (const float value : target.values) {
+    if (const auto complaint = complain_of(value, rule))
+      selection_.place.refuse(fmt::format("{}: {}", source.locate_target(row), *complaint));
+    has_other |= value != 0 && value != static_cast<float>(rule.ignore_index.value_or(0));
+  }
+  if (source.storage() != Source::Storage::floats) return has_other;
+  Input input = source.read_input(row);
+  for (const float value : input.grid().values) {
+    if (!std::isfinite(value))
+      selection_.place.refuse(fmt::format("{}: an input is {}", source.locate_input(row), value));
+  }
+  return has_other;
+}
+
+void Dataset::check_one_layout() const {
+  constexpr int64_t tries = 8;
+  for (int64_t i = 1; i < tries; ++i) load(std::array{static_cast<uint32_t>(size() * i / tries)}, 0);
 }
 
 }  // namespace trainer::data

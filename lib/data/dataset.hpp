@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "data/batch.hpp"
 #include "data/source.hpp"
 #include "data/transforms.hpp"
 
@@ -13,12 +14,6 @@ namespace trainer::data {
 /// Rows of a source.
 using Indices = std::vector<uint32_t>;
 
-struct Batch {
-  int64_t size = 0;
-  std::vector<float> inputs;   ///< Channels last, as the graph takes them.
-  std::vector<float> targets;  ///< In PyTorch's order.
-};
-
 /// What counts as a target: a class below `classes`, or else a finite value within the interval.
 struct TargetRule {
   int64_t classes = 0;
@@ -26,27 +21,48 @@ struct TargetRule {
   config::Interval values;
 };
 
+/// One of `count` consecutive shares of some work, and the threads that it has.
+struct Part {
+  int index = 0;
+  int count = 1;
+  int threads = 1;
+};
+
+struct Selection {
+  config::Place place;
+  std::shared_ptr<const Source> source;
+  Indices rows;
+  std::vector<Transform> transforms;
+  std::string skip_key;  ///< The setting that would leave unreadable files out, if there is one.
+
+  /// The rows whose files cannot be decoded, with the reasons.
+  std::vector<std::pair<uint32_t, std::string>> find_unreadable(const Part& part) const;
+};
+
 /// Some rows of a source, and the transforms that they go through.
 class Dataset {
  public:
-  Dataset(config::Place place, std::shared_ptr<const Source> source, Indices rows,
-          std::vector<Transform> transforms, uint64_t seed, float target_padding);
+  Dataset(Selection selection, uint64_t seed, float target_padding);
 
-  int64_t size() const { return std::ssize(rows_); }
-  /// One sample's, after the transforms, with channels first.
-  const Shape& input_shape() const { return input_shape_; }
-  const Shape& target_shape() const { return target_shape_; }
-  size_t sample_bytes() const {
-    return (element_count(input_shape_) + element_count(target_shape_)) * sizeof(float);
-  }
+  int64_t size() const { return std::ssize(selection_.rows); }
+  bool decodes_images() const { return selection_.source->storage() == Source::Storage::images; }
+  /// Of the first sample, after the transforms.
+  const Layout& layout() const { return layout_; }
+  std::string locate(int64_t index) const { return selection_.source->locate_input(selection_.rows[index]); }
 
-  /// Random transforms draw by `epoch`, and make their neutral choice without one.
+  /// Refuses a sample of another layout. Random transforms draw by `epoch`, and make their neutral choice
+  /// without one.
   Batch load(std::span<const uint32_t> indices, std::optional<int64_t> epoch, int threads = 1) const;
-  /// Lets `load` use a batch's memory again: faulting in new pages can take longer than a GPU's step.
+  /// Starts a new batch wherever the layout changes.
+  std::vector<Batch> load_runs(std::span<const uint32_t> indices, std::optional<int64_t> epoch,
+                               int threads = 1) const;
+  /// Lets loading use a batch's memory again: faulting in new pages can take longer than a GPU's step.
   void recycle(Batch batch) const;
 
-  /// Refuses the first bad sample in one of `parts` consecutive shares.
-  void check(const TargetRule& rule, int part, int parts) const;
+  /// Refuses the first bad sample. False if every target that counts is 0.
+  bool check(const TargetRule& rule, const Part& part) const;
+  /// Tries a few samples, so that unequal ones show before training starts.
+  void check_one_layout() const;
 
  private:
   struct Spares {
@@ -54,17 +70,15 @@ class Dataset {
     std::vector<Batch> batches;
   };
 
-  Batch take_spare() const;
+  Batch new_batch(const Layout& layout) const;
+  Sample read_untransformed(uint32_t row) const;
   Sample read(uint32_t row, std::optional<int64_t> epoch) const;
+  bool check_row(uint32_t row, const TargetRule& rule) const;
 
-  config::Place place_;
-  std::shared_ptr<const Source> source_;
-  Indices rows_;
-  std::vector<Transform> transforms_;
+  Selection selection_;
   uint64_t seed_;
   float target_padding_;
-  Shape input_shape_;
-  Shape target_shape_;
+  Layout layout_;
   std::shared_ptr<Spares> spares_ = std::make_shared<Spares>();
 };
 

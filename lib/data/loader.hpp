@@ -5,6 +5,7 @@
 
 #include "data/batching.hpp"
 #include "data/dataset.hpp"
+#include "data/mixing.hpp"
 
 namespace trainer::data {
 
@@ -19,29 +20,27 @@ struct Share {
   std::vector<Batch> batches;  ///< Micro-batches rank, rank + ranks, ...
 };
 
+/// What, beside the data set, decides the batches of an epoch.
+struct Sampling {
+  Batching batching;
+  uint64_t seed = 0;
+  bool shuffles = true;
+  Mixing mixing;
+};
+
 /// Loads one rank's share of each update in turn, from any position.
 class ShareLoader {
  public:
-  ShareLoader(const Dataset& dataset, const Batching& batching, std::optional<uint64_t> shuffle_seed,
-              Position start, int rank, int ranks, int threads = 1)
-      : dataset_(&dataset),
-        batching_(batching),
-        shuffle_seed_(shuffle_seed),
-        position_(start),
-        rank_(rank),
-        ranks_(ranks),
-        threads_(threads) {}
+  ShareLoader(const Dataset& dataset, const Sampling& sampling, Position start, const Part& rank)
+      : dataset_(&dataset), sampling_(sampling), position_(start), rank_(rank) {}
 
   Share operator()();
 
  private:
   const Dataset* dataset_;
-  Batching batching_;
-  std::optional<uint64_t> shuffle_seed_;
+  Sampling sampling_;
   Position position_;
-  int rank_;
-  int ranks_;
-  int threads_;
+  Part rank_;
   Indices order_;
 };
 

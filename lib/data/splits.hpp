@@ -5,8 +5,12 @@
 #include <string>
 
 #include "data/dataset.hpp"
+#include "data/sources/sources.hpp"
 
 namespace trainer::data {
+
+/// What the loss takes targets for. Classes may be names, and holdouts keep their proportions.
+enum class Targets { classes, values };
 
 /// The config's `data`: train, and perhaps val and test.
 class Splits {
@@ -17,29 +21,43 @@ class Splits {
   bool drop_last() const { return drop_last_; }
   Strings names() const;
   bool has(const std::string& name) const { return splits_.contains(name); }
+  bool has_masks() const { return splits_.at("train").source.has_masks; }
+  bool standardizes() const { return splits_.at("train").source.standardizes.value_or(false); }
 
-  /// `ignore_index` is given where targets are classes: it pads masks, and holdouts are then stratified.
-  std::map<std::string, Dataset> open(const Strings& names, uint64_t seed,
-                                      std::optional<int32_t> ignore_index) const;
+  /// The split that shows how the model is meant to be used: val, or else test, or else train.
+  std::string exemplar() const;
+  /// With train's standardisation first.
+  std::vector<Transform> transforms_of(const std::string& name, const Legend& legend) const;
+
+  /// The split whose source this one reads: train, for a holdout.
+  std::string owner_of(const std::string& name) const {
+    return splits_.at(name).source.open ? name : "train";
+  }
+  bool skips_unreadable(const std::string& name) const {
+    return splits_.at(owner_of(name)).source.skips_unreadable;
+  }
+  /// The setting behind that; empty if the source has none.
+  std::string skip_key(const std::string& name) const;
+  /// Empty unless the split's own source has a file for each sample.
+  Listing list(const std::string& name) const;
+
+  /// `listings` are by owner. What `legend` lacks is learned from train, if that is opened.
+  std::map<std::string, Selection> open(const Strings& names, std::map<std::string, Listing> listings,
+                                        Targets targets, Legend& legend) const;
 
  private:
   struct Split {
     config::Place place;
-    OpenSource open;  ///< Empty for a holdout.
+    SourceSettings source;  ///< Empty for a holdout.
     double holdout = 0;
     std::optional<std::pair<int64_t, int64_t>> range;
     std::vector<Transform> transforms;
   };
 
-  struct Selection {
-    std::shared_ptr<const Source> source;
-    Indices rows;
-  };
-
   static Split parse_split(const config::Section& keys, const std::string& name);
-  static Selection select(const Split& split);
+  static Selection select(const Split& split, Opening opening);
   /// Train, and the holdouts that come out of it.
-  std::map<std::string, Selection> divide_train(bool stratify) const;
+  std::map<std::string, Selection> divide(Selection train, bool stratify) const;
 
   std::map<std::string, Split> splits_;
   bool shuffle_;

@@ -32,5 +32,7 @@ void check_size(const Array& array);
 /// MNIST's format, plain or gzipped.
 Array read_idx(const Path& file);
 Array read_npy(const Path& file);
+/// What goes before the values in an npy file of fp32.
+std::string npy_header(const Shape& shape);
 
 }  // namespace trainer::formats

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/text.hpp"
 #include "formats/array.hpp"
 
 namespace trainer::formats {
@@ -11,8 +12,15 @@ struct LabelledImages {
   Array labels;
 };
 
-/// The batches of one split of CIFAR-10's or CIFAR-100's binary edition, with the fine labels of the latter.
-/// `folder` holds the .bin files, or the folder that the archive unpacks to.
-std::vector<LabelledImages> read_cifar(const Path& folder, bool test_split);
+struct Cifar {
+  std::vector<LabelledImages> batches;
+  Strings class_names;  ///< Empty if their file is missing.
+};
+
+/// One split of CIFAR-10, or of CIFAR-100 with its fine labels, in the binary or the Python edition. `folder`
+/// holds the files, or the folder that the archive unpacks to.
+Cifar read_cifar(const Path& folder, bool test_split);
+/// One file of the Python edition.
+LabelledImages read_pickled_cifar(const Path& file);
 
 }  // namespace trainer::formats

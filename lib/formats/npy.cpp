@@ -70,4 +70,15 @@ Array read_npy(const Path& file) {
   return array;
 }
 
+std::string npy_header(const Shape& shape) {
+  constexpr size_t prefix_bytes = magic.size() + 4;
+  constexpr size_t alignment = 64;
+  std::string text = "{'descr': '<f4', 'fortran_order': False, 'shape': (";
+  for (const int64_t size : shape) text += fmt::format("{},", size);
+  text += ")}";
+  text.append(alignment - 1 - (prefix_bytes + text.size()) % alignment, ' ') += '\n';
+  return std::string(magic) + '\1' + '\0' + static_cast<char>(text.size() & 0xFF) +
+         static_cast<char>(text.size() >> 8) + text;
+}
+
 }  // namespace trainer::formats

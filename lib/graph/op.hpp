@@ -11,6 +11,7 @@
 #include "graph/ops/optimizer.hpp"
 #include "graph/ops/pool.hpp"
 #include "graph/ops/shape.hpp"
+#include "graph/ops/upsample.hpp"
 
 namespace trainer::graph {
 
@@ -21,7 +22,7 @@ using Op = std::variant<
     Reshape, Transpose, Concat, SliceChannels, SumTo,
     Binary, Cast, Scale, Clamp, Activation, ActivationGrad, Dropout,
     MatMul, Conv, ConvInputGrad, ConvFilterGrad,
-    MaxPool, MaxPoolGrad, AvgPool, AvgPoolGrad,
+    MaxPool, MaxPoolGrad, AvgPool, AvgPoolGrad, Upsample, UpsampleGrad,
     Moments, BatchStatistics, StoredStatistics, Normalize, NormalizeSums, NormalizeGrad, RunningShare, BlendRunning,
     CrossEntropy, CrossEntropyGrad, DistanceLoss, DistanceLossGrad,
     JudgeUpdate, OptimizerStep, TrackAverage>;

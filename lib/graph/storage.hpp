@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -19,11 +20,6 @@ struct Variable {
   BufferId buffer = 0;
   size_t offset = 0;
   TensorType type;
-
-  /// The same place, for a smaller batch.
-  Variable with_rows(int64_t rows) const {
-    return {buffer, offset, {with_batch(rows, without_batch(type.shape)), type.dtype}};
-  }
 };
 
 /// The layout of all variables. It holds no data: a backend allocates it, filled with zeros.
@@ -45,6 +41,12 @@ class Storage {
     const size_t offset = buffers_[buffer].bytes;
     buffers_[buffer].bytes += aligned(type.bytes());
     return {buffer, offset, std::move(type)};
+  }
+
+  /// The one variable of a buffer that holds tensors of many sizes in turn. The buffer grows if need be.
+  Variable fit(BufferId buffer, TensorType type) {
+    buffers_[buffer].bytes = std::max(buffers_[buffer].bytes, aligned(type.bytes()));
+    return {buffer, 0, std::move(type)};
   }
 
   /// A whole buffer of floats as one flat tensor, padding included.

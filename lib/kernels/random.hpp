@@ -14,7 +14,15 @@
 namespace trainer::kernels {
 
 /// Stored runs depend on these numbers: add to the end only.
-enum class RandomUse : uint32_t { initial_weights, sample_order, transform, dropout, holdout, synthetic };
+enum class RandomUse : uint32_t {
+  initial_weights,
+  sample_order,
+  transform,
+  dropout,
+  holdout,
+  synthetic,
+  mixing
+};
 
 /// Names a stream of draws by what it is for, never by who draws it, so that ranks and threads cannot matter.
 struct RandomKey {

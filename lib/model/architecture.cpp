@@ -18,6 +18,10 @@ std::string parse_name(const config::Value& value) {
   return name;
 }
 
+Value resolve(const Reference& reference, const Scope& container, Value input) {
+  return reference.name == container_input ? input : reference.output_within(container);
+}
+
 /// Looks among the earlier siblings, and then outwards.
 const Trace::Call& find_shared(const Scope& container, const Reference& reference) {
   for (Strings outer = split(container.path(), '.');; outer.pop_back()) {
@@ -46,6 +50,7 @@ struct Architecture::Entry {
   config::Place place;
   std::string name;
   std::vector<Reference> inputs;
+  std::optional<Reference> size_of;
   std::optional<Reference> shares;
   std::optional<WeightsFile> weights;
   std::optional<graph::Precision> precision;
@@ -130,6 +135,7 @@ void Architecture::Entry::parse_layer(const config::Section& keys) {
   const std::string type =
       types[(implied ? keys.get("type", "sequential") : keys.require("type", {"layers"})).choice(types)];
   if (type != "sequential") {
+    if (type == "upsample" && keys.has("size_of")) size_of.emplace(keys.require("size_of"));
     layer = parse_typed_layer(type, keys);
     return;
   }
@@ -143,9 +149,7 @@ void Architecture::Entry::parse_layer(const config::Section& keys) {
 Values Architecture::Entry::gather_inputs(const Scope& container, Value input, Value previous) const {
   if (inputs.empty()) return {previous};
   Values values;
-  for (const Reference& reference : inputs) {
-    values.push_back(reference.name == container_input ? input : reference.output_within(container));
-  }
+  for (const Reference& reference : inputs) values.push_back(resolve(reference, container, input));
   return values;
 }
 
@@ -158,10 +162,11 @@ Value Architecture::Entry::apply(const Scope& container, const Scope& scope, Val
     place.refuse(fmt::format("its type is {}, but it shares a {}", layer.type, call.layer.type));
   }
   if (precision) call.layer.precision = precision;
-  const bool first_use = scope.path() == scope.tensor_prefix();
-  if (weights && first_use) scope.trace().weights_files.emplace_back(scope.tensor_prefix(), *weights);
+  if (weights) scope.start_from(*weights);
+  Values operands = values;
+  if (size_of) operands.push_back(resolve(*size_of, container, input));
   try {
-    return scope.sharing(call.tensor_prefix).call(call.layer, values);
+    return scope.sharing(call.tensor_prefix).call(call.layer, operands);
   } catch (const ShapeError& error) {
     refuse_shapes(call.layer.type, values, error.what());
   }

@@ -1,7 +1,7 @@
 #include "model/layer_table.hpp"
 
+#include "model/deeplab.hpp"
 #include "model/layers.hpp"
-#include "model/resnet.hpp"
 
 namespace trainer::model {
 namespace {
@@ -77,12 +77,49 @@ Layer without_keys(const std::string& /*type*/, const Section& /*keys*/) {
   return make();
 }
 
-template <bool bottleneck, int... blocks>
+Layer parse_upsample(const std::string& /*type*/, const Section& keys) {
+  graph::Upsample op{.bilinear = keys.get("mode", "nearest").choice({"nearest", "bilinear"}) == 1};
+  if (op.bilinear) op.align_corners = keys.get("align_corners", "false").boolean();
+  keys.require_one_of("scale_factor", "size_of");
+  if (const auto factor = keys.find("scale_factor")) {
+    constexpr config::Interval allowed{.low = 0, .high = 1024, .excludes_low = true};
+    const std::vector<config::Value> factors = factor->is_list() ? factor->items(2) : factor->items();
+    op.factor = {factors.front().number(allowed), factors.back().number(allowed)};
+  }
+  return upsample(op);
+}
+
+constexpr auto resnets = std::to_array<config::Option<ResNetOptions>>({
+    {"resnet18", {{2, 2, 2, 2}, false}},
+    {"resnet34", {{3, 4, 6, 3}, false}},
+    {"resnet50", {{3, 4, 6, 3}, true}},
+    {"resnet101", {{3, 4, 23, 3}, true}},
+});
+
+ResNetOptions parse_resnet_options(const Section& keys) {
+  ResNetOptions options = keys.require("type").choice(resnets).value;
+  options.cifar_stem = keys.get("stem", "imagenet").choice({"imagenet", "cifar"}) == 1;
+  return options;
+}
+
 Layer parse_resnet(const std::string& type, const Section& keys) {
-  return resnet(type, {.blocks = {blocks...},
-                       .bottleneck = bottleneck,
-                       .num_classes = keys.get("num_classes", "1000").integer(0),
-                       .cifar_stem = keys.get("stem", "imagenet").choice({"imagenet", "cifar"}) == 1});
+  const int64_t num_classes = keys.get("num_classes", "1000").integer(0);
+  return resnet(type, parse_resnet_options(keys), num_classes);
+}
+
+Layer parse_deeplab(const std::string& /*type*/, const Section& keys) {
+  DeepLabOptions options{.num_classes = keys.require("num_classes").integer(1)};
+  const Section backbone = keys.require("backbone").section();
+  options.backbone = parse_resnet_options(backbone);
+  options.backbone_type = backbone.require("type").text();
+  if (const auto weights = backbone.find("weights")) options.backbone_weights.emplace(*weights);
+  if (const auto classes = backbone.find("num_classes"); classes && classes->integer(0) != 0)
+    classes->refuse("a backbone has no classifier");
+  options.backbone.output_stride = keys.get("output_stride", "16").integer(1);
+  if (options.backbone.output_stride != 8 && options.backbone.output_stride != 16)
+    keys.require("output_stride").refuse("must be 8 or 16");
+  options.dropout = keys.get("dropout", "0.1").number(config::zero_to_one);
+  return deeplabv3plus(options);
 }
 
 constexpr auto table = std::to_array<config::Option<Parser>>({
@@ -104,10 +141,12 @@ constexpr auto table = std::to_array<config::Option<Parser>>({
     {"add", parse_combine<graph::Binary::Kind::add>},
     {"mul", parse_combine<graph::Binary::Kind::multiply>},
     {"concat", without_keys<concat>},
-    {"resnet18", parse_resnet<false, 2, 2, 2, 2>},
-    {"resnet34", parse_resnet<false, 3, 4, 6, 3>},
-    {"resnet50", parse_resnet<true, 3, 4, 6, 3>},
-    {"resnet101", parse_resnet<true, 3, 4, 23, 3>},
+    {"upsample", parse_upsample},
+    {"resnet18", parse_resnet},
+    {"resnet34", parse_resnet},
+    {"resnet50", parse_resnet},
+    {"resnet101", parse_resnet},
+    {"deeplabv3plus", parse_deeplab},
 });
 
 }  // namespace

@@ -55,6 +55,11 @@ Value batch_statistics(const Scope& scope, Value x, Trace::Norm& norm) {
 
 }  // namespace
 
+graph::Window centred_window(int64_t size, int64_t stride, int64_t dilation) {
+  const int64_t padding = size / 2 * dilation;
+  return {{size, size}, {stride, stride}, {padding, padding}, {dilation, dilation}};
+}
+
 Layer conv2d(const ConvOptions& options) {
   return one_input("conv2d", [options](const Scope& scope, Value x) {
     graph::require_image(x.type());
@@ -137,6 +142,23 @@ Layer global_avg_pool() {
 Layer max_pool2d(const graph::Window& window) { return one_op("max_pool2d", graph::MaxPool{window}); }
 
 Layer avg_pool2d(const graph::Window& window) { return one_op("avg_pool2d", graph::AvgPool{window}); }
+
+Layer upsample(const graph::Upsample& op) {
+  return {"upsample", [op](const Scope& /*scope*/, const Values& inputs) {
+            const bool by_factor = op.factor[0] > 0;
+            require(inputs.size() == (by_factor ? 1 : 2), "takes one input, and scale_factor or size_of");
+            graph::require_image(inputs[0].type());
+            const Shape& like = inputs.back().shape();
+            require(like.size() == 4, "size_of needs images, but that layer gives {}",
+                    shown(inputs.back().type()));
+            graph::Upsample sized = op;
+            for (size_t axis = 0; axis < 2; ++axis) {
+              sized.size[axis] = static_cast<int64_t>(static_cast<double>(like[axis + 1]) *
+                                                      (by_factor ? op.factor[axis] : 1));
+            }
+            return emit(sized, {inputs[0]});
+          }};
+}
 
 Layer dropout(double p) {
   return one_input("dropout", [p](const Scope& scope, Value x) {

@@ -12,12 +12,13 @@ constexpr auto loss_types = std::to_array<config::Option<std::optional<Distance>
     {"bce_with_logits", Distance::logistic},
 });
 
-graph::CrossEntropy parse_cross_entropy(const config::Section& keys) {
+graph::CrossEntropy parse_cross_entropy(const config::Section& keys, bool has_masks) {
   // Targets travel as floats, which hold whole numbers up to here.
   constexpr int64_t max_label = 1 << 24;
   graph::CrossEntropy op;
   op.label_smoothing = static_cast<float>(keys.get("label_smoothing", "0").number(config::zero_to_one));
-  op.ignore_index = static_cast<int32_t>(keys.get("ignore_index", "-100").integer(-max_label, max_label));
+  op.ignore_index = static_cast<int32_t>(
+      keys.get("ignore_index", has_masks ? "255" : "-100").integer(-max_label, max_label));
   if (const auto weights = keys.find("class_weights")) {
     for (const double weight : weights->numbers(config::non_negative))
       op.class_weights.push_back(static_cast<float>(weight));
@@ -35,12 +36,12 @@ std::string per_sample(const Shape& shape) { return shape.empty() ? "N" : "Nx" +
 
 }  // namespace
 
-Loss::Loss(const config::Value& value) : place_(value.place()) {
+Loss::Loss(const config::Value& value, bool has_masks) : place_(value.place()) {
   const config::Section keys = value.section();
   if (const auto distance = keys.get("type", "cross_entropy").choice(loss_types).value) {
     op_ = graph::DistanceLoss{*distance};
   } else {
-    op_ = parse_cross_entropy(keys);
+    op_ = parse_cross_entropy(keys, has_masks);
   }
   if (const auto output = keys.find("output")) output_.emplace(*output);
   if (const auto weight = keys.find("loss_weight")) weight_ = weight->number(config::non_negative);
@@ -100,10 +101,10 @@ double Loss::divisor(std::span<const float> targets) const {
   return total;
 }
 
-std::vector<Loss> parse_losses(const config::Value& value) {
+std::vector<Loss> parse_losses(const config::Value& value, bool has_masks) {
   std::vector<Loss> losses;
   for (const config::Value& item : value.items()) {
-    losses.emplace_back(item);
+    losses.emplace_back(item, has_masks);
     if (losses.back().ignore_index() != losses.front().ignore_index()) {
       item.refuse(
           "all losses share the targets, so all must be cross_entropy with one ignore_index, or none");

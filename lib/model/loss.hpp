@@ -13,7 +13,8 @@ enum class Task { classification, binary_classification, regression };
 
 class Loss {
  public:
-  explicit Loss(const config::Value& value);
+  /// Mask files mark the pixels that do not count with 255.
+  Loss(const config::Value& value, bool has_masks);
 
   Task task() const;
   double weight() const { return weight_; }
@@ -37,6 +38,6 @@ class Loss {
 };
 
 /// The config's `loss`: one, or a list that shares the targets. Metrics follow the first.
-std::vector<Loss> parse_losses(const config::Value& value);
+std::vector<Loss> parse_losses(const config::Value& value, bool has_masks);
 
 }  // namespace trainer::model

@@ -8,15 +8,21 @@ namespace {
 constexpr int64_t stem_channels = 64;
 constexpr int64_t bottleneck_expansion = 4;
 
-graph::Window square(int64_t size, int64_t stride) {
-  return {{size, size}, {stride, stride}, {size / 2, size / 2}};
-}
+/// A block's first 3x3 convolution has the stride, and reads a map of the block before's dilation.
+struct Block {
+  int64_t width = 0;
+  int64_t stride = 1;
+  int64_t first_dilation = 1;
+  int64_t dilation = 1;
+};
 
-Value conv(const Scope& s, Value x, int64_t channels, int64_t size, int64_t stride = 1) {
-  return s.call(
-      conv2d(
-          {.out_channels = channels, .window = square(size, stride), .bias = false, .kaiming_normal = true}),
-      {x});
+Value conv(const Scope& s, Value x, int64_t channels, int64_t size, int64_t stride = 1,
+           int64_t dilation = 1) {
+  return s.call(conv2d({.out_channels = channels,
+                        .window = centred_window(size, stride, dilation),
+                        .bias = false,
+                        .kaiming_normal = true}),
+                {x});
 }
 
 Value norm(const Scope& s, Value x) { return s.call(batch_norm(), {x}); }
@@ -28,50 +34,66 @@ Value shortcut(const Scope& s, Value x, int64_t channels, int64_t stride) {
   return norm(s / "1", conv(s / "0", x, channels, 1, stride));
 }
 
-Value basic_block(const Scope& s, Value x, int64_t width, int64_t stride) {
-  Value y = rectify(norm(s / "bn1", conv(s / "conv1", x, width, 3, stride)));
-  y = norm(s / "bn2", conv(s / "conv2", y, width, 3));
-  return rectify(y + shortcut(s / "downsample", x, width, stride));
+Value basic_block(const Scope& s, Value x, const Block& block) {
+  Value y =
+      rectify(norm(s / "bn1", conv(s / "conv1", x, block.width, 3, block.stride, block.first_dilation)));
+  y = norm(s / "bn2", conv(s / "conv2", y, block.width, 3, 1, block.dilation));
+  return rectify(y + shortcut(s / "downsample", x, block.width, block.stride));
 }
 
-Value bottleneck_block(const Scope& s, Value x, int64_t width, int64_t stride) {
-  Value y = rectify(norm(s / "bn1", conv(s / "conv1", x, width, 1)));
-  y = rectify(norm(s / "bn2", conv(s / "conv2", y, width, 3, stride)));
-  y = norm(s / "bn3", conv(s / "conv3", y, width * bottleneck_expansion, 1));
-  return rectify(y + shortcut(s / "downsample", x, width * bottleneck_expansion, stride));
+Value bottleneck_block(const Scope& s, Value x, const Block& block) {
+  Value y = rectify(norm(s / "bn1", conv(s / "conv1", x, block.width, 1)));
+  y = rectify(norm(s / "bn2", conv(s / "conv2", y, block.width, 3, block.stride, block.first_dilation)));
+  y = norm(s / "bn3", conv(s / "conv3", y, block.width * bottleneck_expansion, 1));
+  return rectify(y + shortcut(s / "downsample", x, block.width * bottleneck_expansion, block.stride));
 }
 
-Layer block(bool bottleneck, int64_t width, int64_t stride) {
+Layer block_layer(bool bottleneck, const Block& block) {
   return {bottleneck ? "bottleneck" : "basic_block", [=](const Scope& s, const Values& in) {
-            return (bottleneck ? bottleneck_block : basic_block)(s, in[0], width, stride);
+            return (bottleneck ? bottleneck_block : basic_block)(s, in[0], block);
           }};
 }
 
-Layer stage(const ResNetOptions& options, size_t index) {
-  return {
-      "sequential", [=](const Scope& s, const Values& in) {
-        Value x = in[0];
-        for (int i = 0; i < options.blocks[index]; ++i) {
-          const int64_t stride = i == 0 && index > 0 ? 2 : 1;
-          x = (s / std::to_string(i)).call(block(options.bottleneck, stem_channels << index, stride), {x});
-        }
-        return x;
-      }};
+Layer stage(bool bottleneck, int blocks, const Block& first) {
+  return {"sequential", [=](const Scope& s, const Values& in) {
+            const Block later{first.width, 1, first.dilation, first.dilation};
+            Value x = in[0];
+            for (int i = 0; i < blocks; ++i)
+              x = (s / std::to_string(i)).call(block_layer(bottleneck, i == 0 ? first : later), {x});
+            return x;
+          }};
+}
+
+Value features(const Scope& s, const Values& in, const ResNetOptions& options) {
+  graph::require(in.size() == 1, "takes one input, not {}", in.size());
+  const bool small = options.cifar_stem;
+  Value x = conv(s / "conv1", in[0], stem_channels, small ? 3 : 7, small ? 1 : 2);
+  x = (s / "relu").call(relu(), {norm(s / "bn1", x)});
+  if (!small) x = (s / "maxpool").call(max_pool2d(centred_window(3, 2)), {x});
+  int64_t stride_so_far = small ? 1 : 4;
+  Block first;
+  for (size_t i = 0; i < options.blocks.size(); ++i) {
+    const int64_t halving = i == 0 ? 1 : 2;
+    const bool dilates = stride_so_far * halving > options.output_stride;
+    first = {stem_channels << i, dilates ? 1 : halving, first.dilation,
+             first.dilation * (dilates ? halving : 1)};
+    stride_so_far *= first.stride;
+    x = (s / fmt::format("layer{}", i + 1)).call(stage(options.bottleneck, options.blocks[i], first), {x});
+  }
+  return x;
 }
 
 }  // namespace
 
-Layer resnet(std::string type, const ResNetOptions& options) {
-  return {std::move(type), [options](const Scope& s, const Values& in) {
-            graph::require(in.size() == 1, "takes one input, not {}", in.size());
-            const bool small = options.cifar_stem;
-            Value x = conv(s / "conv1", in[0], stem_channels, small ? 3 : 7, small ? 1 : 2);
-            x = (s / "relu").call(relu(), {norm(s / "bn1", x)});
-            if (!small) x = (s / "maxpool").call(max_pool2d(square(3, 2)), {x});
-            for (size_t i = 0; i < options.blocks.size(); ++i)
-              x = (s / fmt::format("layer{}", i + 1)).call(stage(options, i), {x});
-            x = flatten().apply(s, {(s / "avgpool").call(global_avg_pool(), {x})});
-            return options.num_classes == 0 ? x : (s / "fc").call(linear(options.num_classes), {x});
+Layer resnet_features(std::string type, const ResNetOptions& options) {
+  return {std::move(type), [options](const Scope& s, const Values& in) { return features(s, in, options); }};
+}
+
+Layer resnet(std::string type, const ResNetOptions& options, int64_t num_classes) {
+  return {std::move(type), [=](const Scope& s, const Values& in) {
+            const Value x =
+                flatten().apply(s, {(s / "avgpool").call(global_avg_pool(), {features(s, in, options)})});
+            return num_classes == 0 ? x : (s / "fc").call(linear(num_classes), {x});
           }};
 }
 

@@ -9,11 +9,13 @@ namespace trainer::model {
 struct ResNetOptions {
   std::array<int, 4> blocks{};
   bool bottleneck = false;
-  int64_t num_classes = 0;  ///< 0 leaves the pooled features.
   bool cifar_stem = false;
+  int64_t output_stride = 32;  ///< Stages that would go past it dilate instead.
 };
 
-/// torchvision's network, with its tensor names.
-Layer resnet(std::string type, const ResNetOptions& options);
+/// torchvision's network, with its tensor names. No classes leave the pooled features.
+Layer resnet(std::string type, const ResNetOptions& options, int64_t num_classes);
+/// The same, up to its last stage.
+Layer resnet_features(std::string type, const ResNetOptions& options);
 
 }  // namespace trainer::model

@@ -47,6 +47,10 @@ Value Scope::call(const Layer& layer, const Values& inputs) const {
   return output;
 }
 
+void Scope::start_from(const WeightsFile& weights) const {
+  if (path_ == tensor_prefix_) trace_->weights_files.emplace_back(tensor_prefix_, weights);
+}
+
 const Tensor& Scope::declare(const std::string& name, Role role, const TensorType& type,
                              Initializer initializer) const {
   return trace_->tensors.declare(dotted(tensor_prefix_, name), role, type, initializer);

@@ -90,6 +90,9 @@ class Scope {
   /// Applies a layer here, and records it for `inputs`, `shares` and the dry run.
   Value call(const Layer& layer, const Values& inputs) const;
 
+  /// Gives the layer here a file to start from, unless it is another's tensors that it uses.
+  void start_from(const WeightsFile& weights) const;
+
   const Tensor& declare(const std::string& name, Role role, const TensorType& type,
                         Initializer initializer) const;
   Value parameter(const std::string& name, Role role, const Shape& shape, Initializer initializer) const;

@@ -12,12 +12,24 @@ bool is_checkpoint(const formats::SafetensorsFile& file) {
   return file.metadata().contains("format_version") && file.metadata().contains("checksum");
 }
 
-Strings names_under(const formats::SafetensorsFile& file, const std::string& prefix) {
-  Strings names;
-  for (const auto& [name, entry] : file.entries()) {
-    if (name.starts_with(prefix)) names.push_back(name.substr(prefix.size()));
+formats::StoredTensors under(const std::string& prefix, const formats::StoredTensors& tensors) {
+  formats::StoredTensors found;
+  for (const auto& [name, tensor] : tensors) {
+    if (name.starts_with(prefix)) found[name.substr(prefix.size())] = tensor;
   }
-  return names;
+  return found;
+}
+
+formats::StoredTensors read_safetensors(const Path& path, const std::string& prefix) {
+  const auto file = std::make_shared<const formats::SafetensorsFile>(path);
+  formats::StoredTensors tensors;
+  for (const auto& entry : file->entries())
+    tensors[entry.first] = {entry.second.shape,
+                            [file, name = entry.first](DType dtype) { return file->read(name, dtype); }};
+  if (!is_checkpoint(*file)) return under(prefix, tensors);
+  if (!file->checksum_matches()) refuse("{} is damaged: its checksum does not match", path.string());
+  const formats::StoredTensors of_model = under(std::string(checkpoint_prefix) + prefix, tensors);
+  return of_model.empty() && prefix.starts_with(checkpoint_prefix) ? under(prefix, tensors) : of_model;
 }
 
 std::string hint_at_prefix(const std::string& wanted, const Strings& offered) {
@@ -49,13 +61,9 @@ WeightsFile::WeightsFile(const config::Value& value) : place_(value.place()) {
 
 void WeightsFile::read_into(formats::NamedTensors& values, const Tensors& tensors,
                             const std::string& layer_prefix) const {
-  const formats::SafetensorsFile file = open();
-  std::string prefix = prefix_;
-  if (is_checkpoint(file) && (!prefix.starts_with(checkpoint_prefix) ||
-                              !names_under(file, std::string(checkpoint_prefix) + prefix).empty())) {
-    prefix.insert(0, checkpoint_prefix);
-  }
-  Strings unused = names_under(file, prefix);
+  const formats::StoredTensors file = open();
+  Strings unused;
+  for (const auto& [name, tensor] : file) unused.push_back(name);
   Strings all_names = unused;
   Strings missing;
   const std::string own_prefix = layer_prefix.empty() ? "" : layer_prefix + ".";
@@ -63,8 +71,8 @@ void WeightsFile::read_into(formats::NamedTensors& values, const Tensors& tensor
     if (!tensor.name.starts_with(own_prefix)) continue;
     const std::string name = all_names.emplace_back(tensor.name.substr(own_prefix.size()));
     if (skips(name)) continue;
-    const auto entry = file.entries().find(prefix + name);
-    if (entry == file.entries().end()) {
+    const auto entry = file.find(name);
+    if (entry == file.end()) {
       // Older files have no counter, and PyTorch accepts them too.
       if (!name.ends_with("num_batches_tracked")) missing.push_back(name);
       continue;
@@ -74,7 +82,7 @@ void WeightsFile::read_into(formats::NamedTensors& values, const Tensors& tensor
                                 name, to_string(entry->second.shape), path_.string(),
                                 to_string(tensor.shape())));
     }
-    const HostTensor& value = values[tensor.name] = file.read(entry->first, tensor.variable.type.dtype);
+    const HostTensor& value = values[tensor.name] = entry->second.read(tensor.variable.type.dtype);
     if (!all_finite(value))
       place_.refuse(fmt::format("{} in {} holds NaN or infinity", name, path_.string()));
     std::erase(unused, name);
@@ -88,12 +96,14 @@ void WeightsFile::read_into(formats::NamedTensors& values, const Tensors& tensor
     log::warning("{}: unused in {}: {}", place_.to_string(), path_.string(), join_some(unused));
 }
 
-formats::SafetensorsFile WeightsFile::open() const {
+formats::StoredTensors WeightsFile::open() const {
   try {
-    formats::SafetensorsFile file(path_);
-    if (is_checkpoint(file) && !file.checksum_matches())
-      refuse("{} is damaged: its checksum does not match", path_.string());
-    return file;
+    const Bytes bytes = map_file(path_);
+    // A safetensors file starts with a length, which could be any bytes.
+    constexpr size_t header_start = 8;
+    if (bytes.view.find('{', header_start) == header_start) return read_safetensors(path_, prefix_);
+    if (formats::is_torch_file(bytes.view)) return under(prefix_, formats::read_torch_file(path_));
+    refuse("{} is not a safetensors file, nor one that torch.save wrote", path_.string());
   } catch (const InputError& error) {
     place_.refuse(error.what());
   }

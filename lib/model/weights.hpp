@@ -2,6 +2,7 @@
 
 #include "config/reader.hpp"
 #include "formats/safetensors.hpp"
+#include "formats/torch_file.hpp"
 #include "model/tensors.hpp"
 
 namespace trainer::model {
@@ -27,7 +28,8 @@ class WeightsFile {
     config::Place place;
   };
 
-  formats::SafetensorsFile open() const;
+  /// The tensors under the prefix, without it.
+  formats::StoredTensors open() const;
   bool skips(const std::string& name) const;
   void check_skips(const Strings& names) const;
 

@@ -26,8 +26,8 @@ class Backend {
   virtual std::string description() const = 0;
   /// False if it only imitates that precision's rounding.
   virtual bool is_fast_in(graph::Precision precision) const = 0;
-  /// How many threads it leaves for loading data.
-  virtual int loader_threads() const = 0;
+  /// How many threads it leaves for loading data, which has more to do if it `decodes` images.
+  virtual int loader_threads(bool decodes) const = 0;
   /// The bytes that this rank may take on a device with memory of its own.
   virtual std::optional<size_t> device_memory() const = 0;
 
@@ -40,7 +40,8 @@ class Backend {
     profile_ ? profile_->time(profile_->entry({phase, name}), work) : work();
   }
 
-  /// Reserves all variables, as zeros. Call it once, before anything below.
+  /// Reserves all variables, as zeros. Call it before anything below, and again when buffers
+  /// have grown; those lose their content.
   virtual void allocate(const graph::Storage& storage) = 0;
   virtual std::unique_ptr<Program> lower(const Plan& plan) = 0;
   /// What to allow for the programs so far, beside the variables and the arena.

@@ -50,6 +50,11 @@ Checkpoint Checkpoint::open(const Path& path) {
       lineage.first_ranks < 1) {
     throw DamagedCheckpoint(fmt::format("{} is damaged: its progress cannot be read", path.string()));
   }
+  const auto legend = data::Legend::from_metadata(file.metadata());
+  if (!legend)
+    throw DamagedCheckpoint(
+        fmt::format("{} is damaged: its class names or columns cannot be read", path.string()));
+  lineage.legend = *legend;
   return {std::move(file), std::move(lineage), *progress};
 }
 
@@ -64,12 +69,13 @@ std::optional<int64_t> Checkpoint::peek_step(const Path& path) {
 
 void Checkpoint::write(const Path& path, const formats::NamedTensors& tensors, const Lineage& lineage,
                        const Progress& progress) {
-  formats::write_safetensors(path, tensors,
-                             {{"format_version", std::to_string(checkpoint_format_version)},
-                              {"config", lineage.config},
-                              {"first_config", lineage.first_config},
-                              {"first_ranks", std::to_string(lineage.first_ranks)},
-                              {"progress", to_json(progress)}});
+  formats::Metadata metadata{{"format_version", std::to_string(checkpoint_format_version)},
+                             {"config", lineage.config},
+                             {"first_config", lineage.first_config},
+                             {"first_ranks", std::to_string(lineage.first_ranks)},
+                             {"progress", to_json(progress)}};
+  metadata.merge(lineage.legend.to_metadata());
+  formats::write_safetensors(path, tensors, std::move(metadata));
 }
 
 std::string describe(const Checkpoint& checkpoint) {
@@ -88,6 +94,9 @@ std::string describe(const Checkpoint& checkpoint) {
     facts.push_back({"best", fmt::format("{} at step {}", format_figures({{best->monitor, best->value}}),
                                          best->row.step)});
   }
+  const data::Legend& legend = checkpoint.lineage.legend;
+  if (!legend.classes.empty()) facts.push_back({"classes", join_some(legend.classes)});
+  if (!legend.features.empty()) facts.push_back({"features", join_some(legend.features)});
   std::vector<Strings> tensors{{"tensor", "type", "shape"}};
   for (const auto& [name, tensor] : checkpoint.file.entries())
     tensors.push_back({name, tensor.dtype, to_string(tensor.shape)});

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/error.hpp"
+#include "data/legend.hpp"
 #include "formats/safetensors.hpp"
 #include "train/records.hpp"
 
@@ -10,11 +11,12 @@ namespace trainer::train {
 
 inline constexpr int checkpoint_format_version = 1;
 
-/// The configs that a run carries along, as resolved YAML.
+/// What a run carries along from launch to launch. Configs are resolved YAML.
 struct Lineage {
   std::string config;
   std::string first_config;  ///< As the run was first launched, for `--resume auto`.
   int first_ranks = 1;       ///< What `gradient_accumulation` was multiplied by then.
+  data::Legend legend;
 };
 
 /// A file that an older checkpoint could stand in for.

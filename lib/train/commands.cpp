@@ -5,6 +5,7 @@
 #include "train/loop.hpp"
 #include "train/overview.hpp"
 #include "train/state.hpp"
+#include "train/trained.hpp"
 
 namespace trainer::train {
 namespace {
@@ -61,7 +62,8 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
   const Progress progress = share_progress(checkpoint, world);
   const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
   if (request.profile) backend->start_profile();
-  Job job(settings, settings.data.names(), true, world, *backend);
+  Job job(settings, settings.data.names(), true,
+          share_legend(launch ? &launch->lineage().legend : nullptr, world), world, *backend);
   std::optional<Course> course;
   world.together([&] { course.emplace(job, progress, ranks).since_launch = since_launch; });
 
@@ -80,33 +82,29 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
 
   share_model(job.network, world);
   if (progress.step > 0) share_optimizer(job.network, job.stepper->optimizer(), world);
-  Recorder recorder(job, *course, world, directory, launch ? launch->lineage() : Lineage());
+  Lineage lineage = launch ? launch->lineage() : Lineage();
+  lineage.legend = job.legend;
+  Recorder recorder(job, *course, world, directory, std::move(lineage));
   return run_loop(job, *course, progress, recorder, world);
 }
 
 void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeBackend& make_backend) {
-  std::optional<Checkpoint> checkpoint;
-  std::optional<Configured> configured;
+  const Trained trained(request, world);
+  const data::Splits& splits = trained.settings().data;
   world.on_first([&] {
-    checkpoint = find_checkpoint(request.checkpoint);
-    configured = configure_from(*checkpoint, request.overrides, world.size());
-    const data::Splits& splits = configured->settings.data;
     if (!splits.has(request.split))
       refuse("the run has no data.{}; --split can be {}", request.split, join(splits.names(), " or "));
   });
-  const Settings settings = share_settings(configured ? &*configured : nullptr, world);
-  const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
-  Job job(settings, {request.split}, false, world, *backend);
-  world.on_first([&] {
-    restore_model(job.network, checkpoint->file);
-    if (!request.no_ema) restore_average_as_model(job.network, checkpoint->file);
-  });
-  share_model(job.network, world);
+  const std::unique_ptr<runtime::Backend> backend = make_backend(trained.settings().device, world);
+  Job job(trained.settings(), {request.split}, false, trained.legend(), world, *backend);
+  trained.load_into(job.network);
 
   Evaluation evaluation = job.evaluators.at(request.split).run(true).value();
   world.on_first([&] {
-    evaluation.row.step = checkpoint->progress.step;
-    evaluation.row.epoch = checkpoint->progress.epoch();
+    evaluation.row.step = trained.checkpoint().progress.step;
+    evaluation.row.epoch = trained.checkpoint().progress.epoch();
+    for (size_t i = 0; i < std::min(evaluation.classes.size(), job.legend.classes.size()); ++i)
+      evaluation.classes[i].name = job.legend.classes[i];
     log::result(to_json(evaluation) + "\n");
   });
 }

@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "comm/communicator.hpp"
+#include "formats/csv_numbers.hpp"
 #include "runtime/backend.hpp"
 
 /// What the command line can ask for. Those that take the ranks are collective, and print from the first.
@@ -32,15 +33,32 @@ struct TrainRequest {
   bool only_shows() const { return dry_run || print_config; }
 };
 
-struct EvalRequest {
+/// What the commands that use a trained model have in common.
+struct UseRequest {
   Path checkpoint;
   Strings overrides;
-  std::string split = "val";
   bool no_ema = false;
+};
+
+struct EvalRequest : UseRequest {
+  std::string split = "val";
+};
+
+struct PredictRequest : UseRequest {
+  std::vector<Path> inputs;
+  Path output;
+  std::optional<formats::Decimal> decimal;
+};
+
+struct ExportRequest : UseRequest {
+  Path output;
+  Shape size;  ///< Of ONNX's images: none, one side, or height and width.
 };
 
 ExitStatus train(const TrainRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
 void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
+void predict(const PredictRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
+void export_model(const ExportRequest& request);
 void inspect(const Path& checkpoint);
 
 }  // namespace trainer::train

@@ -1,12 +1,59 @@
 #include "train/job.hpp"
 
-namespace trainer::train {
+#include "base/log.hpp"
 
-Job::Job(const Settings& settings, const Strings& splits, bool trains, comm::Communicator& world,
-         runtime::Backend& backend)
-    : network(settings, backend) {
+namespace trainer::train {
+namespace {
+
+void check_class_count(const data::Legend& legend, const data::TargetRule& rule, const Settings& settings) {
+  const int64_t classes = std::ssize(legend.classes);
+  if (classes > 2 && settings.losses[0].task() == model::Task::binary_classification) {
+    settings.model.place().refuse(
+        fmt::format("bce_with_logits tells two classes apart, but data.train has {}; use cross_entropy",
+                    join_some(legend.classes)));
+  }
+  if (classes == 0 || rule.classes == 0 || classes == rule.classes) return;
+  const std::string mismatch =
+      fmt::format("the model has {} outputs, but data.train has {}: {}", rule.classes,
+                  count_of(classes, "class"), join_some(legend.classes));
+  if (classes > rule.classes) settings.model.place().refuse(mismatch);
+  log::warning("{}", mismatch);
+}
+
+void check_for_training(const Job& job) {
+  const Settings& settings = job.settings();
+  const data::Dataset& train = job.datasets.at("train");
+  check_class_count(job.legend, job.stepper->survey().target_rule, settings);
+  if (settings.train.mixing.cutmix_alpha > 0 && train.layout().input.size() != 3) {
+    settings.train.place.refuse(
+        fmt::format("cutmix_alpha needs CxHxW images, but samples are {}", to_string(train.layout().input)));
+  }
+  train.check_one_layout();
+}
+
+void check_targets(const Job& job, const std::string& split, comm::Communicator& world) {
+  const bool is_evaluated = job.evaluators.contains(split);
+  const data::TargetRule& rule =
+      is_evaluated ? job.evaluators.at(split).inference.target_rule() : job.stepper->survey().target_rule;
+  int64_t ranks_with_foreground = 0;
   world.together([&] {
-    datasets = settings.data.open(splits, settings.seed, settings.losses[0].ignore_index());
+    const data::Part part{world.rank(), world.size(), job.network.backend.loader_threads(true)};
+    ranks_with_foreground = job.datasets.at(split).check(rule, part) ? 1 : 0;
+  });
+  world.sum(std::span(&ranks_with_foreground, 1));
+  if (ranks_with_foreground > 0 || !job.settings().data.has_masks() || !rule.ignore_index) return;
+  log::warning("the masks of data.{} hold no class but 0, since {} is ignored; a foreground must be 1", split,
+               *rule.ignore_index);
+}
+
+}  // namespace
+
+Job::Job(const Settings& settings, const Strings& splits, bool trains, data::Legend stored_legend,
+         comm::Communicator& world, runtime::Backend& backend)
+    : legend(std::move(stored_legend)),
+      datasets(open_datasets(settings, splits, legend, world, backend.loader_threads(true))),
+      network(settings, backend) {
+  world.together([&] {
     for (const std::string& split : splits) {
       if (trains && split == "train") {
         stepper.emplace(network, datasets.at(split), world);
@@ -20,14 +67,13 @@ Job::Job(const Settings& settings, const Strings& splits, bool trains, comm::Com
   // Checked before lowering too, which could take long over sizes that can never fit.
   plan_memory(*this, world);
   world.together([&] {
-    for (const std::string& split : splits) {
-      const bool evaluated = evaluators.contains(split);
-      datasets.at(split).check(evaluated ? evaluators.at(split).target_rule() : stepper->survey().target_rule,
-                               world.rank(), world.size());
-    }
+    if (stepper) check_for_training(*this);
+  });
+  for (const std::string& split : splits) check_targets(*this, split, world);
+  world.together([&] {
     backend.allocate(network.storage);
     if (stepper) stepper->prepare();
-    for (auto& [split, evaluator] : evaluators) evaluator.prepare();
+    for (auto& [split, evaluator] : evaluators) evaluator.inference.prepare();
   });
   memory = plan_memory(*this, world);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "train/datasets.hpp"
 #include "train/evaluator.hpp"
 #include "train/memory_plan.hpp"
 #include "train/stepper.hpp"
@@ -10,12 +11,13 @@ namespace trainer::train {
 class Job {
  public:
   /// Collective. Every one of `splits` gets an evaluator, except train when `trains`.
-  Job(const Settings& settings, const Strings& splits, bool trains, comm::Communicator& world,
-      runtime::Backend& backend);
+  Job(const Settings& settings, const Strings& splits, bool trains, data::Legend stored_legend,
+      comm::Communicator& world, runtime::Backend& backend);
 
   const Settings& settings() const { return network.settings; }
 
-  std::map<std::string, data::Dataset> datasets;
+  data::Legend legend;
+  Datasets datasets;
   Network network;
   std::optional<Stepper> stepper;
   std::map<std::string, Evaluator> evaluators;

@@ -61,6 +61,14 @@ Strings allowed_changes(const config::Node& stored, const config::Node& now) {
   return overrides;
 }
 
+/// The resolved config has its input paths absolute.
+bool names_file(const config::Node& node, const Path& file) {
+  std::error_code missing;
+  return (node.text.starts_with('/') && fs::equivalent(node.text, file, missing)) ||
+         std::any_of(node.children.begin(), node.children.end(),
+                     [&](const config::Node& child) { return names_file(child, file); });
+}
+
 bool sets_output_dir(const Strings& overrides) {
   return std::any_of(overrides.begin(), overrides.end(), [](const std::string& assignment) {
     return trim(split(assignment, '=')[0]) == "output_dir";
@@ -68,6 +76,11 @@ bool sets_output_dir(const Strings& overrides) {
 }
 
 }  // namespace
+
+void Configured::refuse_replacing_input(const Path& output) const {
+  if (fs::is_regular_file(output) && names_file(tree, output))
+    refuse("--output {} is one of the run's own inputs, and will not be replaced", output.string());
+}
 
 Configured configure_from(const Checkpoint& checkpoint, const Strings& overrides, int ranks) {
   const std::string name = checkpoint.file.path().string();

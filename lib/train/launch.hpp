@@ -15,6 +15,9 @@ struct Configured {
 
   Configured(config::Node unresolved, int ranks)
       : tree(std::move(unresolved)), settings(parse_settings(tree, ranks)) {}
+
+  /// Refuses an --output that the config reads: a table, say, or pretrained weights.
+  void refuse_replacing_input(const Path& output) const;
 };
 
 /// A checkpoint's settings with `overrides` on top. Refuses a change that its tensors cannot follow.

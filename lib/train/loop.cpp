@@ -29,12 +29,16 @@ class Loop {
   }
 
   ExitStatus run() {
-    const auto shuffle_seed = settings_.data.shuffle() ? std::optional(settings_.seed) : std::nullopt;
+    const data::Dataset& train = job_.datasets.at("train");
     data::Prefetcher<data::Share> shares(
         course_.total_steps - progress_.step,
-        data::ShareLoader(job_.datasets.at("train"), course_.batching, shuffle_seed, course_.start,
-                          world_.rank(), world_.size(), job_.network.backend.loader_threads()));
+        data::ShareLoader(
+            train, {course_.batching, settings_.seed, settings_.data.shuffle(), settings_.train.mixing},
+            course_.start,
+            {world_.rank(), world_.size(), job_.network.backend.loader_threads(train.decodes_images())}));
     if (!is_complete()) take_next(shares);
+    seconds_waited_ = 0;
+    world_.together([this] { throw_data_failure(); });
 
     while (progress_.validation_pending || !is_complete()) {
       if (!progress_.validation_pending && !update(shares)) return diverge("the loss or its gradient is");
@@ -65,7 +69,7 @@ class Loop {
     const std::optional<Row> test = has_test ? evaluate("test") : std::nullopt;
     const bool is_stopped = has_test && !test;
     recorder_.finish(is_stopped ? "stopped" : "finished", progress_, test);
-    return is_stopped ? ExitStatus::stopped : ExitStatus::finished;
+    return is_stopped ? stop_status_ : ExitStatus::finished;
   }
 
   bool is_complete() const {
@@ -78,15 +82,36 @@ class Loop {
     // Every launch gets somewhere, however short its time.
     const bool out_of_time =
         has_updated_ && course_.since_launch.seconds() >= settings_.train.max_seconds.value_or(INFINITY);
-    std::array<int64_t, 4> news{comm::stop_is_requested(), out_of_time, recorder_.save_is_overdue(),
-                                recorder_.save_has_failed()};
+    constexpr double ticks_per_second = 1e6;
+    std::array<int64_t, 6> news{
+        comm::stop_is_requested(),   out_of_time,
+        recorder_.save_is_overdue(), recorder_.save_has_failed(),
+        data_failure_ != nullptr,    std::llround(std::exchange(seconds_waited_, 0) * ticks_per_second)};
     world_.sum(std::span<int64_t>(news));
-    const auto [signalled, timed_out, overdue, save_failed] = news;
+    const auto [signalled, timed_out, overdue, save_failed, data_failed, ticks_waited] = news;
+    recorder_.record_wait(static_cast<double>(ticks_waited) / ticks_per_second / world_.size());
     if (save_failed > 0) recorder_.finish_saving();
     save_is_due_ |= overdue > 0;
+    if (data_failed > 0) return !has_good_data([this] { world_.together([this] { throw_data_failure(); }); });
     if (signalled + timed_out > 0)
       log::info("{}; saving", signalled > 0 ? "a signal asks the run to stop" : "train.max_time is up");
     return signalled + timed_out > 0;
+  }
+
+  void throw_data_failure() const {
+    if (data_failure_) std::rethrow_exception(data_failure_);
+  }
+
+  /// Runs collective work. Bad data does the model no harm, so the run then stops as for a signal, and saves.
+  bool has_good_data(const std::function<void()>& work) {
+    try {
+      work();
+      return true;
+    } catch (const comm::SharedFailure& failure) {
+      if (failure.status() != ExitStatus::bad_input) throw;
+      stop_status_ = failure.status();
+      return false;
+    }
   }
 
   /// False if the state is not finite.
@@ -100,11 +125,18 @@ class Loop {
   ExitStatus stop() {
     if (!recorder_.save(progress_, false)) return diverge("the model's state is");
     recorder_.finish("stopped", progress_, std::nullopt);
-    return ExitStatus::stopped;
+    return stop_status_;
   }
 
   void take_next(data::Prefetcher<data::Share>& shares) {
-    job_.network.backend.time("data", "wait", [&] { next_ = shares.next(); });
+    const Stopwatch wait;
+    try {
+      job_.network.backend.time("data", "wait", [&] { next_ = shares.next(); });
+    } catch (const InputError&) {
+      data_failure_ = std::current_exception();
+      return;
+    }
+    seconds_waited_ += wait.seconds();
     job_.network.backend.time("data", "copy", [&] { job_.stepper->preload(next_); });
   }
 
@@ -150,7 +182,8 @@ class Loop {
 
   /// Nothing if the run is to stop first.
   std::optional<Row> evaluate(const std::string& split) {
-    auto evaluation = job_.evaluators.at(split).run(false, [this] { return confer(); });
+    std::optional<Evaluation> evaluation;
+    has_good_data([&] { evaluation = job_.evaluators.at(split).run(false, [this] { return confer(); }); });
     if (!evaluation) return std::nullopt;
     evaluation->row.step = progress_.step;
     evaluation->row.epoch = progress_.epoch();
@@ -221,6 +254,9 @@ class Loop {
   const Course& course_;
   Progress progress_;
   data::Share next_;
+  std::exception_ptr data_failure_;  ///< Why there is no `next_`.
+  double seconds_waited_ = 0;
+  ExitStatus stop_status_ = ExitStatus::stopped;
   bool has_updated_ = false;
   bool save_is_due_ = false;
   Recorder& recorder_;

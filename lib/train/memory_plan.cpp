@@ -15,7 +15,7 @@ void add_training_on_host(const Job& job, const comm::Communicator& world, Budge
   const data::Dataset& train = job.datasets.at("train");
   const int64_t share =
       std::min(train.size(), ceil_div(update.micro_batches, world.size()) * update.batch_size);
-  host.add("batches", 2 * share * train.sample_bytes());
+  host.add("batches", 2 * share * train.layout().sample_bytes());
   if (!world.is_first()) return;
   for (const model::Tensor& tensor : job.network.tensors.all())
     host.add("checkpoint copy", (job.network.average ? 2 : 1) * tensor.variable.type.bytes());
@@ -34,13 +34,13 @@ MemoryPlan plan_with(const Job& job, const comm::Communicator& world, int64_t mo
   size_t arena = 0;
   const auto add_user = [&](const auto& user) {
     const int64_t rows = std::min(most_rows, user.feed().largest_batch());
-    const size_t bytes = rows * user.feed().dataset().sample_bytes();
+    const size_t bytes = rows * user.feed().dataset().layout().sample_bytes();
     device.add("batches", separate ? 2 * bytes : bytes);
     if (separate) plan.host.add("batches", 2 * bytes);
     arena = std::max(arena, user.arena_bytes(rows));
   };
   if (job.stepper) add_user(*job.stepper);
-  for (const auto& [split, evaluator] : job.evaluators) add_user(evaluator);
+  for (const auto& [split, evaluator] : job.evaluators) add_user(evaluator.inference);
   device.add("activations", arena);
   device.add("workspace", job.network.backend.workspace_bytes());
   if (job.stepper) add_training_on_host(job, world, plan.host);

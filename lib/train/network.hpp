@@ -19,38 +19,7 @@ struct Network {
   graph::Storage storage;
   model::Tensors tensors{storage};
   std::optional<optim::MovingAverage> average;  ///< While training with one; evaluation then reads it.
-  graph::BufferId batches = storage.add_buffer("batches", true);
-  graph::BufferId exchange =
-      storage.add_buffer("batches");  ///< The rest of what goes in and out at each step.
-};
-
-/// The model and its losses on one batch.
-struct Forward {
-  model::Trace trace;
-  graph::Values outputs;  ///< What each loss judges.
-  graph::Values loss_sums;
-};
-
-/// Brings one data set's batches to the model.
-class Feed {
- public:
-  Feed(Network& network, const data::Dataset& dataset, int64_t batch_size);
-
-  const data::Dataset& dataset() const { return dataset_; }
-  int64_t largest_batch() const { return inputs_.type.shape[0]; }
-
-  Forward forward(graph::Graph& graph, int64_t batch_size, model::Mode mode) const;
-  void write(const data::Batch& batch);
-
-  /// What the losses ask of the targets, given the outputs that they judge.
-  data::TargetRule target_rule(const graph::Values& outputs) const;
-
- private:
-  Network& network_;
-  const data::Dataset& dataset_;
-  graph::Variable inputs_;
-  graph::Variable targets_;
-  std::vector<int32_t> classes_;
+  graph::BufferId exchange = storage.add_buffer("batches");  ///< The numbers that go in and out at each step.
 };
 
 /// Programs by what sets them apart, each lowered when it is first needed.

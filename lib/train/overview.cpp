@@ -22,12 +22,16 @@ Strings overview(const Job& job, const Course& course) {
   Strings splits;
   for (const std::string& split : job.settings().data.names()) {
     const data::Dataset& dataset = job.datasets.at(split);
-    splits.push_back(fmt::format("{} {} of {}", split, dataset.size(), to_string(dataset.input_shape())));
+    splits.push_back(fmt::format("{} {} of {}", split, dataset.size(), to_string(dataset.layout().input)));
   }
   Strings lines{"device: " + job.network.backend.description(),
                 fmt::format("model: {}, {} trained", count_of(count_values(survey.parameters), "parameter"),
                             count_values(survey.trained())),
                 "data: " + join(splits)};
+  for (const auto& [heading, names] :
+       {std::pair{"classes", &job.legend.classes}, {"features", &job.legend.features}}) {
+    if (!names->empty()) lines.push_back(fmt::format("{}: {}", heading, join_some(*names)));
+  }
   for (const graph::Precision precision : survey.precisions) {
     if (job.network.backend.is_fast_in(precision)) continue;
     lines.push_back(

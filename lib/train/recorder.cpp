@@ -18,12 +18,15 @@ void Recorder::record_update(Row row, double seconds) {
   row.samples_per_second = static_cast<double>(row.samples) / seconds;
   directory_->append(row);
 
+  constexpr double notable_share = 0.1;
+  const double waiting = std::min(1.0, std::exchange(wait_since_line_, 0) / seconds_since_line_);
   const double speed =
       static_cast<double>(std::exchange(samples_since_line_, 0)) / std::exchange(seconds_since_line_, 0);
   const double seconds_left = since_start_.seconds() / static_cast<double>(updates_since_start_) *
                               static_cast<double>(course_.total_steps - row.step);
-  log::info("epoch {}  step {}/{}  {}  {:.0f} samples/s  {} left{}", row.epoch, row.step, course_.total_steps,
-            format_figures(row.figures), speed, format_duration(seconds_left),
+  log::info("epoch {}  step {}/{}  {}  {:.0f} samples/s  {} left{}{}", row.epoch, row.step,
+            course_.total_steps, format_figures(row.figures), speed, format_duration(seconds_left),
+            waiting > notable_share ? fmt::format("  waiting for data {:.0f}%", 100 * waiting) : "",
             row.skipped ? "  skipped" : "");
 }
 

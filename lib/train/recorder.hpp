@@ -19,6 +19,8 @@ class Recorder {
 
   /// `seconds` is how long the update took. Its row is written if it is due, or out of the ordinary.
   void record_update(Row row, double seconds);
+  /// How long the ranks waited for data, on average.
+  void record_wait(double seconds) { wait_since_line_ += seconds; }
   void record_evaluation(const Row& row);
 
   /// Whether `checkpoint.every_minutes` have passed, on the rank that saves.
@@ -45,6 +47,7 @@ class Recorder {
   int64_t updates_since_start_ = 0;
   int64_t samples_since_line_ = 0;
   double seconds_since_line_ = 0;
+  double wait_since_line_ = 0;
   std::atomic<bool> save_failed_ = false;
   std::future<void> saving_;  ///< Last, so that it ends before what it uses.
 };

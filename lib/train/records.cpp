@@ -116,7 +116,9 @@ std::string to_json(const Row& row) { return encode(row).dump(); }
 std::string to_json(const Evaluation& evaluation) {
   Json json = encode(evaluation.row);
   for (size_t index = 0; index < evaluation.classes.size(); ++index) {
-    Json entry{{"class", index}, {"support", evaluation.classes[index].support}};
+    Json entry{{"class", index}};
+    if (!evaluation.classes[index].name.empty()) entry["name"] = evaluation.classes[index].name;
+    entry["support"] = evaluation.classes[index].support;
     add(entry, evaluation.classes[index].figures);
     json["per_class"].push_back(std::move(entry));
   }

@@ -60,6 +60,7 @@ struct Progress {
 struct ClassFigures {
   int64_t support = 0;
   Figures figures;
+  std::string name;  ///< Empty where the data has none.
 };
 
 struct Evaluation {

@@ -74,6 +74,10 @@ UpdateSettings parse_update(const Section& keys, int ranks) {
   if (settings.reproducible && settings.sync_batch_norm)
     reproducible.refuse(
         "cannot hold with train.sync_batch_norm, whose statistics depend on the number of ranks");
+  if (const auto alpha = keys.find("mixup_alpha"))
+    settings.mixing.mixup_alpha = alpha->number(config::non_negative);
+  if (const auto alpha = keys.find("cutmix_alpha"))
+    settings.mixing.cutmix_alpha = alpha->number(config::non_negative);
   if (const auto decay = keys.find("ema_decay")) settings.ema_decay = decay->number(config::below_one);
   if (const auto time = keys.find("max_time")) settings.max_seconds = time->seconds();
   if (const auto stopping = keys.find("early_stopping"))
@@ -121,7 +125,8 @@ config::Layers new_layers() {
                                           {"schedule", "min_factor", "min_lr"},
                                           {"", "lr", "lr_mult"},
                                           {"", "frozen", "frozen_epochs"},
-                                          {"", "classes", "target_shape"}},
+                                          {"", "classes", "target_shape"},
+                                          {"", "scale_factor", "size_of"}},
                          .implied_types = {{"layers", "sequential"}, {"holdout", "holdout"}}});
 }
 
@@ -134,18 +139,20 @@ Settings parse_settings(config::Node& tree, int ranks) {
   data::Splits data(root.require("data").section());
   const optim::Settings optimizer(root.require("optimizer").section());
   const UpdateSettings update = parse_update(root.require("train").section(), ranks);
+  const bool has_masks = data.has_masks();
   Settings settings{.seed = static_cast<uint64_t>(root.get("seed", "0").integer(0, INT64_MAX)),
                     .device = parse_device(root, update.reproducible),
                     .output_dir = root.require("output_dir").path(),
                     .model = std::move(model),
                     .data = std::move(data),
-                    .losses = model::parse_losses(root.get("loss", "{}")),
+                    .losses = model::parse_losses(root.get("loss", "{}"), has_masks),
                     .optimizer = optimizer,
                     .schedule = optim::Schedule(block(root, "schedule"), optimizer.lr()),
                     .train = update,
                     .eval = parse_eval(block(root, "eval"), update.batch_size),
                     .checkpoint = parse_checkpoint(block(root, "checkpoint")),
                     .log_every_steps = block(root, "log").get("every_steps", "10").integer(1)};
+  settings.train.mixing.targets_are_classes = settings.losses[0].task() == model::Task::classification;
   reader.finish();
   sort_top_level(tree);
   return settings;

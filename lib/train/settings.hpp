@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "config/layering.hpp"
+#include "data/mixing.hpp"
 #include "data/splits.hpp"
 #include "model/loss.hpp"
 #include "optim/loss_scale.hpp"
@@ -46,6 +47,7 @@ struct UpdateSettings {
   std::optional<optim::LossScale> loss_scale;
   bool optimize = true;
   bool reproducible = false;
+  data::Mixing mixing;
   std::optional<double> ema_decay;
   std::optional<double> max_seconds;
   std::optional<int64_t> patience;  ///< For early stopping.

@@ -7,7 +7,9 @@ std::string model_key(const model::Tensor& tensor) {
   return std::string(model::checkpoint_prefix) + tensor.name;
 }
 
-std::string average_key(const model::Tensor& tensor) { return "ema." + tensor.name; }
+constexpr const char* average_prefix = "ema.";
+
+std::string average_key(const model::Tensor& tensor) { return average_prefix + tensor.name; }
 
 std::string optimizer_key(const optim::Optimizer::Trained& entry, std::string_view slot) {
   return fmt::format("optimizer.{}.{}", entry.parameter.name, slot);
@@ -78,6 +80,18 @@ void restore_optimizer(Network& network, const optim::Optimizer& optimizer,
     if (!restore(network, entry.steps, checkpoint, optimizer_key(entry, "step")))
       network.backend.set(entry.steps, int64_t{started ? 1 : 0});
   }
+}
+
+formats::NamedTensors state_dict_of(const formats::SafetensorsFile& checkpoint, bool averaged) {
+  formats::NamedTensors tensors;
+  for (const auto& [key, entry] : checkpoint.entries()) {
+    if (!key.starts_with(model::checkpoint_prefix)) continue;
+    const std::string name = key.substr(model::checkpoint_prefix.size());
+    const bool has_average = averaged && checkpoint.entries().contains(average_prefix + name);
+    tensors[name] = checkpoint.read(has_average ? average_prefix + name : key,
+                                    entry.dtype == "I64" ? DType::i64 : DType::f32);
+  }
+  return tensors;
 }
 
 formats::NamedTensors snapshot(Network& network, const optim::Optimizer& optimizer) {

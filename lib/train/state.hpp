@@ -18,6 +18,9 @@ void restore_average_as_model(Network& network, const formats::SafetensorsFile& 
 void restore_optimizer(Network& network, const optim::Optimizer& optimizer,
                        const formats::SafetensorsFile& checkpoint);
 
+/// A checkpoint's model under bare names: its moving average if `averaged`, and if it has one.
+formats::NamedTensors state_dict_of(const formats::SafetensorsFile& checkpoint, bool averaged);
+
 /// A checkpoint's tensors.
 formats::NamedTensors snapshot(Network& network, const optim::Optimizer& optimizer);
 

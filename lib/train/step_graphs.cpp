@@ -36,7 +36,7 @@ StepGraphs::StepGraphs(Network& network, const Feed& feed, const Survey& survey)
 
 Forward StepGraphs::trace(graph::Graph& graph, int64_t batch_size, int64_t phase) const {
   const Settings& settings = network_.settings;
-  return feed_.forward(graph, batch_size,
+  return feed_.forward(graph, feed_.layout(batch_size),
                        {.training = true,
                         .sync_batch_norm = settings.train.sync_batch_norm,
                         .frozen = survey_.frozen_in(phase),

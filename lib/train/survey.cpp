@@ -22,7 +22,7 @@ std::set<std::string> find_unused(const Forward& forward) {
 
 Survey::Survey(Network& network, const Feed& feed) {
   graph::Graph graph;
-  const Forward forward = feed.forward(graph, feed.largest_batch(), {.training = true});
+  const Forward forward = feed.forward(graph, feed.layout(feed.largest_batch()), {.training = true});
   for (const model::Trace::Call& call : forward.trace.calls) {
     layers.push_back({call.path, call.layer.type, channels_first(call.output.shape()),
                       call.tensor_prefix == call.path ? "" : call.tensor_prefix});

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "train/network.hpp"
+#include "train/feed.hpp"
 
 namespace trainer::train {
 

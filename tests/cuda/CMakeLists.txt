@@ -76,5 +76,7 @@ add_emulated_test("PyTorch's fixtures in graphs" "TRAINER_TEST_OVERRIDES=device=
   e2e_tests --source-file=*pytorch_test*)
 add_emulated_test("updates and precision" "TRAINER_TEST_OVERRIDES=device=cuda"
   e2e_tests --source-file=*updates_test*,*precision_test*)
+add_emulated_test("own files" "TRAINER_TEST_OVERRIDES=device=cuda train.cuda_graph=true"
+  e2e_tests --test-case=segmentation*,*mix*,predict*)
 add_emulated_test("the profile" "TRAINER_TEST_OVERRIDES=device=cuda" e2e_tests --test-case=*profile*)
 add_emulated_test("long runs" "TRAINER_TEST_OVERRIDES=device=cuda" e2e_tests --source-file=*long_runs_test*)

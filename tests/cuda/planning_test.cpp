@@ -1,18 +1,17 @@
 // The real cuDNN plans these convolutions, for devices that it is told about.
 #include <set>
 
-#include "harness/project.hpp"
+#include "harness/stand_ins.hpp"
 
 namespace trainer::test {
 namespace {
 
-void check_plans(Project& project, const Strings& overrides) {
+void check_plans(Project& project, const Strings& overrides, const Strings& environment = {}) {
   for (const std::string gpu : {"h100", "a100"}) {
     for (const std::string precision : {"fp32", "tf32", "bf16", "fp16"}) {
       INFO(join(overrides, " "), " on an ", gpu, " in ", precision);
       const Path log = project.write("plans", "");
-      project.environment = {"EMULATED_GPU=" + gpu, "EMULATED_PLAN_LOG=" + log.string(),
-                             "CIFAR10=" + (project / "cifar").string()};
+      project.environment = environment + Strings{"EMULATED_GPU=" + gpu, "EMULATED_PLAN_LOG=" + log.string()};
       const Result result = project.trainer(
           Strings{"-c", "config.yaml", "--dry-run", "device=cuda", "train.precision=" + precision} +
           overrides);
@@ -41,8 +40,8 @@ TEST_CASE("cuDNN plans every shipped config") {
   for (const auto& config : std::filesystem::directory_iterator(source_folder() / "configs")) {
     INFO(config.path().string());
     Project project("extends: " + config.path().string());
-    project.write_cifar(100);
-    check_plans(project, {});
+    const bool has_convolutions = config.path().stem() != "csv_regression";
+    if (has_convolutions) check_plans(project, {}, write_stand_ins(project, config.path()));
   }
 }
 

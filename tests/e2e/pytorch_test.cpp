@@ -48,6 +48,15 @@ TEST_CASE("PyTorch: losses on every value of an image") {
   Fixture("cross_entropy", {10, 2, 5, 4}, {10, 5, 4}, 3).check_on_one_to_four_ranks();
 }
 
+TEST_CASE("PyTorch: each way to upsample") {
+  Fixture("upsample", {10, 2, 9, 7}, {10, 9, 7}, 3).check_on_one_to_four_ranks();
+}
+
+TEST_CASE("PyTorch: DeepLabV3+ on a dilated ResNet-18 takes one step") {
+  Fixture fixture("deeplab", {8, 3, 33, 25}, {8, 33, 25}, 3);
+  fixture.check_matches(fixture.train({}, 2));
+}
+
 TEST_CASE("PyTorch: half precision follows the exact losses and gradient norms") {
   Fixture("lenet", {42, 3, 32, 32}, {42}, 10).check_in_half_precision(4);
   Fixture("resnet18", {128, 3, 32, 32}, {128}, 10).check_in_half_precision(2);

@@ -66,6 +66,7 @@ Shape Fixture::shape_of(const std::string& key) const {
 Numbers Fixture::initial_value(const std::string& key) const {
   const Shape shape = shape_of(key);
   if (shape.empty() || !key.starts_with(model_prefix)) return Numbers(element_count(shape));
+  if (expected_.entries().contains("initial." + key)) return numbers_of(expected_.read("initial." + key));
   Numbers values = pattern(key.substr(model_prefix.size()), shape);
   const double gain =
       shape.size() > 1 ? std::sqrt(3 / static_cast<double>(element_count(without_batch(shape)))) : 0.25;

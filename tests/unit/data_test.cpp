@@ -1,11 +1,8 @@
 #include <numeric>
 #include <set>
 
-#include "data/loader.hpp"
 #include "data/prefetcher.hpp"
-#include "data/splits.hpp"
-#include "support/folder.hpp"
-#include "unit/block.hpp"
+#include "unit/opened.hpp"
 
 namespace trainer::test {
 namespace {
@@ -24,9 +21,9 @@ std::map<std::string, data::Dataset> open_rows(const std::string& train, const s
   labels.resize(100, 1);
   folder.write("x.npy", npy({100}, rows));
   folder.write("y.npy", npy({100}, labels));
-  const data::Splits splits(
-      Block("train: {type: npy, inputs: x.npy, targets: y.npy" + train + "}\n" + rest, folder.path()).keys());
-  return splits.open(splits.names(), seed, -100);
+  return Opened("train: {type: npy, inputs: x.npy, targets: y.npy" + train + "}\n" + rest, folder,
+                data::Targets::classes, seed)
+      .datasets;
 }
 
 }  // namespace
@@ -55,7 +52,7 @@ TEST_CASE("ranks together load every sample once in each epoch") {
   const data::Batching batching{100, 7, 4};
   std::vector<std::multiset<float>> seen(2);
   for (int rank = 0; rank < 3; ++rank) {
-    data::ShareLoader load(datasets.at("train"), batching, 5, {}, rank, 3);
+    data::ShareLoader load(datasets.at("train"), {batching, 5}, {}, {rank, 3});
     for (int64_t update = 0; update < 2 * batching.updates_per_epoch(); ++update) {
       const data::Share share = load();
       for (const data::Batch& batch : share.batches)
@@ -90,8 +87,7 @@ TEST_CASE("8-bit pixels arrive in the unit interval with channels last") {
   const Folder folder;
   folder.write("x.npy", npy({1, 2, 1, 2}, {0, 51, 102, 255}, "|u1"));
   folder.write("y.npy", npy({1}, {3}, "|u1"));
-  const data::Splits splits(Block("train: {type: npy, inputs: x.npy, targets: y.npy}", folder.path()).keys());
-  const data::Batch batch = load_all(splits.open({"train"}, 0, -100).at("train"));
+  const data::Batch batch = Opened("train: {type: npy, inputs: x.npy, targets: y.npy}", folder).all();
   CHECK(batch.inputs == std::vector<float>{0, 0.4F, 0.2F, 1});
   CHECK(batch.targets == std::vector<float>{3});
 }

@@ -6,6 +6,7 @@
 #include "ops/reference/norm.hpp"
 #include "ops/reference/optimizer.hpp"
 #include "ops/reference/shape.hpp"
+#include "ops/reference/upsample.hpp"
 
 namespace trainer::test::reference {
 namespace {

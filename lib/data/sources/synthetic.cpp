@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "data/source.hpp"
+#include "data/sources/sources.hpp"
 #include "kernels/random.hpp"
 
 namespace trainer::data {
@@ -26,12 +26,11 @@ class SyntheticSource : public Source {
   }
 
   int64_t size() const override { return size_; }
-  Shape input_shape() const override { return shape_; }
-  Shape target_shape() const override { return target_shape_; }
+  Storage storage() const override { return Storage::exact; }
 
-  void read_input(int64_t index, float* values) const override {
-    std::vector<float> target(element_count(target_shape_));
-    read_target(index, target.data());
+  Input read_input(int64_t index) const override {
+    const std::vector<float> target = draw_target(index).values;
+    Grid planes = Grid::blank(shape_);
     const int64_t count = element_count(shape_);
     const kernels::RandomKey noise = key(0, index);
     for (int64_t first = 0; first < count; first += kernels::words_per_block) {
@@ -40,21 +39,16 @@ class SyntheticSource : public Source {
       for (int64_t i = first; i < std::min(count, first + kernels::words_per_block); ++i) {
         const float signal = classes_ > 0 ? 0.5F * sign(i, static_cast<int64_t>(target[0]))
                                           : sign(i, 0) * target[i % std::ssize(target)];
-        values[i] = signal + (2 * kernels::to_uniform(words[i - first]) - 1);
+        planes.values[i] = signal + (2 * kernels::to_uniform(words[i - first]) - 1);
       }
     }
+    return Input(Grid::from_planes(std::move(planes)));
   }
 
-  void read_target(int64_t index, float* values) const override {
-    kernels::RandomStream random(key(1, index));
-    std::generate_n(values, element_count(target_shape_), [&] {
-      return classes_ > 0 ? static_cast<float>(random.below(classes_)) : random.uniform();
-    });
-  }
+  Grid read_target(int64_t index) const override { return Grid::from_planes(draw_target(index)); }
 
   std::string locate_input(int64_t index) const override { return fmt::format("synthetic sample {}", index); }
   std::string locate_target(int64_t index) const override { return locate_input(index); }
-  bool stores_float_inputs() const override { return false; }
 
  private:
   static constexpr int64_t max_size = 100'000'000;
@@ -70,6 +64,14 @@ class SyntheticSource : public Source {
         value.refuse(fmt::format("a sample is over the limit of {} values", max_sample_values));
     }
     return shape;
+  }
+
+  Grid draw_target(int64_t index) const {
+    kernels::RandomStream random(key(1, index));
+    Grid planes = Grid::blank(target_shape_);
+    for (float& value : planes.values)
+      value = classes_ > 0 ? static_cast<float>(random.below(classes_)) : random.uniform();
+    return planes;
   }
 
   static float sign(int64_t element, int64_t pattern) {
@@ -91,8 +93,10 @@ class SyntheticSource : public Source {
 
 }  // namespace
 
-OpenSource parse_synthetic(const config::Section& keys, const std::string& split) {
-  return [source = std::make_shared<const SyntheticSource>(keys, split)] { return source; };
+SourceSettings parse_synthetic(const config::Section& keys, const std::string& split) {
+  return {[source = std::make_shared<const SyntheticSource>(keys, split)](const Opening& /*opening*/) {
+    return source;
+  }};
 }
 
 }  // namespace trainer::data

@@ -1,0 +1,50 @@
+#include <algorithm>
+
+#include "cpu/lowering.hpp"
+#include "cpu/parallel.hpp"
+
+namespace trainer::cpu {
+namespace {
+
+/// Blends whole rows first, which fills vectors whatever the channels.
+Kernel blend(graph::ImageTaps image_taps, Site& site) {
+  const Operand& in = site.in[0];
+  const Operand& out = site.out[0];
+  const int64_t channels = in.type.channels();
+  const int64_t in_row = in.type.shape[2] * channels;
+  const int64_t rows = out.type.shape[0] * out.type.shape[1];
+  const int parts = part_count(rows, in_row + out.type.shape[2] * channels);
+  return [=, taps = std::move(image_taps), scratch = site.scratch(TensorType{{parts, in_row}})] {
+    const auto body = [=, &down = taps[0], &across = taps[1], x = in.as(), y = out.as(),
+                       blended = scratch.as(), in_height = in.type.shape[1], height = out.type.shape[1],
+                       width = out.type.shape[2]](int part, int64_t begin, int64_t end) {
+      float* line = blended + part * in_row;
+      for (int64_t row = begin; row < end; ++row) {
+        std::fill_n(line, in_row, 0.0F);
+        for (int32_t tap = down.starts[row % height]; tap < down.starts[row % height + 1]; ++tap) {
+          const float* source = x + (row / height * in_height + down.sources[tap]) * in_row;
+          for_each_lane(in_row,
+                        [=, weight = down.weights[tap]](int64_t i) { line[i] += weight * source[i]; });
+        }
+        for (int64_t column = 0; column < width; ++column) {
+          float* pixel = y + (row * width + column) * channels;
+          std::fill_n(pixel, channels, 0.0F);
+          for (int32_t tap = across.starts[column]; tap < across.starts[column + 1]; ++tap) {
+            const float* source = line + across.sources[tap] * channels;
+            for_each_lane(channels,
+                          [=, weight = across.weights[tap]](int64_t c) { pixel[c] += weight * source[c]; });
+          }
+        }
+      }
+    };
+    for_each_part(rows, parts, body);
+  };
+}
+
+}  // namespace
+
+Kernel lower(const graph::Upsample& op, Site& site) { return blend(op.taps(site.in[0].type.shape), site); }
+
+Kernel lower(const graph::UpsampleGrad& op, Site& site) { return blend(op.taps(), site); }
+
+}  // namespace trainer::cpu

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "base/tensor.hpp"
+
+namespace trainer::data {
+
+/// What sets the program for one batch apart from another's.
+struct Layout {
+  int64_t size = 0;
+  Shape input;  ///< One sample's, with channels first.
+  Shape target;
+
+  Layout with_size(int64_t other) const { return {other, input, target}; }
+  size_t sample_bytes() const { return (element_count(input) + element_count(target)) * sizeof(float); }
+  auto operator<=>(const Layout&) const = default;
+};
+
+struct Batch : Layout {
+  std::vector<float> inputs;   ///< Channels last, as the graph takes them.
+  std::vector<float> targets;  ///< In PyTorch's order.
+  /// Where samples are mixed and targets are classes: the other sample's, and how much a sample's own count.
+  std::vector<float> partner_targets;
+  float own_share = 1;
+};
+
+}  // namespace trainer::data

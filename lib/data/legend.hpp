@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+
+#include "base/tensor.hpp"
+#include "base/text.hpp"
+
+namespace trainer::data {
+
+/// What the model's inputs and outputs stand for. It is learned from data.train and kept in checkpoints, so
+/// it holds for every split, launch and prediction. What the data does not name stays empty.
+struct Legend {
+  Strings classes;
+  Strings features;  ///< A table's input columns.
+  std::vector<double> means;
+  std::vector<double> deviations;
+  Strings targets;      ///< A table's target columns.
+  Shape input_shape;    ///< One sample's, as the model is evaluated.
+  std::string holdout;  ///< A digest of how train's rows were first divided.
+
+  std::string class_name(size_t index) const {
+    return index < classes.size() ? classes[index] : std::to_string(index);
+  }
+
+  /// As JSON, by key.
+  std::map<std::string, std::string> to_metadata() const;
+  /// Nothing if those keys are there, but damaged.
+  static std::optional<Legend> from_metadata(const std::map<std::string, std::string>& metadata);
+};
+
+}  // namespace trainer::data

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "data/grid.hpp"
+
+/// Resizing, with the weights of PyTorch's `interpolate`.
+namespace trainer::data {
+
+struct Filter {
+  enum class Kind { nearest, nearest_exact, bilinear, bicubic };
+  Kind kind = Kind::bilinear;
+  bool antialias = true;
+};
+
+Grid resample(const Grid& grid, Size size, Filter filter);
+/// Also scales to [0, 1].
+Grid resample(const formats::Pixels& pixels, Size size, Filter filter);
+
+}  // namespace trainer::data

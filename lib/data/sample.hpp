@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+
+#include "data/resample.hpp"
+#include "formats/image.hpp"
+
+namespace trainer::data {
+
+/// An image file is decoded only when its values are wanted, and only where crops have left it.
+class Input {
+ public:
+  explicit Input(Grid grid) : grid_(std::move(grid)) {}
+  Input(formats::ImageFile file, int64_t channels);
+
+  const Shape& shape() const { return grid_.shape; }
+  Size size() const { return grid_.size(); }
+  Grid& grid();
+
+  void crop(const Box& box, Padding mode, const std::vector<double>& fills);
+  void resize(Size size, Filter filter);
+
+ private:
+  formats::Pixels decode();
+
+  Grid grid_;  ///< Only a shape while there is a file.
+  std::optional<formats::ImageFile> file_;
+  Size corner_{};  ///< Of the part of the file that is left.
+};
+
+struct Sample {
+  Input input;
+  Grid target;
+  float target_padding = 0;  ///< What fills a mask where its image is padded.
+
+  /// A target of the image's own height and width follows the image's geometry.
+  bool has_mask() const {
+    return (target.shape.size() == 2 || target.shape.size() == 3) && target.size() == input.size();
+  }
+};
+
+}  // namespace trainer::data

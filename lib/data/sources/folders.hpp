@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace trainer::data {
+
+/// The JPEG and PNG files in a folder and below it, sorted and relative to it, without hidden ones. Refuses a
+/// folder that has none.
+Strings find_images(const Path& folder);
+
+/// Finds files by paths that another system wrote: with backslashes, other letter case, or other accents.
+class FileFinder {
+ public:
+  explicit FileFinder(Path base) : base_(std::move(base)) {}
+
+  std::optional<Path> find(const std::string& written);
+
+ private:
+  Path base_;
+  std::map<Path, std::multimap<std::string, Path>> folders_;  ///< Their entries, by folded name.
+};
+
+}  // namespace trainer::data

@@ -1,0 +1,71 @@
+#include "data/sources/labels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/names.hpp"
+
+namespace trainer::data {
+namespace {
+
+void warn_of_twins(const Strings& classes) {
+  std::map<std::string, std::string> seen;
+  Strings twins;
+  for (const std::string& name : classes) {
+    const auto [entry, is_new] = seen.emplace(folded(name), name);
+    if (!is_new) twins.push_back(fmt::format("{} and {}", entry->second, name));
+  }
+  if (!twins.empty())
+    log::warning("these differ only in letter case, but are separate classes: {}", join_some(twins));
+}
+
+}  // namespace
+
+std::vector<float> encode_labels(const Labels& labels, const Opening& opening) {
+  std::map<std::string_view, float> codes;
+  for (int64_t i = 0; i < labels.count; ++i) {
+    if (!codes.emplace(labels.text(i), NAN).second || labels.are_names ||
+        !formats::is_missing(labels.text(i)))
+      continue;
+    refuse("{}: {}", labels.locate(i),
+           labels.text(i).empty() ? "the cell is empty" : fmt::format("the label is {}", labels.text(i)));
+  }
+  const auto is_number = [&](const auto& code) {
+    return parse_number(code.first, labels.decimal).has_value();
+  };
+  Strings& classes = opening.legend.classes;
+  if (opening.is_train && classes.empty() && !opening.targets_are_values &&
+      (labels.are_names || !std::all_of(codes.begin(), codes.end(), is_number))) {
+    std::set<std::string> names;
+    for (const auto& [text, code] : codes) names.insert(composed(text));
+    classes.assign(names.begin(), names.end());
+    warn_of_twins(classes);
+  }
+
+  std::map<std::string_view, size_t> places;
+  for (const std::string& name : classes) places.emplace(name, places.size());
+  const auto encode = [&](int64_t index) {
+    const std::string_view text = labels.text(index);
+    if (classes.empty()) {
+      if (const auto value = parse_number(text, labels.decimal)) return static_cast<float>(*value);
+      refuse("{}: \"{}\" is not a number{}", labels.locate(index), text,
+             opening.targets_are_values ? "" : ", as the labels of data.train are");
+    }
+    if (places.contains(text)) return static_cast<float>(places.at(text));
+    if (const auto place = find_name(classes, text)) return static_cast<float>(*place);
+    refuse("{}: {} is not one of the classes that the model learns; {}", labels.locate(index), text,
+           suggest(text, classes));
+  };
+  std::vector<float> targets(labels.count);
+  for (int64_t i = 0; i < labels.count; ++i) {
+    float& code = codes.at(labels.text(i));
+    if (std::isnan(code)) code = encode(i);
+    targets[i] = code;
+  }
+  return targets;
+}
+
+}  // namespace trainer::data

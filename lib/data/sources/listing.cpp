@@ -1,0 +1,158 @@
+#include "data/sources/listing.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/names.hpp"
+#include "data/sources/folders.hpp"
+
+namespace trainer::data {
+namespace {
+
+std::string stem_of(const std::string& file) { return composed(file.substr(0, file.rfind('.'))); }
+
+/// A folder's images by stem.
+class Stems {
+ public:
+  Stems(const Path& folder, std::string_view noun) : folder_(folder), noun_(noun) {
+    for (std::string& file : find_images(folder)) {
+      alike_.emplace(folded(stem_of(file)), files.size());
+      files.push_back(std::move(file));
+    }
+  }
+
+  /// `asker` is what wants it, for errors.
+  Path find(const std::string& stem, const std::string& asker) const {
+    Strings found;
+    const auto [first, end] = alike_.equal_range(folded(stem));
+    for (auto entry = first; entry != end; ++entry) found.push_back(files[entry->second]);
+    const auto is_other = [&](const std::string& file) { return stem_of(file) != composed(stem); };
+    if (!std::all_of(found.begin(), found.end(), is_other)) std::erase_if(found, is_other);
+    if (found.empty()) refuse("{}: {} holds no {} named {}", asker, folder_.string(), noun_, stem);
+    if (found.size() > 1) refuse("{}: {} holds {}; keep one", asker, folder_.string(), join(found, " and "));
+    return folder_ / found[0];
+  }
+
+  bool contains(const std::string& stem) const { return alike_.contains(folded(stem)); }
+
+  Strings files;
+
+ private:
+  Path folder_;
+  std::string_view noun_;
+  std::multimap<std::string, size_t> alike_;
+};
+
+bool holds_only_numbers(formats::CsvReader table, size_t column) {
+  while (table.next()) {
+    const std::string& cell = table.cells()[column];
+    if (!parse_number(cell, formats::Decimal::point) && !parse_number(cell, formats::Decimal::comma))
+      return false;
+  }
+  return true;
+}
+
+void refuse_folder_of_splits(const Path& root, const Strings& classes) {
+  const auto is_split = [](const std::string& name) {
+    static const std::set<std::string> splits{"train", "val", "valid", "validation", "test"};
+    return splits.contains(lowercase(name));
+  };
+  if (classes.size() > 1 && std::all_of(classes.begin(), classes.end(), is_split))
+    refuse("{} holds {}, which are splits, not classes; name one of those folders", root.string(),
+           join(classes));
+}
+
+}  // namespace
+
+Listing::Listing(std::string text) : text_(std::move(text)) {
+  for (size_t at = 0; at < text_.size();) {
+    starts_.push_back(at);
+    for (int field = 0; field < 3; ++field) at = text_.find('\0', at) + 1;
+  }
+}
+
+Listing::Entry Listing::operator[](int64_t index) const {
+  const std::string_view image(&text_[starts_[index]]);
+  const std::string_view target(image.end() + 1);
+  return {image, target, target.end() + 1};
+}
+
+void Listing::add(const Entry& entry) {
+  starts_.push_back(text_.size());
+  for (const std::string_view field : {entry.image, entry.target, entry.line}) text_.append(field) += '\0';
+}
+
+Listing list_class_folders(const Path& root) {
+  Listing listing;
+  Strings classes;
+  Strings loose;
+  for (const std::string& file : find_images(root)) {
+    const size_t slash = file.find('/');
+    if (slash == std::string::npos) {
+      loose.push_back(file);
+      continue;
+    }
+    const std::string name = composed(std::string_view(file).substr(0, slash));
+    if (classes.empty() || classes.back() != name) classes.push_back(name);
+    listing.add({file, name});
+  }
+  if (classes.empty())
+    refuse("{} needs a folder of images for each class; for a flat folder, use image_list", root.string());
+  refuse_folder_of_splits(root, classes);
+  if (!loose.empty())
+    log::warning("{}: these are in no class's folder, and are left out: {}", root.string(), join_some(loose));
+  return listing;
+}
+
+Listing list_table(const Path& file, bool labelled, std::optional<formats::Decimal> decimal) {
+  formats::CsvReader table(file, labelled ? Strings{"path", "label"} : Strings{"path"});
+  const size_t path = table.column("path");
+  const size_t label = labelled ? table.column("label") : path;
+  const bool is_numeric = labelled && holds_only_numbers(table, label);
+  if (is_numeric && !decimal) decimal = find_decimal(table, {label});
+  FileFinder finder(file.parent_path());
+  Listing listing;
+  while (table.next()) {
+    const std::string& written = table.cells()[path];
+    const std::optional<Path> image = finder.find(written);
+    if (!image)
+      table.refuse_cell(path, written.empty() ? "the cell is empty" : "there is no file " + written);
+    std::string target = labelled ? table.cells()[label] : written;
+    // The other ranks do not learn the decimal mark.
+    if (is_numeric && target.find_first_of(",.") != std::string::npos) {
+      if (const auto value = parse_number(target, *decimal)) target = fmt::format("{}", *value);
+    }
+    listing.add({image->string(), target, std::to_string(table.line())});
+  }
+  if (listing.size() == 0) refuse("{} has no rows", file.string());
+  return listing;
+}
+
+Listing list_masked(const Path& images, const Path& masks, const std::optional<Path>& stems) {
+  const Stems pictures(images, "image");
+  const Stems labels(masks, "mask");
+  Listing listing;
+  const auto add = [&](const std::string& stem, const std::string& asker) {
+    listing.add({pictures.find(stem, asker).string(), labels.find(stem, asker).string()});
+  };
+  if (!stems) {
+    for (const std::string& file : pictures.files) add(stem_of(file), (images / file).string());
+    return listing;
+  }
+  const auto text = decode_text(read_file(*stems));
+  if (!text) refuse("{} is not a text file", stems->string());
+  int64_t line = 0;
+  for (const std::string& written : split(*text, '\n')) {
+    const std::string stem(trim(written));
+    ++line;
+    if (stem.empty()) continue;
+    add(pictures.contains(stem) ? stem : stem_of(stem), fmt::format("{}, line {}", stems->string(), line));
+  }
+  if (listing.size() == 0) refuse("{} is empty", stems->string());
+  return listing;
+}
+
+}  // namespace trainer::data

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "formats/csv_numbers.hpp"
+
+namespace trainer::data {
+
+/// A source's image files. It is one string, which keeps millions small and lets them travel between ranks.
+class Listing {
+ public:
+  struct Entry {
+    std::string_view image;
+    std::string_view target;  ///< A label, or a mask's path.
+    std::string_view line;    ///< Of the file that lists it, if one does.
+  };
+
+  Listing() = default;
+  explicit Listing(std::string text);
+
+  const std::string& text() const { return text_; }
+  int64_t size() const { return std::ssize(starts_); }
+  Entry operator[](int64_t index) const;
+  void add(const Entry& entry);
+
+ private:
+  std::string text_;
+  std::vector<size_t> starts_;
+};
+
+/// A folder for each class. The paths are relative to `root`.
+Listing list_class_folders(const Path& root);
+/// The `path` column of a CSV, with its `label` column if `labelled`.
+Listing list_table(const Path& file, bool labelled, std::optional<formats::Decimal> decimal);
+/// Pairs images with masks by stem: all, or those that the file `stems` names.
+Listing list_masked(const Path& images, const Path& masks, const std::optional<Path>& stems);
+
+}  // namespace trainer::data

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "config/reader.hpp"
+#include "data/legend.hpp"
+#include "data/source.hpp"
+#include "data/sources/listing.hpp"
+#include "formats/array.hpp"
+#include "formats/csv_numbers.hpp"
+
+namespace trainer::data {
+
+using SourcePointer = std::shared_ptr<const Source>;
+
+/// What a source is opened with.
+struct Opening {
+  Legend& legend;
+  bool is_train = false;  ///< Only train adds to the legend.
+  bool targets_are_values = false;
+  Listing listing;
+};
+
+/// A source as the config gives it. Parsing one touches no file.
+struct SourceSettings {
+  std::function<SourcePointer(Opening)> open;
+  /// Finds the files of a source that has one for each sample. One rank does that for all.
+  std::function<Listing()> list;
+  bool skips_unreadable = false;
+  bool has_masks = false;
+  std::optional<bool> standardizes;
+};
+
+// arrays.cpp
+SourceSettings parse_idx(const config::Section& keys, const std::string& split);
+SourceSettings parse_cifar(const config::Section& keys, const std::string& split);
+SourceSettings parse_npy(const config::Section& keys, const std::string& split);
+SourcePointer open_unlabelled_array(const formats::Array& inputs);
+
+// images.cpp
+SourceSettings parse_image_folder(const config::Section& keys, const std::string& split);
+SourceSettings parse_image_list(const config::Section& keys, const std::string& split);
+SourceSettings parse_segmentation(const config::Section& keys, const std::string& split);
+SourcePointer open_unlabelled_images(Listing listing, int64_t channels);
+
+// table.cpp
+SourceSettings parse_csv(const config::Section& keys, const std::string& split);
+SourcePointer open_unlabelled_table(const Path& file, const Strings& features,
+                                    std::optional<formats::Decimal> decimal);
+/// Nothing where the file is to tell.
+std::optional<formats::Decimal> parse_decimal(const config::Section& keys);
+
+// synthetic.cpp
+SourceSettings parse_synthetic(const config::Section& keys, const std::string& split);
+
+}  // namespace trainer::data

@@ -1,0 +1,100 @@
+#include "data/unlabelled.hpp"
+
+#include <cmath>
+
+#include "data/sources/folders.hpp"
+
+namespace trainer::data {
+namespace {
+
+enum class Kind { folder, image, image_list, table, npy, idx };
+
+Kind kind_of(const Path& input, const Legend& legend) {
+  std::error_code error;
+  const auto status = std::filesystem::status(input, error);
+  if (error) refuse("cannot read {}: {}", input.string(), error.message());
+  if (is_directory(status)) return Kind::folder;
+  const std::string extension = lowercase(input.extension().string());
+  if (extension == ".npy" || extension == ".npz") return Kind::npy;
+  if (extension == ".csv" || extension == ".tsv" || extension == ".txt")
+    return legend.input_shape.size() == 3 ? Kind::image_list : Kind::table;
+  const bool is_idx = matches_glob("*idx[0-9]-ubyte*", input.filename().string()) || extension == ".idx";
+  return is_idx ? Kind::idx : Kind::image;
+}
+
+Path without_extension(Path path) { return path.replace_extension(); }
+
+}  // namespace
+
+Listing Unlabelled::list(const std::vector<Path>& inputs, const Legend& legend) {
+  Listing listing;
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    const Path& input = inputs[position];
+    const std::string tag = std::to_string(position);
+    const Kind kind = kind_of(input, legend);
+    if (kind == Kind::image) listing.add({input.string(), input.filename().string(), tag});
+    for (const std::string& file : kind == Kind::folder ? find_images(input) : Strings())
+      listing.add({(input / file).string(), file, tag});
+    if (kind != Kind::image_list) continue;
+    const Listing listed = list_table(input, false, std::nullopt);
+    for (int64_t i = 0; i < listed.size(); ++i)
+      listing.add({listed[i].image, Path(listed[i].image).filename().string(), tag});
+  }
+  return listing;
+}
+
+Unlabelled::Unlabelled(const std::vector<Path>& inputs, Listing listing, const Legend& legend,
+                       std::optional<formats::Decimal> decimal)
+    : inputs_(inputs), model_input_(legend.input_shape), listing_(std::move(listing)) {
+  const bool is_grey = !legend.input_shape.empty() && legend.input_shape[0] == 1;
+  images_ = open_unlabelled_images(listing_, is_grey ? 1 : 3);
+  int64_t image = 0;
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    const Path& input = inputs[position];
+    const Kind kind = kind_of(input, legend);
+    if (kind == Kind::folder || kind == Kind::image || kind == Kind::image_list) {
+      sources_.push_back(images_);
+      for (; image < listing_.size() && listing_[image].line == std::to_string(position); ++image)
+        samples_.push_back({position, image});
+      continue;
+    }
+    if (kind == Kind::table && legend.features.empty())
+      refuse("{}: the model was not trained on a table, so its inputs have no names; give an npy file",
+             input.string());
+    sources_.push_back(
+        kind == Kind::table
+            ? open_unlabelled_table(input, legend.features, decimal)
+            : open_unlabelled_array(kind == Kind::npy ? formats::read_npy(input) : formats::read_idx(input)));
+    for (int64_t row = 0; row < sources_.back()->size(); ++row) samples_.push_back({position, row});
+  }
+}
+
+Unlabelled::Name Unlabelled::name(int64_t index) const {
+  const auto [input, row] = samples_[index];
+  if (sources_[input] == images_)
+    return {std::string(listing_[row].image), without_extension(listing_[row].target)};
+  return {fmt::format("{}[{}]", inputs_[input].string(), row),
+          fmt::format("{}-{}", inputs_[input].stem().string(), row)};
+}
+
+void Unlabelled::keep(const std::vector<uint32_t>& indices) {
+  for (size_t i = 0; i < indices.size(); ++i) samples_[i] = samples_[indices[i]];
+  samples_.resize(indices.size());
+}
+
+Input Unlabelled::read_input(int64_t index) const {
+  const Source& source = *sources_[samples_[index].input];
+  Input input = source.read_input(samples_[index].row);
+  // Transforms change neither of these.
+  if (!model_input_.empty() &&
+      (input.shape().size() != model_input_.size() || input.shape()[0] != model_input_[0]))
+    refuse("{} is {}, but the model takes {}", locate_input(index), to_string(input.shape()),
+           to_string(model_input_));
+  if (source.storage() != Storage::floats) return input;
+  for (const float value : input.grid().values) {
+    if (!std::isfinite(value)) refuse("{}: an input is {}", locate_input(index), value);
+  }
+  return input;
+}
+
+}  // namespace trainer::data

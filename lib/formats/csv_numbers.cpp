@@ -1,0 +1,106 @@
+#include "formats/csv_numbers.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "base/error.hpp"
+
+namespace trainer::formats {
+namespace {
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// The minus sign, and the spaces and apostrophe that group digits.
+std::string to_ascii(std::string_view cell) {
+  constexpr std::array<std::pair<std::string_view, char>, 5> marks{
+      {{"\u2212", '-'}, {"\u00A0", ' '}, {"\u202F", ' '}, {"\u2009", ' '}, {"\u2019", '\''}}};
+  std::string text;
+  while (!cell.empty()) {
+    const auto* mark = static_cast<unsigned char>(cell[0]) < 0x80
+                           ? marks.end()
+                           : std::find_if(marks.begin(), marks.end(),
+                                          [&](const auto& entry) { return cell.starts_with(entry.first); });
+    text += mark != marks.end() ? mark->second : cell[0];
+    cell.remove_prefix(mark != marks.end() ? mark->first.size() : 1);
+  }
+  return text;
+}
+
+/// Takes the marks out of 1,234,567, and leaves 12,34 and 0,123 alone.
+void ungroup(std::string& text, char other_mark) {
+  const size_t start = text.starts_with('-') ? 1 : 0;
+  size_t at = start;
+  while (at < text.size() && is_digit(text[at])) ++at;
+  if (at == start || at == text.size() || at - start > 3 || text[start] == '0') return;
+  const char mark = text[at];
+  if (mark != other_mark && mark != ' ' && mark != '\'') return;
+  const auto digit_at = [&](size_t index) { return index < text.size() && is_digit(text[index]); };
+  constexpr int max_groups = 8;
+  for (int group = 0; group < max_groups && at < text.size() && text[at] == mark; ++group, at += 3) {
+    if (!digit_at(at + 1) || !digit_at(at + 2) || !digit_at(at + 3) || digit_at(at + 4)) return;
+    // 1.234e5 has a mantissa, not a group.
+    if (at + 4 < text.size() && (text[at + 4] == 'e' || text[at + 4] == 'E')) return;
+    text.erase(at, 1);
+  }
+}
+
+struct Witness {
+  int64_t line = 0;
+  std::string cell;
+
+  explicit operator bool() const { return line > 0; }
+};
+
+}  // namespace
+
+std::optional<double> parse_number(std::string_view cell, Decimal decimal) {
+  std::string text = to_ascii(cell);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.erase(0, 1);
+  const char other_mark = decimal == Decimal::point ? ',' : '.';
+  ungroup(text, other_mark);
+  if (text.find(other_mark) != std::string::npos) return std::nullopt;
+  std::replace(text.begin(), text.end(), ',', '.');
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc() && end == text.data() + text.size() && std::isfinite(value)) return value;
+  const std::string word = lowercase(text);
+  if (word == "true" || word == "false") return word == "true" ? 1 : 0;
+  return std::nullopt;
+}
+
+bool is_missing(std::string_view cell) {
+  constexpr std::array words{"", "na", "n/a", "#n/a", "nan", "null", "?"};
+  return std::find(words.begin(), words.end(), lowercase(cell)) != words.end();
+}
+
+Decimal find_decimal(CsvReader table, const std::vector<size_t>& columns) {
+  Witness point;
+  Witness comma;
+  Witness either;
+  while (table.next()) {
+    for (const size_t column : columns) {
+      const std::string& cell = table.cells()[column];
+      const bool has_comma = cell.find(',') != std::string::npos;
+      if (!has_comma && (point || cell.find('.') == std::string::npos)) continue;
+      const bool by_point = parse_number(cell, Decimal::point).has_value();
+      const bool by_comma = parse_number(cell, Decimal::comma).has_value();
+      Witness& witness = by_point && by_comma ? either : by_point ? point : comma;
+      if ((by_point || by_comma) && !witness) witness = {table.line(), cell};
+    }
+  }
+  if (point && comma) {
+    refuse("{}: {} has a decimal comma, but {} on line {} has a point", table.locate(comma.line), comma.cell,
+           point.cell, point.line);
+  }
+  // Where commas part the cells, a point is what it seems.
+  const bool is_usual = table.separator() == ',' && either.cell.find(',') == std::string::npos;
+  if (either && !point && !comma && !is_usual) {
+    refuse("{}: {} may have decimals or thousands, and no other number tells; set decimal to point or comma",
+           table.locate(either.line), either.cell);
+  }
+  return comma ? Decimal::comma : Decimal::point;
+}
+
+}  // namespace trainer::formats

@@ -1,0 +1,122 @@
+// clang-format off
+#include <cstdio>  // jpeglib.h uses FILE without including it.
+#include <jpeglib.h>
+#include <jerror.h>
+// clang-format on
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "formats/codecs.hpp"
+
+namespace trainer::formats {
+namespace {
+
+/// Each scan of a progressive file passes over the whole image. Encoders write about ten.
+constexpr int max_scans = 500;
+
+[[noreturn]] void throw_message(j_common_ptr common) {
+  std::array<char, JMSG_LENGTH_MAX> text{};
+  common->err->format_message(common, text.data());
+  throw InputError(text.data());
+}
+
+/// libjpeg only warns of missing data, and paints it grey.
+void refuse_missing_data(j_common_ptr common, int level) {
+  const int code = common->err->msg_code;
+  if (level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER)) refuse("it is cut short");
+}
+
+void limit_scans(j_common_ptr common) {
+  if (reinterpret_cast<j_decompress_ptr>(common)->input_scan_number > max_scans)
+    refuse("it is over the limit of {} scans", max_scans);
+}
+
+class Decoder {
+ public:
+  Decoder() {
+    info_.err = jpeg_std_error(&errors_);
+    errors_.error_exit = throw_message;
+    errors_.emit_message = refuse_missing_data;
+    jpeg_create_decompress(&info_);
+    info_.progress = &progress_;
+  }
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  ~Decoder() { jpeg_destroy_decompress(&info_); }
+
+  jpeg_decompress_struct& start(std::string_view bytes, bool keep_exif) {
+    jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    if (keep_exif) jpeg_save_markers(&info_, JPEG_APP0 + 1, UINT16_MAX);
+    jpeg_read_header(&info_, TRUE);
+    return info_;
+  }
+
+ private:
+  jpeg_decompress_struct info_{};
+  jpeg_error_mgr errors_{};
+  jpeg_progress_mgr progress_{.progress_monitor = limit_scans};
+};
+
+/// Inks are stored inverted, as Adobe's programs write them and Pillow reads them.
+void inks_to_rgb(const uint8_t* inks, int64_t count, uint8_t* rgb) {
+  for (int64_t i = 0; i < count; ++i) {
+    for (int64_t c = 0; c < 3; ++c)
+      rgb[3 * i + c] = static_cast<uint8_t>((inks[4 * i + c] * inks[4 * i + 3] + 127) / 255);
+  }
+}
+
+}  // namespace
+
+bool is_jpeg(std::string_view bytes) { return bytes.starts_with("\xFF\xD8\xFF"); }
+
+ImageHeader read_jpeg_header(std::string_view bytes) {
+  constexpr double most_pixels_per_byte = 8 * DCTSIZE2;
+  Decoder decoder;
+  const jpeg_decompress_struct& info = decoder.start(bytes, true);
+  ImageHeader header{info.image_height, info.image_width};
+  header.least_bytes = static_cast<double>(header.height * header.width) / most_pixels_per_byte;
+  for (auto* marker = info.marker_list; marker != nullptr && header.exif.empty(); marker = marker->next) {
+    const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
+    if (data.starts_with(exif_prefix)) header.exif = data;
+  }
+  return header;
+}
+
+Pixels decode_jpeg(std::string_view bytes, const Box& box) {
+  Decoder decoder;
+  jpeg_decompress_struct& info = decoder.start(bytes, false);
+  const bool has_inks = info.num_components == 4;
+  info.out_color_space = has_inks ? JCS_CMYK : JCS_RGB;
+  jpeg_start_decompress(&info);
+
+  // Colour is interpolated from neighbours, which the edge of a crop would lack.
+  constexpr int64_t margin = 8;
+  auto first = static_cast<JDIMENSION>(std::max<int64_t>(box.left - margin, 0));
+  auto count =
+      static_cast<JDIMENSION>(std::min<int64_t>(box.left + box.width + margin, info.output_width) - first);
+  jpeg_crop_scanline(&info, &first, &count);
+  jpeg_skip_scanlines(&info, static_cast<JDIMENSION>(box.top));
+
+  Pixels pixels(box.height, box.width, 3);
+  std::vector<uint8_t> line(static_cast<size_t>(count) * info.output_components);
+  JSAMPROW row = line.data();
+  const uint8_t* wanted = row + (box.left - first) * info.output_components;
+  for (int64_t y = 0; y < box.height; ++y) {
+    jpeg_read_scanlines(&info, &row, 1);
+    if (has_inks) {
+      inks_to_rgb(wanted, box.width, pixels.at(y));
+    } else {
+      std::copy_n(wanted, 3 * box.width, pixels.at(y));
+    }
+  }
+  // Whether a file is cut short must not depend on the crop. Only decoding tells that from bytes after its
+  // end.
+  if (!bytes.ends_with("\xFF\xD9")) {
+    while (info.output_scanline < info.output_height) jpeg_read_scanlines(&info, &row, 1);
+  }
+  return pixels;
+}
+
+}  // namespace trainer::formats

@@ -1,0 +1,163 @@
+#include <png.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "formats/codecs.hpp"
+
+namespace trainer::formats {
+namespace {
+
+constexpr std::string_view own_mark{"Software\0trainer", 16};
+
+[[noreturn]] void throw_message(png_structp /*png*/, png_const_charp message) { throw InputError(message); }
+void ignore_warning(png_structp /*png*/, png_const_charp /*message*/) {}
+
+class Decoder {
+ public:
+  explicit Decoder(std::string_view bytes) : rest_(bytes) {}
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  ~Decoder() { png_destroy_read_struct(&png, &info, nullptr); }
+
+  void read_header() {
+    png_set_read_fn(png, &rest_, read_bytes);
+    // These are of no use here, and some could inflate to gigabytes.
+    constexpr std::string_view unwanted{"tEXt\0zTXt\0iTXt\0iCCP\0sPLT\0", 25};
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER,
+                                reinterpret_cast<png_const_bytep>(unwanted.data()), unwanted.size() / 5);
+    png_read_info(png, info);
+  }
+
+  /// With the bytes of a pixel as its channels.
+  Pixels read_pixels() {
+    png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+    const int64_t width = png_get_image_width(png, info);
+    Pixels pixels(png_get_image_height(png, info), width,
+                  static_cast<int64_t>(png_get_rowbytes(png, info)) / width);
+    std::vector<png_bytep> rows(pixels.height);
+    for (int64_t y = 0; y < pixels.height; ++y) rows[y] = pixels.at(y);
+    png_read_image(png, rows.data());
+    return pixels;
+  }
+
+  png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, throw_message, ignore_warning);
+  png_infop info = png_create_info_struct(png);
+
+ private:
+  static void read_bytes(png_structp from, png_bytep to, size_t count) {
+    auto& rest = *static_cast<std::string_view*>(png_get_io_ptr(from));
+    if (count > rest.size()) refuse("it is cut short");
+    rest.remove_prefix(rest.copy(reinterpret_cast<char*>(to), count));
+  }
+
+  std::string_view rest_;
+};
+
+struct Encoder {
+  Encoder() {
+    const auto append = [](png_structp to, png_bytep data, size_t count) {
+      static_cast<std::string*>(png_get_io_ptr(to))->append(reinterpret_cast<const char*>(data), count);
+    };
+    png_set_write_fn(png, &bytes, append, [](png_structp /*png*/) {});
+  }
+  Encoder(const Encoder&) = delete;
+  Encoder& operator=(const Encoder&) = delete;
+  ~Encoder() { png_destroy_write_struct(&png, &info); }
+
+  png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, throw_message, ignore_warning);
+  png_infop info = png_create_info_struct(png);
+  std::string bytes;
+};
+
+/// The bits of an index are dealt to red, green and blue in turn, from the top down.
+std::array<png_color, 256> voc_palette() {
+  std::array<png_color, 256> palette{};
+  for (size_t index = 0; index < palette.size(); ++index) {
+    std::array<png_byte, 3> rgb{};
+    for (size_t bit = 0; bit < 8; ++bit) rgb[bit % 3] |= (index >> bit & 1) << (7 - bit / 3);
+    palette[index] = {rgb[0], rgb[1], rgb[2]};
+  }
+  return palette;
+}
+
+}  // namespace
+
+bool is_png(std::string_view bytes) { return bytes.starts_with("\x89PNG\r\n\x1A\n"); }
+
+ImageHeader read_png_header(std::string_view bytes) {
+  constexpr double best_deflate_ratio = 1032;
+  Decoder decoder(bytes);
+  decoder.read_header();
+  ImageHeader header{png_get_image_height(decoder.png, decoder.info),
+                     png_get_image_width(decoder.png, decoder.info)};
+  header.least_bytes =
+      static_cast<double>(header.height * png_get_rowbytes(decoder.png, decoder.info)) / best_deflate_ratio;
+  png_uint_32 length = 0;
+  png_bytep exif = nullptr;
+  if (png_get_eXIf_1(decoder.png, decoder.info, &length, &exif) != 0)
+    header.exif = std::string(exif_prefix).append(reinterpret_cast<const char*>(exif), length);
+  return header;
+}
+
+Pixels decode_png(std::string_view bytes, const Box& box) {
+  Decoder decoder(bytes);
+  decoder.read_header();
+  for (const auto step : {png_set_expand, png_set_strip_16, png_set_strip_alpha, png_set_gray_to_rgb})
+    step(decoder.png);
+  Pixels whole = decoder.read_pixels();
+  if (box.height == whole.height && box.width == whole.width) return whole;
+  Pixels part(box.height, box.width, 3);
+  for (int64_t y = 0; y < box.height; ++y)
+    std::copy_n(whole.at(box.top + y, box.left), 3 * box.width, part.at(y));
+  return part;
+}
+
+Mask decode_png_mask(std::string_view bytes) {
+  Decoder decoder(bytes);
+  decoder.read_header();
+  png_set_packing(decoder.png);
+  png_set_strip_alpha(decoder.png);
+  const int64_t depth = png_get_bit_depth(decoder.png, decoder.info) == 16 ? 2 : 1;
+  const Pixels pixels = decoder.read_pixels();
+  Mask mask(pixels.height, pixels.width, 1);
+  for (size_t i = 0; i < mask.values.size(); ++i) {
+    const uint8_t* pixel = &pixels.values[i * pixels.channels];
+    if (!std::equal(pixel + depth, pixel + pixels.channels, pixel))
+      refuse("it holds colours, not classes; save masks as palette or grey PNG");
+    mask.values[i] = depth == 1 ? pixel[0] : pixel[0] << 8 | pixel[1];
+  }
+  return mask;
+}
+
+std::string encode_png_mask(const Mask& mask) {
+  const bool is_deep = *std::max_element(mask.values.begin(), mask.values.end()) > UINT8_MAX;
+  Encoder encoder;
+  png_set_IHDR(encoder.png, encoder.info, mask.width, mask.height, is_deep ? 16 : 8,
+               is_deep ? PNG_COLOR_TYPE_GRAY : PNG_COLOR_TYPE_PALETTE, PNG_INTERLACE_NONE,
+               PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+  const auto palette = voc_palette();
+  if (!is_deep) png_set_PLTE(encoder.png, encoder.info, palette.data(), palette.size());
+  png_write_info(encoder.png, encoder.info);
+  png_write_chunk(encoder.png, reinterpret_cast<png_const_bytep>("tEXt"),
+                  reinterpret_cast<png_const_bytep>(own_mark.data()), own_mark.size());
+  std::vector<png_byte> row;
+  for (int64_t y = 0; y < mask.height; ++y) {
+    row.clear();
+    for (int64_t x = 0; x < mask.width; ++x) {
+      if (is_deep) row.push_back(*mask.at(y, x) >> 8);
+      row.push_back(*mask.at(y, x) & UINT8_MAX);
+    }
+    png_write_row(encoder.png, row.data());
+  }
+  png_write_end(encoder.png, nullptr);
+  return encoder.bytes;
+}
+
+bool is_own_png_mask(std::string_view bytes) {
+  return is_png(bytes) && bytes.find(own_mark) != std::string_view::npos;
+}
+
+}  // namespace trainer::formats

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "graph/ops/common.hpp"
+
+namespace trainer::graph {
+
+/// A sparse matrix along one axis of an image: position i sums the taps from starts[i] to starts[i + 1].
+struct AxisTaps {
+  std::vector<int32_t> starts{0};
+  std::vector<int32_t> sources;
+  std::vector<float> weights;
+};
+
+/// Down, then across.
+using ImageTaps = std::array<AxisTaps, 2>;
+
+/// PyTorch's `interpolate`, without antialiasing.
+struct Upsample {
+  static constexpr std::string_view name = "upsample";
+  Extent size{};
+  bool bilinear = false;
+  bool align_corners = false;
+  /// What gave `size`, if a factor did. Positions then follow it, not the rounded size.
+  std::array<double, 2> factor{};
+
+  ImageTaps taps(const Shape& input_shape) const;
+
+  Types infer(const Types& in) const;
+  void gradient(Backward& b) const;
+};
+
+struct UpsampleGrad {
+  static constexpr std::string_view name = "upsample_grad";
+  Upsample forward;
+  Shape input_shape;
+
+  /// The transpose of the forward ones: gathering needs no atomics.
+  ImageTaps taps() const;
+
+  Types infer(const Types& in) const { return {{input_shape, in[0].dtype}}; }
+};
+
+}  // namespace trainer::graph

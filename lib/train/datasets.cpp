@@ -1,0 +1,85 @@
+#include "train/datasets.hpp"
+
+#include <set>
+
+#include "base/log.hpp"
+
+namespace trainer::train {
+namespace {
+
+/// Val's, unless that has masks: those come in every size.
+Shape shape_in_use(const Settings& settings, const Datasets& datasets) {
+  return datasets.at(settings.data.has_masks() ? "train" : settings.data.exemplar()).layout().input;
+}
+
+}  // namespace
+
+void drop_unreadable(data::Selection& selection, const std::string& name, comm::Communicator& world,
+                     int threads) {
+  std::string rows;
+  std::string reasons;
+  world.together([&] {
+    for (const auto& [row, reason] : selection.find_unreadable({world.rank(), world.size(), threads})) {
+      rows += fmt::format("{} ", row);
+      reasons += reason + '\0';
+    }
+  });
+  std::set<uint32_t> unreadable;
+  for (const std::string& row : split(join(world.gather(rows), ""), ' ')) {
+    if (!row.empty()) unreadable.insert(std::stoul(row));
+  }
+  if (unreadable.empty()) return;
+  Strings all_reasons = split(join(world.gather(reasons), ""), '\0');
+  all_reasons.pop_back();
+  const std::string count = fmt::format("{} of {}", unreadable.size(), selection.rows.size());
+  std::erase_if(selection.rows, [&](uint32_t row) { return unreadable.contains(row); });
+  world.on_first([&] {
+    if (selection.rows.empty()) refuse("{}: no image can be read: {}", name, all_reasons[0]);
+    log::warning("{}: skipping {} images as unreadable: {}", name, count, join_some(all_reasons));
+  });
+}
+
+Datasets open_datasets(const Settings& settings, const Strings& splits, data::Legend& legend,
+                       comm::Communicator& world, int threads) {
+  std::map<std::string, data::Listing> listings;
+  for (const std::string& split : splits) {
+    const std::string owner = settings.data.owner_of(split);
+    if (!listings.contains(owner))
+      listings[owner] = share_listing([&] { return settings.data.list(owner); }, world);
+  }
+  const model::Loss& loss = settings.losses[0];
+  std::map<std::string, data::Selection> selections;
+  world.together([&] {
+    selections = settings.data.open(
+        splits, std::move(listings),
+        loss.task() == model::Task::regression ? data::Targets::values : data::Targets::classes, legend);
+  });
+  for (const std::string& split : splits) {
+    if (settings.data.skips_unreadable(split))
+      drop_unreadable(selections.at(split), "data." + split, world, threads);
+  }
+  Datasets datasets;
+  world.together([&] {
+    for (const std::string& split : splits) {
+      datasets.try_emplace(split, std::move(selections.at(split)), settings.seed,
+                           static_cast<float>(loss.ignore_index().value_or(0)));
+    }
+  });
+  if (splits == settings.data.names()) legend.input_shape = shape_in_use(settings, datasets);
+  return datasets;
+}
+
+data::Listing share_listing(const std::function<data::Listing()>& list, comm::Communicator& world) {
+  std::string text;
+  world.on_first([&] { text = list().text(); });
+  world.broadcast(text);
+  return data::Listing(std::move(text));
+}
+
+data::Legend share_legend(const data::Legend* on_first_rank, comm::Communicator& world) {
+  auto metadata = (on_first_rank != nullptr ? *on_first_rank : data::Legend()).to_metadata();
+  for (auto& [key, json] : metadata) world.broadcast(json);
+  return *data::Legend::from_metadata(metadata);
+}
+
+}  // namespace trainer::train

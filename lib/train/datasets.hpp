@@ -1,0 +1,23 @@
+#pragma once
+
+#include "comm/communicator.hpp"
+#include "train/settings.hpp"
+
+namespace trainer::train {
+
+using Datasets = std::map<std::string, data::Dataset>;
+
+/// Collective. The first rank finds the files, and all share the search for unreadable ones. `legend` gains
+/// what it lacks.
+Datasets open_datasets(const Settings& settings, const Strings& splits, data::Legend& legend,
+                       comm::Communicator& world, int threads);
+
+/// Collective: leaves out the rows whose files cannot be decoded, and says so of `name`.
+void drop_unreadable(data::Selection& selection, const std::string& name, comm::Communicator& world,
+                     int threads);
+/// Collective: runs `list` on the first rank alone.
+data::Listing share_listing(const std::function<data::Listing()>& list, comm::Communicator& world);
+/// Collective.
+data::Legend share_legend(const data::Legend* on_first_rank, comm::Communicator& world);
+
+}  // namespace trainer::train

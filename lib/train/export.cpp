@@ -1,0 +1,83 @@
+#include <nlohmann/json.hpp>
+
+#include "base/log.hpp"
+#include "train/launch.hpp"
+#include "train/state.hpp"
+#include "train/to_onnx.hpp"
+
+namespace trainer::train {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json json_of(const config::Node& node) {
+  if (node.is_scalar()) return node.is_text ? Json(node.text) : Json::parse(node.text);
+  Json json = node.is_map() ? Json::object() : node.is_list() ? Json::array() : Json();
+  for (const config::Node& child : node.children)
+    (node.is_map() ? json[child.key] : json.emplace_back()) = json_of(child);
+  return json;
+}
+
+/// What `predict` does to a sample before the model sees it.
+std::string transforms_as_json(const Configured& configured, const data::Legend& legend) {
+  const data::Splits& splits = configured.settings.data;
+  Json steps = Json::array();
+  if (splits.standardizes())
+    steps.push_back({{"type", "normalize"}, {"mean", legend.means}, {"std", legend.deviations}});
+  if (const config::Node* given = configured.tree.find_path("data." + splits.exemplar() + ".transforms")) {
+    const Json json = json_of(*given);
+    for (Json step : json.is_object() ? Json::array({json}) : json) {
+      const std::string type = step.at("type");
+      const bool is_random = type.starts_with("random_") || type == "color_jitter" || type == "cutout";
+      if (is_random && !type.ends_with("_crop")) continue;
+      if (is_random) step["central"] = true;
+      steps.push_back(step);
+    }
+  }
+  return steps.dump();
+}
+
+Shape sample_shape(const ExportRequest& request, const Checkpoint& checkpoint) {
+  Shape shape = checkpoint.lineage.legend.input_shape;
+  if (shape.empty())
+    refuse("{} does not record its input's shape; resuming it once adds that",
+           checkpoint.file.path().string());
+  if (request.size.empty()) return shape;
+  if (shape.size() != 3) refuse("--size is for images, but this model takes {}", to_string(shape));
+  return {shape[0], request.size.front(), request.size.back()};
+}
+
+}  // namespace
+
+void export_model(const ExportRequest& request) {
+  const std::string extension = lowercase(request.output.extension().string());
+  const std::string output = request.output.string();
+  if (extension != ".onnx" && extension != ".safetensors")
+    refuse("--output {} must end in .safetensors or .onnx", output);
+  if (extension != ".onnx" && !request.size.empty()) refuse("--size is for .onnx");
+  if (is_directory(request.output)) refuse("--output {} is a folder", output);
+  if (Checkpoint::peek_step(request.output))
+    refuse("--output {} is a checkpoint, and will not be replaced", output);
+  const Checkpoint checkpoint = find_checkpoint(request.checkpoint);
+  const Configured configured = configure_from(checkpoint, request.overrides, 1);
+
+  configured.refuse_replacing_input(request.output);
+
+  data::Legend legend = checkpoint.lineage.legend;
+  if (extension == ".onnx") legend.input_shape = sample_shape(request, checkpoint);
+  formats::Metadata metadata = legend.to_metadata();
+  metadata.erase("holdout");
+  metadata["transforms"] = transforms_as_json(configured, legend);
+  const formats::NamedTensors tensors = state_dict_of(checkpoint.file, !request.no_ema);
+  if (request.output.has_parent_path()) create_directories(request.output.parent_path());
+  if (extension == ".onnx") {
+    write_onnx(request.output, configured.settings, legend.input_shape, tensors, metadata);
+  } else {
+    // Hugging Face's loaders ask for this.
+    metadata["format"] = "pt";
+    formats::write_safetensors(request.output, tensors, metadata);
+  }
+  log::info("wrote step {} of {} to {}", checkpoint.progress.step, checkpoint.file.path().string(), output);
+}
+
+}  // namespace trainer::train

@@ -1,0 +1,89 @@
+#include "train/inference.hpp"
+
+#include <numeric>
+
+namespace trainer::train {
+
+Inference::Inference(Network& network, const data::Dataset& dataset, std::string name)
+    : network_(network),
+      name_(std::move(name)),
+      feed_(network, dataset, network.settings.eval.batch_size),
+      outputs_(network.storage.add_buffer("batches")) {
+  graph::Graph graph;
+  const Forward forward = trace(graph, feed_.layout(feed_.largest_batch()));
+  target_rule_ = feed_.target_rule(forward.outputs);
+  output_type_ = network.storage.fit(outputs_, {forward.outputs[0].shape()}).type;
+  for (const graph::Value& sum : forward.loss_sums)
+    loss_sums_.push_back(network.storage.add(network.exchange, sum.type()));
+}
+
+Forward Inference::trace(graph::Graph& graph, const data::Layout& layout) const {
+  try {
+    return feed_.forward(graph, layout, {});
+  } catch (const InputError& error) {
+    refuse("{} (with the {} samples of {})", error.what(), to_string(layout.input), name_);
+  }
+}
+
+std::pair<runtime::Plan, graph::Variable> Inference::plan(const data::Layout& layout) const {
+  const compiler::Options options{.optimize = network_.settings.train.optimize};
+  graph::Graph graph;
+  const Forward forward = trace(graph, layout);
+  const graph::Variable output = network_.storage.fit(outputs_, {forward.outputs[0].shape()});
+  graph.store(output, cast(forward.outputs[0], DType::f32));
+  for (size_t i = 0; i < loss_sums_.size(); ++i) graph.store(loss_sums_[i], forward.loss_sums[i]);
+  if (network_.average) network_.average->stand_in(graph);
+  compiler::simplify_forward(graph, options);
+  return {compiler::compile(std::move(graph), options), output};
+}
+
+const Inference::Compiled& Inference::compiled(const data::Layout& layout) {
+  // Photographs come in thousands of sizes, and lowering costs little beside running.
+  constexpr size_t most_kept = 64;
+  if (programs_.contains(layout)) return programs_.at(layout);
+  if (programs_.size() == most_kept) programs_.clear();
+  const auto [planned, output] = plan(layout);
+  network_.backend.allocate(network_.storage);
+  return programs_[layout] = {network_.backend.lower(planned), output};
+}
+
+Inference::Result Inference::run(const data::Batch& batch) {
+  const auto& [program, output] = compiled(batch);
+  feed_.write(batch);
+  program->run();
+  Result result{HostTensor(output.type)};
+  network_.backend.read(output, result.outputs.data);
+  for (const graph::Variable& sum : loss_sums_) result.loss_sums.push_back(network_.backend.get<float>(sum));
+  return result;
+}
+
+Inference::Pass::Pass(Inference& inference, std::optional<int64_t> epoch, comm::Communicator& world)
+    : inference_(inference),
+      world_(world),
+      batches_(ceil_div(inference.feed_.dataset().size(), inference.feed_.largest_batch())),
+      loaded_(ceil_div(batches_ - world.rank(), world.size()),
+              [this, epoch, &feed = inference.feed_, round = int64_t{0},
+               threads = inference.network_.backend.loader_threads(
+                   inference.feed_.dataset().decodes_images())]() mutable {
+                const int64_t first = first_of(round++);
+                data::Indices indices(std::min(feed.largest_batch(), feed.dataset().size() - first));
+                std::iota(indices.begin(), indices.end(), static_cast<uint32_t>(first));
+                return feed.dataset().load_runs(indices, epoch, threads);
+              }) {}
+
+int64_t Inference::Pass::first_of(int64_t round) const {
+  return (round * world_.size() + world_.rank()) * inference_.feed_.largest_batch();
+}
+
+void Inference::Pass::run_round(const Visit& visit) {
+  int64_t first = first_of(round_++);
+  world_.together([&] {
+    if (first >= inference_.feed_.dataset().size()) return;
+    for (const data::Batch& batch : loaded_.next()) {
+      visit(first, batch, inference_.run(batch));
+      first += batch.size;
+    }
+  });
+}
+
+}  // namespace trainer::train

@@ -1,0 +1,110 @@
+#include <cstring>
+#include <numeric>
+
+#include "base/log.hpp"
+#include "train/datasets.hpp"
+#include "train/inference.hpp"
+#include "train/predictions.hpp"
+#include "train/trained.hpp"
+
+namespace trainer::train {
+namespace {
+
+void append_with_length(std::string& all, const std::string& piece) {
+  const size_t length = piece.size();
+  all.append(reinterpret_cast<const char*>(&length), sizeof(length)).append(piece);
+}
+
+std::string_view take_piece(std::string_view& all) {
+  size_t length = 0;
+  std::memcpy(&length, all.data(), sizeof(length));
+  const std::string_view piece = all.substr(sizeof(length), length);
+  all.remove_prefix(sizeof(length) + length);
+  return piece;
+}
+
+void predict_all(Inference& inference, Predictions& predictions, comm::Communicator& world) {
+  int64_t written = 0;
+  for (Inference::Pass pass(inference, std::nullopt, world); !pass.is_over();) {
+    std::string own;
+    pass.run_round([&](int64_t first, const data::Batch& batch, const Inference::Result& result) {
+      const Shape shape = without_batch(channels_first(result.outputs.type.shape));
+      for (int64_t i = 0; i < batch.size; ++i) {
+        const auto values =
+            result.outputs.as<float>().subspan(i * element_count(shape), element_count(shape));
+        append_with_length(own, predictions.encode(first + i, {shape, {values.begin(), values.end()}}));
+      }
+    });
+    const Strings by_rank = world.gather(own);
+    world.on_first([&] {
+      for (std::string_view pieces : by_rank) {
+        while (!pieces.empty()) predictions.write(written++, take_piece(pieces));
+      }
+    });
+  }
+}
+
+data::Selection select_all(const data::SourcePointer& inputs, const Trained& trained) {
+  const data::Splits& splits = trained.settings().data;
+  data::Selection all{.source = inputs,
+                      .rows = data::Indices(inputs->size()),
+                      .transforms = splits.transforms_of(splits.exemplar(), trained.legend()),
+                      .skip_key = splits.skip_key(splits.exemplar())};
+  std::iota(all.rows.begin(), all.rows.end(), 0);
+  return all;
+}
+
+void refuse_replacing_input(const PredictRequest& request) {
+  for (const Path& input : request.inputs) {
+    std::error_code missing;
+    if (equivalent(input, request.output, missing))
+      refuse("--output {} is one of the inputs", request.output.string());
+  }
+}
+
+}  // namespace
+
+void predict(const PredictRequest& request, comm::Communicator& world, const MakeBackend& make_backend) {
+  const Stopwatch stopwatch;
+  const Trained trained(request, world);
+  const Settings& settings = trained.settings();
+  data::Listing listing = share_listing(
+      [&] {
+        refuse_replacing_input(request);
+        trained.configured().refuse_replacing_input(request.output);
+        return data::Unlabelled::list(request.inputs, trained.legend());
+      },
+      world);
+  const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
+  Network network(settings, *backend);
+
+  std::shared_ptr<data::Unlabelled> inputs;
+  world.together([&] {
+    inputs = std::make_shared<data::Unlabelled>(request.inputs, std::move(listing), trained.legend(),
+                                                request.decimal);
+  });
+  if (settings.data.skips_unreadable(settings.data.exemplar())) {
+    data::Selection readable = select_all(inputs, trained);
+    drop_unreadable(readable, "the inputs", world, backend->loader_threads(true));
+    inputs->keep(readable.rows);
+  }
+
+  std::optional<data::Dataset> dataset;
+  std::optional<Inference> inference;
+  std::unique_ptr<Predictions> predictions;
+  world.together([&] {
+    inference.emplace(network, dataset.emplace(select_all(inputs, trained), settings.seed, 0), "the inputs")
+        .prepare();
+  });
+  trained.load_into(network);
+  const Predictions::Subject subject{request.output, *inputs, trained.legend(), settings.losses[0].task(),
+                                     without_batch(channels_first(inference->output_type().shape))};
+  world.together([&] { predictions = Predictions::choose(subject); });
+  world.on_first([&] { predictions->begin(); });
+  predict_all(*inference, *predictions, world);
+  world.on_first([&] { predictions->finish(); });
+  log::info("wrote {} to {} in {}", count_of(inputs->size(), "prediction"), request.output.string(),
+            format_duration(stopwatch.seconds()));
+}
+
+}  // namespace trainer::train

@@ -1,0 +1,26 @@
+#include "train/trained.hpp"
+
+#include "train/datasets.hpp"
+#include "train/state.hpp"
+
+namespace trainer::train {
+
+Trained::Trained(const UseRequest& request, comm::Communicator& world)
+    : no_ema_(request.no_ema), world_(world) {
+  world.on_first([&] {
+    checkpoint_ = find_checkpoint(request.checkpoint);
+    configured_ = configure_from(*checkpoint_, request.overrides, world.size());
+  });
+  settings_ = share_settings(configured_ ? &*configured_ : nullptr, world);
+  legend_ = share_legend(checkpoint_ ? &checkpoint_->lineage.legend : nullptr, world);
+}
+
+void Trained::load_into(Network& network) const {
+  world_.on_first([&] {
+    restore_model(network, checkpoint_->file);
+    if (!no_ema_) restore_average_as_model(network, checkpoint_->file);
+  });
+  share_model(network, world_);
+}
+
+}  // namespace trainer::train

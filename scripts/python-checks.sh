@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Checks build/trainer against PyTorch, torchvision and ONNX Runtime. Arguments go to pytest: -m slow picks the
+# long training runs. PYTHON names an interpreter that has the packages; otherwise they are installed in build/.
+set -euo pipefail
+# shellcheck source=scripts/setup.sh
+source "$(dirname "$0")/setup.sh"
+cd "$root"
+
+install_dependencies python3-venv
+build trainer
+if [[ -z ${PYTHON:-} ]]; then
+  PYTHON=build/python-tools/bin/python
+  [[ -x build/python-tools/bin/pip ]] || python3 -m venv build/python-tools
+  "$PYTHON" -m pip install --quiet --disable-pip-version-check --requirement tests/python/requirements.txt
+fi
+"$PYTHON" -m pytest "$@"

@@ -1,0 +1,29 @@
+// Any bytes, as a table with a column y, are either refused or give finite samples.
+#include <cmath>
+
+#include "base/log.hpp"
+#include "config/yaml.hpp"
+#include "data/splits.hpp"
+#include "input_file.hpp"
+
+using namespace trainer;
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  log::show_from(log::Level::error);
+  const Path path = as_file(data, size);
+  static const data::Splits splits = [&] {
+    config::Node tree =
+        config::parse_yaml("train: {type: csv, target: y, path: " + path.string() + "}", {"fuzz.yaml", "/"});
+    return data::Splits(config::Reader(tree).root());
+  }();
+  read_or_refuse([&] {
+    data::Legend legend;
+    const auto source = splits.open({"train"}, {}, data::Targets::classes, legend).at("train").source;
+    data::Input last = source->read_input(source->size() - 1);
+    source->read_target(source->size() - 1);
+    if (!std::isfinite(last.grid().values.back())) throw std::logic_error("an input is not finite");
+    if (data::Legend::from_metadata(legend.to_metadata())->classes != legend.classes)
+      throw std::logic_error("the class names do not survive a checkpoint");
+  });
+  return 0;
+}

@@ -1,0 +1,70 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import skimage
+from huggingface_hub import hf_hub_download
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class Project:
+    """A folder in which the real binary runs."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def run(self, *arguments, status=0):
+        command = [os.environ.get("TRAINER_TEST_BINARY", ROOT / "build" / "trainer"), *map(str, arguments)]
+        result = subprocess.run(command, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        assert result.returncode == status, result.stderr
+        return result
+
+    def train(self, config, *arguments):
+        (self.folder / "config.yaml").write_text(json.dumps(config, default=str))
+        return json.loads(self.run("--config", "config.yaml", "output_dir=run", "--overwrite", *arguments).stdout)
+
+    def start(self, model, shape, *, lr=0, target_shape=None, **config):
+        """One update on noise. Without an lr it leaves the model as it was, running statistics included."""
+        targets = {"target_shape": target_shape} if target_shape else {"classes": 2}
+        frozen = [{"name": "norms", "kind": "norm", "frozen": True}] if config.pop("frozen_norms", False) else []
+        data = {"train": {"type": "synthetic", "shape": shape, "size": 4, **targets}} | config.pop("data", {})
+        defaults = {
+            "loss": {"type": "mse" if target_shape else "cross_entropy"},
+            "optimizer": {"type": "sgd", "lr": lr, "param_groups": frozen},
+            "train": {"steps": 1, "batch_size": 4},
+        }
+        self.train({"model": model, "data": data} | defaults | config)
+
+    def predict(self, *inputs):
+        self.run("predict", "run", *inputs, "--output", "out.npy")
+        return np.load(self.folder / "out.npy")
+
+    def predict_array(self, array):
+        np.save(self.folder / "in.npy", array)
+        return self.predict("in.npy")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture
+def photographs():
+    """Those that come with scikit-image: a cat, a cup of coffee, an astronaut and a rocket."""
+    return [Path(skimage.data_dir) / name for name in ("chelsea.png", "coffee.png", "astronaut.png", "rocket.jpg")]
+
+
+@pytest.fixture
+def pretrained():
+    def download(name):
+        try:
+            return hf_hub_download(f"timm/{name}.a1_in1k", "model.safetensors")
+        except OSError as error:
+            pytest.skip(f"the weights cannot be downloaded: {error}")
+
+    return download

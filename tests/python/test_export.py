@@ -1,0 +1,115 @@
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+import torchvision
+from safetensors.torch import load_file
+
+
+def conv(channels, size=1, **keys):
+    return {"type": "conv2d", "out_channels": channels, "kernel_size": size, **keys}
+
+
+def upsample(**keys):
+    return {"type": "upsample", **keys}
+
+
+ZOO = [
+    conv(6, [3, 5], stride=[1, 2], padding=[2, 1], dilation=[2, 1]),
+    {"type": "batch_norm", "name": "norm", "eps": 1e-3, "momentum": 0.5},
+    {"type": "gelu"},
+    conv(6, 3, padding="same", groups=2, bias=False),
+    {"shares": "norm"},
+    {"type": "silu", "name": "features"},
+    {"type": "global_avg_pool"},
+    {"type": "flatten"},
+    {"type": "linear", "out_features": 6},
+    {"type": "batch_norm"},
+    {"type": "sigmoid", "name": "gate"},
+    {"type": "mul", "inputs": ["features", "gate"], "name": "gated"},
+    {"type": "concat", "inputs": ["gated", "norm"]},
+    {
+        "repeat": 2,
+        "layers": [
+            conv(12, 3, padding=1, groups=12),
+            {"type": "leaky_relu", "negative_slope": 0.2},
+            {"type": "scale", "factor": 0.5, "name": "half"},
+            {"type": "add", "inputs": ["input", "half"]},
+        ],
+    },
+    {"type": "avg_pool2d", "kernel_size": 3, "stride": [2, 1], "padding": 1},
+    {"type": "relu"},
+    {"type": "max_pool2d", "kernel_size": 3, "stride": 2, "padding": 1},
+    {"type": "dropout"},
+    {"type": "tanh"},
+    {"type": "flatten"},
+    {"type": "linear", "out_features": 4, "bias": False},
+]
+UPSAMPLES = [
+    conv(2, 3, name="small"),
+    upsample(scale_factor=[2, 1.7]),
+    upsample(scale_factor=[1.3, 2], mode="bilinear"),
+    upsample(scale_factor=0.6, mode="bilinear", align_corners=True),
+    upsample(size_of="small"),
+    upsample(size_of="input", mode="bilinear"),
+]
+DEEPLAB = {"type": "deeplabv3plus", "num_classes": 3, "backbone": {"type": "resnet18"}}
+RESNETS = ["resnet18", "resnet34", "resnet50", "resnet101"]
+
+
+def check_onnx(project, shape, *arguments):
+    project.run("export", "run", "--output", "m.onnx", *arguments)
+    model = onnx.load(project.folder / "m.onnx")
+    onnx.checker.check_model(model, full_check=True)
+    session = onnxruntime.InferenceSession(project.folder / "m.onnx")
+    for batch in (1, 7):
+        inputs = np.random.default_rng(batch).standard_normal((batch, *shape), np.float32)
+        ours = project.predict_array(inputs)
+        theirs = session.run(["output"], {"input": inputs})[0]
+        np.testing.assert_allclose(theirs, ours, rtol=0, atol=1e-4 * np.abs(ours).max())
+
+
+@pytest.mark.parametrize(
+    ("model", "shape", "target_shape"),
+    [
+        ({"layers": ZOO}, [3, 11, 10], None),
+        ({"layers": UPSAMPLES}, [1, 12, 9], [2, 12, 9]),
+        ({"layers": [{"type": "flatten"}, {"type": "linear", "out_features": 2}]}, [1, 4, 3], None),
+        (DEEPLAB, [3, 49, 40], [3, 49, 40]),
+        ({"type": "resnet18", "stem": "cifar", "num_classes": 0}, [3, 16, 16], None),
+    ],
+    ids=["zoo", "upsample", "grey", "deeplab", "features"],
+)
+def test_onnx_runtime_gives_our_outputs(project, model, shape, target_shape):
+    project.start(model, shape, lr=0.01, target_shape=target_shape)
+    check_onnx(project, shape)
+    if model is DEEPLAB:
+        check_onnx(project, [3, 33, 64], "--size", 33, 64)
+
+
+@pytest.mark.parametrize("name", RESNETS)
+def test_resnets_load_in_torchvision_and_run_as_onnx(project, name):
+    project.start({"type": name, "num_classes": 5}, [3, 64, 64], lr=1e-4)
+    check_onnx(project, [3, 64, 64])
+    project.run("export", "run", "--output", "m.safetensors")
+    model = torchvision.models.get_model(name, num_classes=5).eval()
+    model.load_state_dict(load_file(project.folder / "m.safetensors"), strict=True)
+    inputs = torch.randn(2, 3, 64, 64, generator=torch.manual_seed(0))
+    ours = project.predict_array(inputs)
+    np.testing.assert_allclose(model(inputs).detach(), ours, rtol=0, atol=1e-4 * np.abs(ours).max())
+
+
+def test_onnx_carries_what_a_caller_must_know(project):
+    (project.folder / "t.csv").write_text("a,b,kind\n1,10,thé\n3,30,café\n")
+    train = {"type": "csv", "path": "t.csv", "target": "kind", "standardize": True}
+    train["transforms"] = [{"type": "normalize", "mean": 0.5, "std": [1, 2e-5]}]
+    project.start({"type": "linear", "out_features": 2, "precision": "bf16"}, [2], data={"train": train})
+    project.run("export", "run", "--output", "m.onnx")
+    metadata = onnxruntime.InferenceSession(project.folder / "m.onnx").get_modelmeta().custom_metadata_map
+    assert json.loads(metadata["class_names"]) == ["café", "thé"]
+    assert json.loads(metadata["columns"])["features"] == ["a", "b"]
+    standardize = {"type": "normalize", "mean": [2, 20], "std": [1, 10]}
+    assert json.loads(metadata["transforms"]) == [standardize, *train["transforms"]]

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "formats/raster.hpp"
+
+namespace trainer::test {
+
+/// Smooth, so that JPEG keeps it, and unlike itself under any turn or mirror.
+formats::Pixels picture(int64_t height, int64_t width, int64_t channels = 3, int shade = 0);
+
+/// Grey, grey with alpha, RGB or RGBA, by the number of channels; or indices, if there is a `palette` of RGB.
+std::string png(const formats::Pixels& pixels, const std::vector<uint8_t>& palette = {});
+
+struct JpegOptions {
+  bool progressive = false;
+  int orientation = 0;  ///< For EXIF; 0 writes none.
+};
+
+/// Grey, RGB or inverted CMYK, by the number of channels.
+std::string jpeg(const formats::Pixels& pixels, const JpegOptions& options = {});
+
+}  // namespace trainer::test

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "data/loader.hpp"
+#include "data/splits.hpp"
+#include "support/folder.hpp"
+#include "unit/block.hpp"
+
+namespace trainer::test {
+
+/// A config's `data`, opened as one rank would.
+struct Opened {
+  Opened(const std::string& yaml, const Folder& folder, data::Targets targets = data::Targets::classes,
+         uint64_t seed = 0) {
+    const data::Splits splits(Block(yaml, folder.path()).keys());
+    std::map<std::string, data::Listing> listings;
+    for (const std::string& name : splits.names()) listings[name] = splits.list(name);
+    for (auto& [name, selection] : splits.open(splits.names(), listings, targets, legend))
+      datasets.try_emplace(name, std::move(selection), seed, 255);
+  }
+
+  data::Indices rows(const std::string& split) const {
+    return data::epoch_order(datasets.at(split).size(), std::nullopt, 0);
+  }
+  data::Batch all(const std::string& split = "train") const {
+    return datasets.at(split).load(rows(split), 0, 2);
+  }
+
+  data::Legend legend;
+  std::map<std::string, data::Dataset> datasets;
+};
+
+using Floats = std::vector<float>;
+
+}  // namespace trainer::test
