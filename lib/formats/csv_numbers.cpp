@@ -53,6 +53,22 @@ struct Witness {
   explicit operator bool() const { return line > 0; }
 };
 
+/// The first number that can only be read with a decimal point, only with a comma, and with either.
+struct Witnesses {
+  Witness point;
+  Witness comma;
+  Witness either;
+
+  void hear(const std::string& cell, int64_t line) {
+    const bool has_comma = cell.find(',') != std::string::npos;
+    if (!has_comma && (point || cell.find('.') == std::string::npos)) return;
+    const bool by_point = parse_number(cell, Decimal::point).has_value();
+    const bool by_comma = parse_number(cell, Decimal::comma).has_value();
+    Witness& witness = by_point && by_comma ? either : by_point ? point : comma;
+    if ((by_point || by_comma) && !witness) witness = {line, cell};
+  }
+};
+
 }  // namespace
 
 std::optional<double> parse_number(std::string_view cell, Decimal decimal) {
@@ -76,20 +92,11 @@ bool is_missing(std::string_view cell) {
 }
 
 Decimal find_decimal(CsvReader table, const std::vector<size_t>& columns) {
-  Witness point;
-  Witness comma;
-  Witness either;
+  Witnesses witnesses;
   while (table.next()) {
-    for (const size_t column : columns) {
-      const std::string& cell = table.cells()[column];
-      const bool has_comma = cell.find(',') != std::string::npos;
-      if (!has_comma && (point || cell.find('.') == std::string::npos)) continue;
-      const bool by_point = parse_number(cell, Decimal::point).has_value();
-      const bool by_comma = parse_number(cell, Decimal::comma).has_value();
-      Witness& witness = by_point && by_comma ? either : by_point ? point : comma;
-      if ((by_point || by_comma) && !witness) witness = {table.line(), cell};
-    }
+    for (const size_t column : columns) witnesses.hear(table.cells()[column], table.line());
   }
+  const auto& [point, comma, either] = witnesses;
   if (point && comma) {
     refuse("{}: {} has a decimal comma, but {} on line {} has a point", table.locate(comma.line), comma.cell,
            point.cell, point.line);

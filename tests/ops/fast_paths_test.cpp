@@ -43,7 +43,8 @@ TEST_CASE("Winograd gives the reference's results, whether threads share tiles o
       {{2, 16, 11, 40}, 48, {{.size = {3, 3}, .padding = {2, 3}, .dilation = {2, 3}}}},
       {{1, 60, 60, 14}, 70, same}};
   for (const auto& [x, channels, op] : table) {
-    CAPTURE(to_string(x));
+    const std::string shape = to_string(x);
+    CAPTURE(shape);
     CHECK(path_of(x, channels, op) == &cpu::winograd_path);
     for (const int threads : {1, 2, 13}) check_conv(x, channels, op, threads);
   }

@@ -18,15 +18,15 @@ std::string utf16(const std::u16string& text) {
 }  // namespace
 
 TEST_CASE("a table as people save it gives the samples of the clean one") {
-  for (const std::string& text :
-       Strings{"size,mass,kind\n1.5,1200.25,th\u00E9\n-2,0.5,caf\u00E9\n",
-               "\xEF\xBB\xBFsize;mass;kind\r\n1,5;1.200,25;th\u00E9\r\n-2;0,5;caf\u00E9",
-               "Drinks, by kind\nkind,,\n\"unclosed\",\n\n size , mass , KIND ,\n1.5,\"1,200.25\", th\u00E9 "
-               ",\n,,,\n-2,.5,caf\u00E9\n\n",
-               "sep=;\nkind;size;mass\nth\xE9;1,5;1 200,25\ncaf\xE9;-2;5E-1\n",
-               "\"size\"\t\"mass\"\t\"kind\"\r+1.5\t1'200.25\t\"the\u0301\"\r\u22122\t0.5\tcafe\u0301\r",
-               ",size,mass,kind\n0,1.5,1200.25,th\u00E9\n1,-2,0.5,caf\u00E9\n",
-               utf16(u"\uFEFFsize|mass|kind\n1.5|1200.25|th\u00E9\n-2|0.5|caf\u00E9\n")}) {
+  for (const std::string& text : Strings{
+           "size,mass,kind\n1.5,1200.25,th\u00E9\n-2,0.5,caf\u00E9\n",
+           "\xEF\xBB\xBFsize;mass;kind\r\n1,5;1.200,25;th\u00E9\r\n-2;0,5;caf\u00E9",
+           "Drinks, by kind\nkind,,\n\"2024\",\n\nsize,mass,kind\n1.5,1200.25,th\u00E9\n-2,0.5,caf\u00E9\n",
+           " size , mass , KIND ,\n1.5,\"1,200.25\", th\u00E9 ,\n,,,\n-2,.5,caf\u00E9\n\n",
+           "sep=;\nkind;size;mass\nth\xE9;1,5;1 200,25\ncaf\xE9;-2;5E-1\n",
+           "\"size\"\t\"mass\"\t\"kind\"\r+1.5\t1'200.25\t\"the\u0301\"\r\u22122\t0.5\tcafe\u0301\r",
+           ",size,mass,kind\n0,1.5,1200.25,th\u00E9\n1,-2,0.5,caf\u00E9\n",
+           utf16(u"\uFEFFsize|mass|kind\n1.5|1200.25|th\u00E9\n-2|0.5|caf\u00E9\n")}) {
     INFO(text);
     const Opened opened = open(text);
     CHECK(opened.legend.features == Strings{"size", "mass"});

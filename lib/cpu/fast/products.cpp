@@ -143,7 +143,7 @@ Kernel split_by_depth(Products products, Site& site) {
 }
 
 bool prefers_split_by_depth(const Operand& c, const Operand& a, const Operand& b) {
-  return 2 * thread_count() * c.type.elements() < std::min(a.type.elements(), b.type.elements());
+  return 2 * c.type.elements() * thread_count() < std::min(a.type.elements(), b.type.elements());
 }
 
 }  // namespace trainer::cpu

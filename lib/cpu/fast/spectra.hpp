@@ -26,7 +26,7 @@ class Spectra {
   Spectra(Site& site, int64_t rows, int64_t columns, int owners = 1)
       : row_stride_(odd_lines(columns)),
         frequency_stride_(odd_lines(rows * row_stride_)),
-        memory_(site.scratch(owners * spectrum_size * frequency_stride_ * sizeof(float))),
+        memory_(site.scratch(frequency_stride_ * owners * spectrum_size * sizeof(float))),
         // What lies ahead of the last row is the next frequency.
         rows_(Index({{spectrum_size, frequency_stride_}, {rows, row_stride_}})
                   .list({0, rows + simd::rows_ahead})) {}

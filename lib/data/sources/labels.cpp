@@ -22,28 +22,40 @@ void warn_of_twins(const Strings& classes) {
     log::warning("these differ only in letter case, but are separate classes: {}", join_some(twins));
 }
 
-}  // namespace
+/// Each distinct label, with NaN for its target.
+using Codes = std::map<std::string_view, float>;
 
-std::vector<float> encode_labels(const Labels& labels, const Opening& opening) {
-  std::map<std::string_view, float> codes;
+Codes collect(const Labels& labels) {
+  Codes codes;
   for (int64_t i = 0; i < labels.count; ++i) {
-    if (!codes.emplace(labels.text(i), NAN).second || labels.are_names ||
-        !formats::is_missing(labels.text(i)))
-      continue;
+    const std::string_view text = labels.text(i);
+    if (!codes.emplace(text, NAN).second || labels.are_names || !formats::is_missing(text)) continue;
     refuse("{}: {}", labels.locate(i),
-           labels.text(i).empty() ? "the cell is empty" : fmt::format("the label is {}", labels.text(i)));
+           text.empty() ? "the cell is empty" : fmt::format("the label is {}", text));
   }
+  return codes;
+}
+
+/// None if the labels are numbers.
+Strings learn_classes(const Codes& codes, const Labels& labels) {
   const auto is_number = [&](const auto& code) {
     return parse_number(code.first, labels.decimal).has_value();
   };
+  if (!labels.are_names && std::all_of(codes.begin(), codes.end(), is_number)) return {};
+  std::set<std::string> names;
+  for (const auto& [text, code] : codes) names.insert(composed(text));
+  Strings classes(names.begin(), names.end());
+  warn_of_twins(classes);
+  return classes;
+}
+
+}  // namespace
+
+std::vector<float> encode_labels(const Labels& labels, const Opening& opening) {
+  Codes codes = collect(labels);
   Strings& classes = opening.legend.classes;
-  if (opening.is_train && classes.empty() && !opening.targets_are_values &&
-      (labels.are_names || !std::all_of(codes.begin(), codes.end(), is_number))) {
-    std::set<std::string> names;
-    for (const auto& [text, code] : codes) names.insert(composed(text));
-    classes.assign(names.begin(), names.end());
-    warn_of_twins(classes);
-  }
+  if (opening.is_train && classes.empty() && !opening.targets_are_values)
+    classes = learn_classes(codes, labels);
 
   std::map<std::string_view, size_t> places;
   for (const std::string& name : classes) places.emplace(name, places.size());
