@@ -57,6 +57,7 @@ stage fixtures-in-graphs 240 env "TRAINER_TEST_OVERRIDES=device=cuda train.cuda_
 stage updates 240 "${on_gpu[@]}" '--source-file=*updates_test*'
 stage precision 240 "${on_gpu[@]}" '--source-file=*precision_test*'
 stage long-runs 240 "${on_gpu[@]}" '--source-file=*long_runs_test*'
+stage own-files 240 "${on_gpu[@]}" '--test-case=segmentation*,*mix*,predict*'
 for precision in fp32 bf16 fp16; do
   stage "1-2-4-ranks-$precision" 240 "$build/tests/cuda/cuda_tests" "--test-case=training and resuming in $precision"
 done
