@@ -38,7 +38,9 @@ TEST_CASE("a missing event wait is caught") {
 TEST_CASE("a missing barrier is caught") { CHECK(Suspect().is_caught("missing_barrier", "forward")); }
 
 TEST_CASE("a host read of device memory is caught") {
-  check_contains(Suspect().train_with("host_reads_device", "forward").err, {"Segmentation fault"});
+  const std::string log = Suspect().train_with("host_reads_device", "forward").err;
+  // The second is AddressSanitizer's word for it.
+  CHECK(count_occurrences(log, "Segmentation fault") + count_occurrences(log, "SEGV") > 0);
 }
 
 TEST_CASE("an lr that is frozen into a graph is caught") {

@@ -25,7 +25,7 @@ reference::Tensor given(std::vector<double> values, DType dtype) {
 const Cases& all_cases() {
   static const Cases table = [] {
     Cases cases;
-    for (const auto family : {elementwise_cases, linear_cases, norm_cases, training_cases}) {
+    for (const auto family : {elementwise_cases, linear_cases, norm_cases, training_cases, upsample_cases}) {
       for (Case& entry : family()) cases.push_back(std::move(entry));
     }
     return cases;

@@ -28,6 +28,7 @@ Cases elementwise_cases();
 Cases linear_cases();
 Cases norm_cases();
 Cases training_cases();
+Cases upsample_cases();
 const Cases& all_cases();
 
 /// Each case with a gradient again in bf16 and fp16, and products in tf32. Rounding has no slope, so finite
