@@ -31,6 +31,8 @@ int64_t positions(const Shape& channels_first_shape) {
 }  // namespace
 
 int64_t element_count(const Shape& shape) {
+  // Infinity times 0 would be NaN.
+  if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return 0;
   double count = 1;
   for (const int64_t size : shape) count *= static_cast<double>(size);
   if (count > max_elements) {

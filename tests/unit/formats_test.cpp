@@ -54,6 +54,13 @@ TEST_CASE("idx files are read and checked against their header") {
   }
 }
 
+TEST_CASE("an empty axis makes a shape empty however large the others are") {
+  Shape shape(40, INT32_MAX);
+  shape.push_back(0);
+  CHECK(formats::claimed_bytes(shape, {}) == 0);
+  CHECK(element_count(shape) == 0);
+}
+
 TEST_CASE("CIFAR-10 has five batches and CIFAR-100 its fine labels") {
   const Folder folder;
   for (char batch = 1; batch <= 5; ++batch) {
