@@ -14,6 +14,16 @@ constexpr std::string_view own_mark{"Software\0trainer", 16};
 [[noreturn]] void throw_message(png_structp /*png*/, png_const_charp message) { throw InputError(message); }
 void ignore_warning(png_structp /*png*/, png_const_charp /*message*/) {}
 
+/// libpng allocates what a chunk claims before it reads it.
+void check_chunk_lengths(std::string_view bytes) {
+  constexpr size_t signature_bytes = 8;
+  constexpr size_t framing_bytes = 12;
+  for (size_t at = signature_bytes; at + 8 <= bytes.size() && bytes.substr(at + 4, 4) != "IDAT";) {
+    at += framing_bytes + png_get_uint_32(reinterpret_cast<png_const_bytep>(&bytes[at]));
+    if (at > bytes.size()) refuse("it is cut short");
+  }
+}
+
 class Decoder {
  public:
   explicit Decoder(std::string_view bytes) : rest_(bytes) {}
@@ -22,6 +32,7 @@ class Decoder {
   ~Decoder() { png_destroy_read_struct(&png, &info, nullptr); }
 
   void read_header() {
+    check_chunk_lengths(rest_);
     png_set_read_fn(png, &rest_, read_bytes);
     // These are of no use here, and some could inflate to gigabytes.
     constexpr std::string_view unwanted{"tEXt\0zTXt\0iTXt\0iCCP\0sPLT\0", 25};

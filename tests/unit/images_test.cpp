@@ -130,6 +130,14 @@ TEST_CASE("a header that claims too many pixels is refused before decoding") {
   };
   check_refuses([&] { open(claiming("\xEA\x60")); }, {"60000x60000", "limit of 100000000 pixels"});
   check_refuses([&] { open(claiming("\x23\x28")); }, {"cannot hold 9000x9000"});
+  check_refuses(
+      [] {
+        open(png(picture(2, 2))
+                 .insert(33,
+                         "\x7F\xFF\xFF\xF0"
+                         "eXIfII"));
+      },
+      {"cut short"});
 }
 
 TEST_CASE("masks hold indices and not colours") {
