@@ -26,10 +26,15 @@ std::optional<dnnl::algorithm> smooth_algorithm(Kind kind) {
     case Kind::silu: return dnnl::algorithm::eltwise_swish;
     case Kind::sigmoid: return dnnl::algorithm::eltwise_logistic;
     case Kind::tanh: return dnnl::algorithm::eltwise_tanh;
-    case Kind::relu:
-    case Kind::leaky_relu: break;
+    default: return std::nullopt;
   }
-  return std::nullopt;
+}
+
+/// Passes the kind on as a constant where that lets a loop vectorise.
+template <class Lower>
+Kernel with_kind(Kind kind, const Lower& lower) {
+  if (kind == Kind::relu) return lower(std::integral_constant<Kind, Kind::relu>());
+  return kind == Kind::leaky_relu ? lower(std::integral_constant<Kind, Kind::leaky_relu>()) : lower(kind);
 }
 
 constexpr float swish_sharpness = 1;
@@ -60,8 +65,10 @@ Kernel lower(const graph::Activation& op, Site& site) {
     return kernel_of(describe_smooth(*algorithm, layout),
                      {{DNNL_ARG_SRC, layout, site.in[0]}, {DNNL_ARG_DST, layout, site.out[0]}}, site);
   }
-  if (op.kind == Kind::relu) return map_elements(site, [](float x) { return kernels::relu(x); });
-  return map_elements(site, [slope = op.negative_slope](float x) { return kernels::leaky_relu(x, slope); });
+  return with_kind(op.kind, [&](auto kind) {
+    return map_elements(
+        site, [kind, slope = op.negative_slope](float x) { return kernels::activate(kind, slope, x); });
+  });
 }
 
 Kernel lower(const graph::ActivationGrad& op, Site& site) {
@@ -77,12 +84,14 @@ Kernel lower(const graph::ActivationGrad& op, Site& site) {
                                          describe_smooth(*algorithm, layout)),
         {{DNNL_ARG_DIFF_DST, layout, dy}, {DNNL_ARG_SRC, layout, x}, {DNNL_ARG_DIFF_SRC, layout, dx}}, site);
   }
-  return [dy, x, dx, slope = op.forward.negative_slope] {
-    for_each_element(dx.type.elements(),
-                     [slope, gradient = dy.as(), input = x.as(), to = dx.as()](int64_t i) {
-                       to[i] = gradient[i] * (input[i] > 0 ? 1 : slope);
-                     });
-  };
+  return with_kind(op.forward.kind, [&](auto kind) -> Kernel {
+    return [kind, dy, x, dx, slope = op.forward.negative_slope] {
+      for_each_element(dx.type.elements(),
+                       [kind, slope, gradient = dy.as(), input = x.as(), to = dx.as()](int64_t i) {
+                         to[i] = gradient[i] * kernels::slope_at(kind, slope, input[i]);
+                       });
+    };
+  });
 }
 
 Kernel lower(const graph::Dropout& op, Site& site) {

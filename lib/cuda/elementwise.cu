@@ -1,5 +1,3 @@
-#include <numbers>
-
 #include "cuda/launch.cuh"
 #include "cuda/lowering.hpp"
 #include "cuda/packs.cuh"
@@ -10,38 +8,6 @@ namespace trainer::cuda {
 namespace {
 
 using Kind = graph::Activation::Kind;
-
-__device__ float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
-
-__device__ float normal_below(float x) { return (1 + std::erf(x * (std::numbers::sqrt2_v<float> / 2))) / 2; }
-
-__device__ float normal_density(float x) {
-  return std::exp(-x * x / 2) * (std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>);
-}
-
-__device__ float activate(const graph::Activation& op, float x) {
-  switch (op.kind) {
-    case Kind::relu: return kernels::relu(x);
-    case Kind::leaky_relu: return kernels::leaky_relu(x, op.negative_slope);
-    case Kind::gelu: return x * normal_below(x);
-    case Kind::silu: return x * sigmoid(x);
-    case Kind::sigmoid: return sigmoid(x);
-    case Kind::tanh: break;
-  }
-  return std::tanh(x);
-}
-
-__device__ float slope_at(const graph::Activation& op, float x) {
-  switch (op.kind) {
-    case Kind::relu:
-    case Kind::leaky_relu: return x > 0 ? 1 : op.negative_slope;
-    case Kind::gelu: return normal_below(x) + x * normal_density(x);
-    case Kind::silu: return sigmoid(x) * (1 + x * (1 - sigmoid(x)));
-    case Kind::sigmoid: return sigmoid(x) * (1 - sigmoid(x));
-    case Kind::tanh: break;
-  }
-  return 1 - std::tanh(x) * std::tanh(x);
-}
 
 template <class From, class To = From, class Function>
 void map_elements(Site& site, const Function& function) {
@@ -67,7 +33,7 @@ template <class P>
 void activation(P /*pack*/, graph::Activation op, Site& site) {
   if (op.kind == Kind::relu)
     return map_elements<P>(site, [] __device__(float x) { return kernels::relu(x); });
-  map_elements<P>(site, [=] __device__(float x) { return activate(op, x); });
+  map_elements<P>(site, [=] __device__(float x) { return kernels::activate(op.kind, op.negative_slope, x); });
 }
 
 template <class P, class Slope>
@@ -84,7 +50,8 @@ template <class P>
 void activation_gradient(P /*pack*/, graph::Activation op, Site& site) {
   if (op.kind == Kind::relu)
     return scale_by_slope<P>(site, [] __device__(float x) { return x > 0 ? 1.0F : 0.0F; });
-  scale_by_slope<P>(site, [=] __device__(float x) { return slope_at(op, x); });
+  scale_by_slope<P>(site,
+                    [=] __device__(float x) { return kernels::slope_at(op.kind, op.negative_slope, x); });
 }
 
 template <class P>

@@ -7,8 +7,6 @@ namespace trainer::kernels {
 
 PORTABLE inline float relu(float x) { return x < 0 ? 0 : x; }
 
-PORTABLE inline float leaky_relu(float x, float slope) { return x < 0 ? x * slope : x; }
-
 PORTABLE inline float clamp_magnitude(float x, float limit) {
   const float capped = x > limit ? limit : x;
   return capped < -limit ? -limit : capped;

@@ -40,8 +40,9 @@ Layer parse_batch_norm(const std::string& /*type*/, const Section& keys) {
   return batch_norm(eps, keys.get("momentum", "0.1").number(config::zero_to_one));
 }
 
-template <Kind kind>
 Layer parse_activation(const std::string& type, const Section& keys) {
+  const auto& names = kernels::activation_names;
+  const auto kind = static_cast<Kind>(std::find(names.begin(), names.end(), type) - names.begin());
   const double slope = kind == Kind::leaky_relu ? keys.get("negative_slope", "0.01").number() : 0;
   return activation(type, {kind, static_cast<float>(slope)});
 }
@@ -126,12 +127,6 @@ constexpr auto table = std::to_array<config::Option<Parser>>({
     {"conv2d", parse_conv},
     {"linear", parse_linear},
     {"batch_norm", parse_batch_norm},
-    {"relu", parse_activation<Kind::relu>},
-    {"leaky_relu", parse_activation<Kind::leaky_relu>},
-    {"gelu", parse_activation<Kind::gelu>},
-    {"silu", parse_activation<Kind::silu>},
-    {"sigmoid", parse_activation<Kind::sigmoid>},
-    {"tanh", parse_activation<Kind::tanh>},
     {"flatten", without_keys<flatten>},
     {"global_avg_pool", without_keys<global_avg_pool>},
     {"max_pool2d", parse_pool<max_pool2d>},
@@ -152,7 +147,7 @@ constexpr auto table = std::to_array<config::Option<Parser>>({
 }  // namespace
 
 Strings layer_types() {
-  Strings types;
+  Strings types(kernels::activation_names.begin(), kernels::activation_names.end());
   for (const auto& row : table) types.emplace_back(row.name);
   return types;
 }
@@ -160,7 +155,7 @@ Strings layer_types() {
 Layer parse_typed_layer(const std::string& type, const Section& keys) {
   const auto* row =
       std::find_if(table.begin(), table.end(), [&](const auto& option) { return option.name == type; });
-  return row->value(type, keys);
+  return (row != table.end() ? row->value : parse_activation)(type, keys);
 }
 
 }  // namespace trainer::model

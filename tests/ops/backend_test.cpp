@@ -87,9 +87,8 @@ TEST_CASE("NaN passes through activations and pools, so that divergence shows") 
   using Kind = graph::Activation::Kind;
   const reference::Tensor input{{{1, 2, 2, 1}}, {1, NAN, 3, 2}};
   std::vector<graph::Op> ops{graph::MaxPool{{.size = {2, 2}}}, graph::MaxPool{{{2, 2}, {2, 2}}}};
-  for (const Kind kind : {Kind::relu, Kind::leaky_relu, Kind::gelu, Kind::silu, Kind::sigmoid, Kind::tanh}) {
-    ops.emplace_back(graph::Activation{kind});
-  }
+  for (size_t kind = 0; kind < kernels::activation_names.size(); ++kind)
+    ops.emplace_back(graph::Activation{static_cast<Kind>(kind)});
   for (size_t index = 0; index < ops.size(); ++index) {
     CAPTURE(index);
     const Trial trial(one_op("", ops[index], {input}), Variant::plain);

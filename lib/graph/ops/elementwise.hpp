@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/ops/common.hpp"
+#include "kernels/activations.hpp"
 
 namespace trainer::graph {
 
@@ -42,7 +43,7 @@ struct Clamp {
 };
 
 struct Activation {
-  enum class Kind { relu, leaky_relu, gelu, silu, sigmoid, tanh };
+  using Kind = kernels::Activation;
   static constexpr std::string_view name = "activation";
   static constexpr bool overwrites_input = true;
   Kind kind = Kind::relu;

@@ -3,6 +3,11 @@
 #include <random>
 
 namespace trainer::test {
+namespace {
+
+std::mt19937 generator;
+
+}  // namespace
 
 Case one_op(std::string name, const graph::Op& op, reference::Tensors inputs, size_t differentiable) {
   return {std::move(name), [op](const graph::Values& in) { return in[0].graph().add(op, in); },
@@ -10,10 +15,9 @@ Case one_op(std::string name, const graph::Op& op, reference::Tensors inputs, si
 }
 
 reference::Tensor uniform(const Shape& shape, double low, double high) {
-  static std::mt19937 random(1);
   reference::Tensor tensor{{shape}, std::vector<double>(element_count(shape))};
   for (double& value : tensor.values) {
-    value = static_cast<float>(low + (high - low) * static_cast<double>(random()) * 0x1p-32);
+    value = static_cast<float>(low + (high - low) * static_cast<double>(generator()) * 0x1p-32);
   }
   return tensor;
 }
@@ -26,6 +30,8 @@ const Cases& all_cases() {
   static const Cases table = [] {
     Cases cases;
     for (const auto family : {elementwise_cases, linear_cases, norm_cases, training_cases, upsample_cases}) {
+      // A new case leaves the inputs of other families as they were.
+      generator.seed(1);
       for (Case& entry : family()) cases.push_back(std::move(entry));
     }
     return cases;

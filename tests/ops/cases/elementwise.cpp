@@ -9,8 +9,9 @@ void add_activations(Cases& cases, const Shape& shape) {
   using Kind = Activation::Kind;
   // In the tails fp32 keeps only an absolute accuracy, which needs other values beside it as a scale.
   const double reach = element_count(shape) > 1 ? 6 : 1;
-  for (const Kind kind : {Kind::relu, Kind::leaky_relu, Kind::gelu, Kind::silu, Kind::sigmoid, Kind::tanh}) {
-    cases.push_back(one_op(fmt::format("activation {}", static_cast<int>(kind)),
+  for (size_t index = 0; index < kernels::activation_names.size(); ++index) {
+    const auto kind = static_cast<Kind>(index);
+    cases.push_back(one_op(std::string(kernels::activation_names[index]),
                            Activation{kind, kind == Kind::leaky_relu ? 0.2F : 0},
                            {uniform(shape, -reach, reach)}, 1));
   }
