@@ -1,7 +1,5 @@
 #pragma once
 
-#include <Random123/philox.h>
-
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -21,7 +19,8 @@ enum class RandomUse : uint32_t {
   dropout,
   holdout,
   synthetic,
-  mixing
+  mixing,
+  sweep
 };
 
 /// Names a stream of draws by what it is for, never by who draws it, so that ranks and threads cannot matter.
@@ -35,13 +34,18 @@ struct RandomKey {
 
 inline constexpr int words_per_block = 4;
 
+/// Salmon and others' Philox4x32-10, written out because conda-forge has no package of their Random123.
 PORTABLE inline std::array<uint32_t, words_per_block> random_block(const RandomKey& key, uint32_t block) {
-  const r123::Philox4x32::ctr_type counter{
-      {block, key.item, key.time, static_cast<uint32_t>(key.use) << 24 | key.site}};
-  const r123::Philox4x32::key_type seed{
-      {static_cast<uint32_t>(key.seed), static_cast<uint32_t>(key.seed >> 32)}};
-  const auto words = r123::Philox4x32()(counter, seed);
-  return {words[0], words[1], words[2], words[3]};
+  std::array words{block, key.item, key.time, static_cast<uint32_t>(key.use) << 24 | key.site};
+  const auto high = [](uint64_t value) { return static_cast<uint32_t>(value >> 32); };
+  const auto low = [](uint64_t value) { return static_cast<uint32_t>(value); };
+  for (uint32_t round = 0; round < 10; ++round) {
+    const uint64_t first = uint64_t{0xD2511F53} * words[0];
+    const uint64_t second = uint64_t{0xCD9E8D57} * words[2];
+    words = {high(second) ^ words[1] ^ (low(key.seed) + round * 0x9E3779B9), low(second),
+             high(first) ^ words[3] ^ (high(key.seed) + round * 0xBB67AE85), low(first)};
+  }
+  return words;
 }
 
 /// In [0, 1).

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/random.hpp"
 #include "model/architecture.hpp"
 #include "support/folder.hpp"
 #include "unit/block.hpp"
@@ -27,6 +28,11 @@ double spread(const Numbers& values) {
 }
 
 }  // namespace
+
+TEST_CASE("the random words are those that Random123's Philox4x32 gives") {
+  CHECK(kernels::random_block({0x0123456789ABCDEF, kernels::RandomUse::dropout, 2, 3, 4}, 5) ==
+        std::array<uint32_t, 4>{0x89725532, 0xA2491C95, 0xEE170932, 0x7F801B74});
+}
 
 TEST_CASE("layers start uniform by fan-in as in torch.nn") {
   const std::string conv = "{type: conv2d, out_channels: 5000, kernel_size: 2}";
