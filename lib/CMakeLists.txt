@@ -17,12 +17,11 @@ target_link_libraries(trainer_base PUBLIC fmt::fmt)
 trainer_library(config USES base PRIVATE ${yaml_cpp})
 
 add_library(trainer_kernels INTERFACE)
-target_include_directories(trainer_kernels SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
 
 trainer_library(comm USES base PRIVATE MPI::MPI_CXX)
 target_compile_definitions(trainer_comm PRIVATE TRAINER_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 trainer_library(formats USES base PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::xxhash PkgConfig::zip
-  JPEG::JPEG PNG::PNG PkgConfig::exif ${onnx_proto})
+  JPEG::JPEG PNG::PNG PkgConfig::exif PkgConfig::isal protobuf::libprotobuf ${onnx_proto})
 trainer_library(graph USES base kernels)
 trainer_library(data USES config formats kernels PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 trainer_library(model USES config formats graph)
@@ -37,6 +36,8 @@ if(TRAINER_HAS_CUDA)
 endif()
 
 trainer_library(train USES comm compiler data model optim PRIVATE nlohmann_json::nlohmann_json)
+trainer_library(sweep USES train PRIVATE nlohmann_json::nlohmann_json)
+trainer_library(report USES sweep)
 
 foreach(hot base formats data cpu)
   target_compile_options(trainer_${hot} PRIVATE $<$<CONFIG:Release>:-O3>)

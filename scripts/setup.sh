@@ -5,8 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(
   cmake g++ ninja-build pkg-config openmpi-bin libopenmpi-dev libcli11-dev libdnnl-dev libfmt-dev
-  libhwy-dev librandom123-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev doctest-dev
-  libexif-dev libjpeg-dev libonnx-dev libpng-dev libprotobuf-dev libutf8proc-dev libzip-dev
+  libhwy-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev doctest-dev
+  libexif-dev libisal-dev libjpeg-dev libonnx-dev libpng-dev libprotobuf-dev libutf8proc-dev libzip-dev
   ocl-icd-opencl-dev # The CMake package of Debian's oneDNN asks for OpenCL.
 )
 

@@ -21,8 +21,11 @@ function(add_each_test_case name)
     PROPERTIES LABELS ${name} TIMEOUT 900 FAIL_REGULAR_EXPRESSION "assertions: +0 " ${ARGN})
 endfunction()
 
-trainer_tests(unit trainer_train)
+trainer_tests(unit trainer_report)
 add_each_test_case(unit)
+
+add_executable(search_probe search_probe.cpp)
+target_link_libraries(search_probe PRIVATE trainer_sweep)
 
 trainer_tests(ops trainer_compiler trainer_cpu)
 # The CUDA module calls back into the executable.
@@ -51,6 +54,7 @@ endfunction()
 
 add_resilience_test("twelve kills" ./soak.sh $<TARGET_FILE:trainer> 12)
 add_resilience_test("signals and failing ranks" ./signals.sh $<TARGET_FILE:trainer>)
+add_resilience_test("a killed sweep" ./sweeps.sh $<TARGET_FILE:trainer>)
 add_resilience_test("the SLURM script" ./slurm.sh $<TARGET_FILE:trainer>)
 add_resilience_test("failing disks" ./in_namespaces.sh ./disks.sh $<TARGET_FILE:trainer>)
 add_resilience_test("across hosts" ./in_namespaces.sh ./hosts.sh $<TARGET_FILE:trainer>)

@@ -1,5 +1,6 @@
-add_executable(trainer main.cpp command_line.cpp backends.cpp doctor.cpp)
-target_link_libraries(trainer PRIVATE trainer_train trainer_cpu CLI11::CLI11)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(trainer ${sources})
+target_link_libraries(trainer PRIVATE trainer_report trainer_cpu CLI11::CLI11)
 target_compile_definitions(trainer PRIVATE TRAINER_VERSION="${PROJECT_VERSION}")
 # The CUDA module calls back into the executable.
 set_target_properties(trainer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} ENABLE_EXPORTS ON)

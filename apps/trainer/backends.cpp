@@ -12,11 +12,13 @@ namespace {
 
 const runtime::GpuModule& gpu_module() { return runtime::load_gpu_module(runtime::gpu_module_path()); }
 
-/// Collective. A host without a driver, or with its GPUs hidden, is plainly meant for the CPU.
+/// A host without a driver, or with its GPUs hidden, is plainly meant for the CPU.
+bool gpus_are_meant() { return !host::gpus_are_hidden() && runtime::has_gpu_driver(); }
+
+/// Collective.
 bool all_have_gpus(comm::Communicator& world) {
   const std::string not_meant = "there is no NVIDIA driver or no visible GPU";
-  const bool meant = !host::gpus_are_hidden() && runtime::has_gpu_driver();
-  const Strings obstacles = world.gather(meant ? gpu_obstacle(world).value_or("") : not_meant);
+  const Strings obstacles = world.gather(gpus_are_meant() ? gpu_obstacle(world).value_or("") : not_meant);
   const auto first =
       std::find_if(obstacles.begin(), obstacles.end(), [](const auto& text) { return !text.empty(); });
   if (first == obstacles.end()) return true;
@@ -27,6 +29,14 @@ bool all_have_gpus(comm::Communicator& world) {
 }
 
 }  // namespace
+
+int count_gpus() {
+  try {
+    return gpus_are_meant() ? gpu_module().count_devices() : 0;
+  } catch (const std::runtime_error&) {
+    return 0;
+  }
+}
 
 std::optional<std::string> gpu_obstacle(const comm::Communicator& world) {
   try {

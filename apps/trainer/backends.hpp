@@ -8,6 +8,9 @@
 
 namespace trainer::app {
 
+/// 0 if there is no usable one.
+int count_gpus();
+
 /// Takes this rank's GPU, or says why it cannot.
 std::optional<std::string> gpu_obstacle(const comm::Communicator& world);
 

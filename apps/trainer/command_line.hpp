@@ -9,8 +9,11 @@
 namespace trainer::app {
 
 struct Command {
-  std::function<ExitStatus(comm::Communicator&)> run;
-  std::optional<int> ranks;  ///< To be started first.
+  using Collective = std::function<ExitStatus(comm::Communicator&)>;
+
+  Collective run;
+  std::function<ExitStatus()> run_alone;  ///< In its place, for a command that must stay out of MPI.
+  std::optional<int> ranks;               ///< To be started first.
   bool quiet = false;
   bool can_stop = false;  ///< A signal makes it save and stop.
 };

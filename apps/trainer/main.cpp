@@ -3,15 +3,19 @@
 #include "comm/launcher.hpp"
 #include "comm/signals.hpp"
 #include "comm/supervisor.hpp"
+#include "comm/user_terminal.hpp"
 #include "command_line.hpp"
 
 namespace trainer::app {
 namespace {
 
+void start_log(const Command& command, bool speaks) {
+  const log::Level level = command.quiet ? log::Level::requested : log::Level::progress;
+  log::show_from(speaks ? level : log::Level::error, comm::find_terminal());
+}
+
 ExitStatus run_on_ranks(const Command& command, comm::Communicator& world) {
-  log::show_from(!world.is_first() ? log::Level::error
-                 : command.quiet   ? log::Level::requested
-                                   : log::Level::info);
+  start_log(command, world.is_first());
   try {
     world.on_first([&] {
       if (command.ranks.value_or(world.size()) == world.size()) return;
@@ -31,6 +35,10 @@ ExitStatus run_on_ranks(const Command& command, comm::Communicator& world) {
 
 int run(const Strings& arguments) {
   const Command command = parse_command_line(arguments);
+  if (command.run_alone) {
+    start_log(command, true);
+    return static_cast<int>(command.run_alone());
+  }
   if (command.ranks.value_or(1) > 1 && !comm::may_join_job())
     return comm::start_ranks(*command.ranks, arguments, command.can_stop);
   if (command.can_stop) comm::catch_stop_signals();

@@ -128,6 +128,8 @@ void OpenFile::sync() {
 // Some cluster file systems have no locks at all; a run there goes on unguarded.
 bool OpenFile::try_lock() const { return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
 
+void OpenFile::pass_on_to_children() const { fcntl(descriptor_, F_SETFD, 0); }
+
 void OpenFile::fail() const {
   throw std::system_error(errno, std::generic_category(), "cannot write " + path_.string());
 }

@@ -46,6 +46,8 @@ class OpenFile {
   void sync();
   /// False if another process holds the lock. The lock ends with this object or its process.
   bool try_lock() const;
+  /// Makes the lock last until the processes that this one starts have ended too.
+  void pass_on_to_children() const;
 
  private:
   [[noreturn]] void fail() const;

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <fstream>
 #include <mutex>
+#include <set>
 
 namespace trainer::log {
 namespace {
@@ -11,7 +12,10 @@ constexpr size_t max_backlog = 1 << 20;
 
 struct Sink {
   std::mutex mutex;
-  Level shown = Level::info;
+  Level shown = Level::progress;
+  std::optional<Terminal> terminal;
+  std::string status;
+  std::optional<std::set<std::string>> warnings;
   std::ofstream file;
   std::string backlog;
 };
@@ -21,9 +25,41 @@ Sink& sink() {
   return instance;
 }
 
+void show(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+/// Leaves the cursor at the start of the status, so that whatever else is printed goes over it. It gets there
+/// by going up and ending the line, because Open MPI 5 holds back a line that has not ended.
+std::string with_status(std::string_view lines) {
+  return fmt::format("\r\x1b[J{}{}\x1b[A\n", lines, sink().status);
+}
+
+std::string prefix_of(Level level, const std::optional<Terminal>& terminal) {
+  if (level < Level::warning) return "";
+  const bool is_error = level == Level::error;
+  const std::string word = is_error ? "error:" : "warning:";
+  return (terminal ? terminal->paint(word, is_error ? Terminal::Colour::red : Terminal::Colour::yellow)
+                   : word) +
+         " ";
+}
+
 }  // namespace
 
-void show_from(Level level) { sink().shown = level; }
+void show_from(Level level, std::optional<Terminal> terminal) {
+  sink().shown = terminal ? std::max(level, Level::info) : level;
+  sink().terminal = terminal;
+}
+
+const Terminal* status_terminal() {
+  return sink().terminal && sink().shown == Level::info ? &*sink().terminal : nullptr;
+}
+
+void set_status(std::string line) {
+  const std::scoped_lock lock(sink().mutex);
+  sink().status = std::move(line);
+  show(with_status(""));
+}
+
+void drop_repeated_warnings() { sink().warnings.emplace(); }
 
 void copy_to(const std::filesystem::path& file) {
   const std::scoped_lock lock(sink().mutex);
@@ -39,10 +75,13 @@ void result(std::string_view text) {
 }
 
 void write(Level level, std::string_view message) {
-  const char* prefix = level == Level::error ? "error: " : level == Level::warning ? "warning: " : "";
-  const std::string line = fmt::format("{}{}\n", prefix, message);
   const std::scoped_lock lock(sink().mutex);
-  if (level >= sink().shown) std::fwrite(line.data(), 1, line.size(), stderr);
+  if (level == Level::warning && sink().warnings && !sink().warnings->emplace(message).second) return;
+  if (level >= sink().shown) {
+    const std::string shown = fmt::format("{}{}\n", prefix_of(level, sink().terminal), message);
+    show(sink().status.empty() ? shown : with_status(shown));
+  }
+  const std::string line = fmt::format("{}{}\n", prefix_of(level, std::nullopt), message);
   if (sink().file.is_open()) {
     sink().file << line << std::flush;
   } else if (sink().backlog.size() < max_backlog) {

@@ -6,12 +6,23 @@
 #include <string_view>
 #include <utility>
 
+#include "base/terminal.hpp"
+
 /// Lines for people, on stderr. Every rank runs the same code, so all but the first are muted.
 namespace trainer::log {
 
-enum class Level { info, requested, warning, error };
+/// `progress` is for lines that a progress bar stands in for.
+enum class Level { progress, info, requested, warning, error };
 
-void show_from(Level level);
+/// With a terminal, problems are coloured and there is a status line.
+void show_from(Level level, std::optional<Terminal> terminal = std::nullopt);
+/// Null if no status line is shown.
+const Terminal* status_terminal();
+/// Keeps a line under all others, until it is set to be empty.
+void set_status(std::string line);
+
+/// For a command that reads one config many times.
+void drop_repeated_warnings();
 /// Appends every line to `file`, starting with those already logged.
 void copy_to(const std::filesystem::path& file);
 void write(Level level, std::string_view message);

@@ -100,6 +100,11 @@ int threads_within(double own_cores, std::optional<double> quota, int ranks_on_h
   return std::max(1, static_cast<int>(allowed + rounding_slack));
 }
 
+std::optional<int> thread_cap() {
+  const int cap = number_in("OMP_NUM_THREADS", 0);
+  return cap > 0 ? std::optional(cap) : std::nullopt;
+}
+
 int choose_threads(Communicator& world, std::optional<int> requested) {
   double ranks = 1;
   world.sum_on_host(std::span(&ranks, 1));
@@ -111,8 +116,7 @@ int choose_threads(Communicator& world, std::optional<int> requested) {
     }
     return *requested;
   }
-  const int cap = number_in("OMP_NUM_THREADS", 0);
-  if (cap > 0 && cap <= fitting) return cap;
+  if (const auto cap = thread_cap(); cap && *cap <= fitting) return *cap;
   warn_of_idle_cores(fitting, ranks_on_host);
   return fitting;
 }

@@ -19,6 +19,9 @@ host::Cpus share_of_cores(const std::vector<host::Cpus>& cores, int index, int r
 /// The most threads with which a host's ranks exceed neither their cores nor their CPU quota.
 int threads_within(double own_cores, std::optional<double> quota, int ranks_on_host);
 
+/// OMP_NUM_THREADS, which can lower the automatic choice.
+std::optional<int> thread_cap();
+
 /// Collective. Follows `requested` where given, and warns when cores are left idle or overbooked.
 int choose_threads(Communicator& world, std::optional<int> requested);
 

@@ -1,16 +1,14 @@
 #include "comm/supervisor.hpp"
 
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <optional>
-#include <system_error>
 
 #include "base/host.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
+#include "comm/child.hpp"
 
 namespace trainer::comm {
 namespace {
@@ -26,19 +24,17 @@ bool tell_supervisor(int message) {
 
 class Supervisor {
  public:
-  Supervisor(pid_t launcher, bool can_stop) : launcher_(launcher), can_stop_(can_stop) {}
+  Supervisor(Child launcher, bool can_stop) : launcher_(launcher), can_stop_(can_stop) {}
 
   int run(const sigset_t& signals) {
-    int status = 0;
-    while (waitpid(launcher_, &status, WNOHANG) == 0) {
+    while (!launcher_.poll()) {
       take_signal(signals, {1, 0});
       pass_on_request();
     }
     while (take_signal(signals, {})) {
     }
     if (ending_signal_ != 0) return 128 + ending_signal_;
-    if (WIFSIGNALED(status)) return 128 + WTERMSIG(status);
-    return WEXITSTATUS(status) != 0 ? WEXITSTATUS(status) : handed_status_;
+    return launcher_.wait() != 0 ? launcher_.wait() : handed_status_;
   }
 
  private:
@@ -49,9 +45,9 @@ class Supervisor {
       first_rank_ = info.si_pid;
       if (info.si_value.sival_int != greeting) handed_status_ = info.si_value.sival_int;
     } else if (signal == SIGTSTP) {
-      kill(launcher_, SIGTSTP);
+      launcher_.signal(SIGTSTP);
       raise(SIGSTOP);
-      kill(launcher_, SIGCONT);
+      launcher_.signal(SIGCONT);
     } else if (signal > 0 && signal != SIGCHLD) {
       request_stop(signal);
     }
@@ -61,8 +57,8 @@ class Supervisor {
   void request_stop(int signal) {
     if (!can_stop_ || (signal == SIGINT && interrupted_)) {
       ending_signal_ = signal;
-      kill(launcher_, SIGTERM);
-      kill(launcher_, SIGCONT);
+      launcher_.signal(SIGTERM);
+      launcher_.signal(SIGCONT);
     } else if (!since_request_) {
       since_request_.emplace();
     }
@@ -74,11 +70,15 @@ class Supervisor {
     constexpr double seconds_to_start = 10;
     if (!since_request_ || passed_on_ || (first_rank_ == 0 && since_request_->seconds() < seconds_to_start))
       return;
-    kill(first_rank_ != 0 ? first_rank_ : launcher_, SIGUSR1);
+    if (first_rank_ != 0) {
+      kill(first_rank_, SIGUSR1);
+    } else {
+      launcher_.signal(SIGUSR1);
+    }
     passed_on_ = true;
   }
 
-  pid_t launcher_;
+  Child launcher_;
   bool can_stop_;
   pid_t first_rank_ = 0;
   int handed_status_ = 0;
@@ -96,19 +96,16 @@ int supervise(const std::function<void()>& become_launcher, bool can_stop) {
   sigset_t before;
   sigemptyset(&signals);
   for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGTSTP, SIGCHLD, SIGRTMIN}) sigaddset(&signals, signal);
-  std::signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &signals, &before);
-  const pid_t launcher = fork();
-  if (launcher < 0) throw std::system_error(errno, std::generic_category(), "cannot start mpirun");
-  if (launcher > 0) return Supervisor(launcher, can_stop).run(signals);
-
-  // Its own process group keeps the terminal's Ctrl-C away from it.
-  setpgid(0, 0);
-  std::signal(SIGTTOU, SIG_IGN);
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
-  sigprocmask(SIG_SETMASK, &before, nullptr);
-  become_launcher();
-  std::abort();
+  const Child launcher([&]() -> int {
+    // Its own process group keeps the terminal's Ctrl-C away from it.
+    setpgid(0, 0);
+    std::signal(SIGTTOU, SIG_IGN);
+    sigprocmask(SIG_SETMASK, &before, nullptr);
+    become_launcher();
+    std::abort();
+  });
+  return Supervisor(launcher, can_stop).run(signals);
 }
 
 bool is_supervised() { return host::environment(supervisor_variable).has_value(); }

@@ -40,6 +40,11 @@ bool Difference::is_under(std::string_view key_path) const {
   return path == key_path || path.starts_with(std::string(key_path) + ".");
 }
 
+bool Difference::is_under_any(const Strings& key_paths) const {
+  return std::any_of(key_paths.begin(), key_paths.end(),
+                     [this](const auto& key_path) { return is_under(key_path); });
+}
+
 std::string Difference::shell_word() const {
   std::string word = assignment();
   if (word.find_first_of(" \t'\"$*?[]{}()<>|&;#~`\\!") == std::string::npos) return word;

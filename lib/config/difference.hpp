@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.hpp"
 #include "config/node.hpp"
 
 namespace trainer::config {
@@ -14,6 +15,8 @@ struct Difference {
   std::string after;
 
   bool is_under(std::string_view key_path) const;
+  bool is_under_any(const Strings& key_paths) const;
+  std::string in_words() const { return path + " was " + before + " and is now " + after; }
   /// The override that makes this change.
   std::string assignment() const { return path + "=" + after; }
   /// The same, quoted for a shell.

@@ -27,18 +27,6 @@ Node read_config_file(const Path& file) {
   return root;
 }
 
-Node parse_override_value(const std::string& key, const std::string& text) {
-  const Source source{"command line", fs::current_path(), false};
-  if (trim(text).empty()) refuse("command line: {0}: the value is empty; {0}=null unsets it", key);
-  // The shell has taken the quotes off a glob, which YAML would read as an alias.
-  if (text.starts_with('*')) return parse_yaml("'" + text + "'", source);
-  try {
-    return parse_yaml(text, source);
-  } catch (const InputError& error) {
-    refuse("{} (in {}={})", error.what(), key, text);
-  }
-}
-
 Node& item_of(Node& list, const std::string& name, const Place& place) {
   if (Node* item = list.find(name)) return *item;
   Strings names;
@@ -55,6 +43,24 @@ void mark_leftovers(Node& map, Node::Leftover leftover) {
 }
 
 }  // namespace
+
+Override parse_override(const std::string& assignment) {
+  const size_t equals = assignment.find('=');
+  const std::string key(trim(assignment.substr(0, equals)));
+  const Strings names = split(key, '.');
+  if (equals == std::string::npos || std::count(names.begin(), names.end(), "") > 0) {
+    refuse("command line: expected KEY=VALUE, such as optimizer.lr=0.01, but got \"{}\"", assignment);
+  }
+  const std::string text = assignment.substr(equals + 1);
+  if (trim(text).empty()) refuse("command line: {0}: the value is empty; {0}=null unsets it", key);
+  const Source source{"command line", fs::current_path(), false};
+  try {
+    // The shell has taken the quotes off a glob, which YAML would read as an alias.
+    return {key, parse_yaml(text.starts_with('*') ? "'" + text + "'" : text, source)};
+  } catch (const InputError& error) {
+    refuse("{} (in {}={})", error.what(), key, text);
+  }
+}
 
 void Layers::add_file(const Path& file) {
   Node layer = read_config_file(file);
@@ -84,15 +90,10 @@ void Layers::add(Node layer) {
   merge(root_, std::move(layer));
 }
 
-void Layers::add_override(const std::string& assignment) {
-  const size_t equals = assignment.find('=');
-  const std::string key(trim(assignment.substr(0, equals)));
-  Strings names = split(key, '.');
-  if (equals == std::string::npos || std::count(names.begin(), names.end(), "") > 0) {
-    refuse("command line: expected KEY=VALUE, such as optimizer.lr=0.01, but got \"{}\"", assignment);
-  }
-  Node value = parse_override_value(key, assignment.substr(equals + 1));
-  const Place place{value.origin, key};
+void Layers::add_override(Override change) {
+  Node& value = change.value;
+  Strings names = split(change.key, '.');
+  const Place place{value.origin, change.key};
   Budget().spend(value, names.size(), place);
   value.key = names.back();
   names.pop_back();

@@ -23,6 +23,14 @@ struct Rules {
   std::vector<std::pair<std::string, std::string>> implied_types;
 };
 
+struct Override {
+  std::string key;  ///< A dotted path.
+  Node value;
+};
+
+/// KEY=VALUE, with a YAML value.
+Override parse_override(const std::string& assignment);
+
 /// Builds one tree from files and overrides, each on top of those before it.
 class Layers {
  public:
@@ -31,8 +39,8 @@ class Layers {
   /// Adds the files that it `extends` first.
   void add_file(const Path& file);
   void add(Node layer);
-  /// KEY=VALUE, with a dotted path and a YAML value.
-  void add_override(const std::string& assignment);
+  void add_override(Override change);
+  void add_override(const std::string& assignment) { add_override(parse_override(assignment)); }
 
   /// The merged tree, with `${...}` expanded.
   Node resolve() const;

@@ -51,6 +51,11 @@ void Node::erase(std::string_view name) {
   children.remove_if([found](const Node& child) { return &child == found; });
 }
 
+void Node::set_origin(const Origin& place) {
+  origin = place;
+  for (Node& child : children) child.set_origin(place);
+}
+
 void Budget::spend(const Node& node, size_t depth, const Place& place) {
   text_bytes_ += node.key.size() + node.text.size();
   if (depth > limits::depth)

@@ -64,7 +64,12 @@ struct Node {
   const Node* find(std::string_view name) const;
   const Node* find_path(std::string_view dotted_path) const;
   Node& set(std::string name, Node value);
+  void set_text(std::string name, std::string value) {
+    set(std::move(name), {.kind = Kind::scalar, .text = std::move(value), .origin = origin});
+  }
   void erase(std::string_view name);
+  /// Of all that it holds too.
+  void set_origin(const Origin& place);
 };
 
 /// Counts what a tree grows by, and refuses to let it pass the limits.

@@ -20,15 +20,10 @@ bool contains(const Strings& keys, const std::string& key) {
       fmt::format("unknown key{}; {}", typed ? " for " + type->text : "", suggest(child.key, known)));
 }
 
-void set_origin(Node& node, const Origin& origin) {
-  node.origin = origin;
-  for (Node& child : node.children) set_origin(child, origin);
-}
-
 Node default_value(const std::string& yaml, const Origin& origin) {
   const bool is_collection = yaml.starts_with('[') || yaml.starts_with('{');
   Node node = is_collection ? parse_yaml(yaml, {}) : Node{.kind = Node::Kind::scalar, .text = yaml};
-  set_origin(node, origin);
+  node.set_origin(origin);
   return node;
 }
 

@@ -49,6 +49,7 @@ class Value {
   Place place() const { return {node_->origin, path_}; }
   [[noreturn]] void refuse(std::string_view message) const { place().refuse(message); }
 
+  const Node& node() const { return *node_; }
   bool is_list() const { return node_->is_list(); }
   bool is_map() const { return node_->is_map(); }
   /// Whether the value is `word`, in any letter case.

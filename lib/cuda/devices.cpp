@@ -30,6 +30,8 @@ std::string describe(const cudaDeviceProp& device) {
                      format_bytes(static_cast<double>(device.totalGlobalMem)));
 }
 
+}  // namespace
+
 int count_devices() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
@@ -43,8 +45,6 @@ int count_devices() {
   if (status != cudaSuccess) refuse("the NVIDIA driver does not work: {}", explain(status));
   return count;
 }
-
-}  // namespace
 
 void choose_device(int rank_on_host) {
   // A scheduler that shows each rank one GPU makes this 0.

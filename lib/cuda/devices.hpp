@@ -8,6 +8,9 @@
 
 namespace trainer::cuda {
 
+/// Refuses with what is missing if there is none.
+int count_devices();
+
 /// Makes this rank's GPU the current one, or refuses with what is missing.
 void choose_device(int rank_on_host);
 

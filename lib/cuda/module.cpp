@@ -8,6 +8,8 @@ class Module : public runtime::GpuModule {
  public:
   std::vector<Strings> report() const override { return report_devices(); }
 
+  int count_devices() const override { return cuda::count_devices(); }
+
   void choose_device(int rank_on_host) const override { cuda::choose_device(rank_on_host); }
 
   std::unique_ptr<runtime::Backend> make_backend(comm::Communicator& world, int threads,

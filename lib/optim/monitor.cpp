@@ -2,9 +2,9 @@
 
 namespace trainer::optim {
 
-Monitor::Monitor(const config::Section& keys, std::string default_metric)
+Monitor::Monitor(const config::Section& keys, std::string default_metric, const std::string& key)
     : place(keys.place()), metric(std::move(default_metric)) {
-  if (const auto given = keys.find("monitor")) {
+  if (const auto given = keys.find(key)) {
     place = given->place();
     const Strings parts = trainer::split(lowercase(given->text()), '.');
     if (parts.size() != 2 || parts[1].empty())

@@ -14,8 +14,8 @@ struct Monitor {
   std::string metric;
   std::optional<bool> maximize;
 
-  /// From a section's `monitor` and `mode`.
-  Monitor(const config::Section& keys, std::string default_metric);
+  /// From a section's `mode`, and its `key`.
+  Monitor(const config::Section& keys, std::string default_metric, const std::string& key = "monitor");
 
   std::string name() const { return dotted(split, metric); }
   /// The value with a sign that makes lower better.

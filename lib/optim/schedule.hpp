@@ -49,6 +49,9 @@ class Schedule {
 
   /// Without the plateau's part, which depends on how the run goes.
   double factor(const Moment& moment) const;
+  int64_t warmup_updates(int64_t updates_per_epoch) const {
+    return warmup_.updates({.updates_per_epoch = updates_per_epoch});
+  }
   const std::optional<Plateau>& plateau() const { return plateau_; }
 
   /// `progress` runs from 0, after the warm-up, towards 1.

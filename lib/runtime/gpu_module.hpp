@@ -29,6 +29,8 @@ class GpuModule {
 
   /// Versions and devices, as rows of a name and a value.
   virtual std::vector<Strings> report() const = 0;
+  /// Refuses with what is missing if there is none.
+  virtual int count_devices() const = 0;
   /// Takes this rank's GPU, or refuses with what is missing.
   virtual void choose_device(int rank_on_host) const = 0;
   /// Collective, after `choose_device`.

@@ -65,7 +65,10 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
   Job job(settings, settings.data.names(), true,
           share_legend(launch ? &launch->lineage().legend : nullptr, world), world, *backend);
   std::optional<Course> course;
-  world.together([&] { course.emplace(job, progress, ranks).since_launch = since_launch; });
+  world.together([&] {
+    course.emplace(job, progress, ranks).since_launch = since_launch;
+    if (request.pause_after) course->pause_epoch = course->warmup_epochs + *request.pause_after;
+  });
 
   RunDirectory* directory = nullptr;
   world.on_first([&] {
@@ -88,6 +91,17 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
   return run_loop(job, *course, progress, recorder, world);
 }
 
+void rehearse(const Settings& settings, const optim::Monitor& monitor, int ranks, comm::Communicator& world,
+              const MakeBackend& make_backend) {
+  const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
+  Job job(settings, settings.data.names(), true, {}, world, *backend);
+  world.together([&] {
+    check_monitor(monitor, job);
+    std::ignore = Course(job, {}, ranks);
+    load_state(job, nullptr, true);
+  });
+}
+
 void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeBackend& make_backend) {
   const Trained trained(request, world);
   const data::Splits& splits = trained.settings().data;
@@ -99,14 +113,9 @@ void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeB
   Job job(trained.settings(), {request.split}, false, trained.legend(), world, *backend);
   trained.load_into(job.network);
 
-  Evaluation evaluation = job.evaluators.at(request.split).run(true).value();
-  world.on_first([&] {
-    evaluation.row.step = trained.checkpoint().progress.step;
-    evaluation.row.epoch = trained.checkpoint().progress.epoch();
-    for (size_t i = 0; i < std::min(evaluation.classes.size(), job.legend.classes.size()); ++i)
-      evaluation.classes[i].name = job.legend.classes[i];
-    log::result(to_json(evaluation) + "\n");
-  });
+  const Progress progress = world.is_first() ? trained.checkpoint().progress : Progress();
+  const Evaluation evaluation = job.evaluators.at(request.split).run(progress, job.legend).value();
+  world.on_first([&] { log::result(to_json(evaluation) + "\n"); });
 }
 
 void inspect(const Path& checkpoint) { log::result(describe(find_checkpoint(checkpoint))); }

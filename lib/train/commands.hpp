@@ -8,12 +8,14 @@
 #include "base/text.hpp"
 #include "comm/communicator.hpp"
 #include "formats/csv_numbers.hpp"
+#include "optim/monitor.hpp"
 #include "runtime/backend.hpp"
 
 /// What the command line can ask for. Those that take the ranks are collective, and print from the first.
 namespace trainer::train {
 
 struct DeviceSettings;
+struct Settings;
 
 /// This library knows no backend: the application picks one.
 using MakeBackend =
@@ -26,6 +28,7 @@ struct TrainRequest {
   bool resume_auto = false;
   bool overwrite = false;
   bool profile = false;
+  std::optional<int64_t> pause_after;  ///< In epochs after the warm-up.
   bool dry_run = false;
   bool print_config = false;
   std::optional<int> ranks;  ///< For the two above, which plan for ranks without starting them.
@@ -56,6 +59,9 @@ struct ExportRequest : UseRequest {
 };
 
 ExitStatus train(const TrainRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
+/// A silent dry run, for a run that will have `ranks` and must give `monitor`.
+void rehearse(const Settings& settings, const optim::Monitor& monitor, int ranks, comm::Communicator& world,
+              const MakeBackend& make_backend);
 void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
 void predict(const PredictRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
 void export_model(const ExportRequest& request);

@@ -37,21 +37,6 @@ void warn_of_idle_ranks(const data::Batching& batching, int ranks) {
       count_of(micro_batches, "micro-batch"));
 }
 
-void check_monitor(const optim::Monitor& monitor, const Job& job) {
-  Strings names{"train.loss"};
-  const auto val = job.evaluators.find("val");
-  if (val != job.evaluators.end()) {
-    for (const std::string& metric : val->second.metric_names()) names.push_back(dotted("val", metric));
-  } else if (monitor.split == "val") {
-    monitor.place.refuse(fmt::format(
-        "watches {}, but there is no data.val; add one, or set monitor: train.loss", monitor.name()));
-  }
-  if (std::count(names.begin(), names.end(), monitor.name()) == 0) {
-    monitor.place.refuse(
-        fmt::format("this run has no metric {}; {}", monitor.name(), suggest(monitor.name(), names)));
-  }
-}
-
 std::optional<optim::Monitor> choose_best(const Job& job) {
   optim::Monitor monitor = job.settings().checkpoint.monitor;
   if (monitor.metric.empty()) {
@@ -63,6 +48,21 @@ std::optional<optim::Monitor> choose_best(const Job& job) {
 }
 
 }  // namespace
+
+void check_monitor(const optim::Monitor& monitor, const Job& job) {
+  Strings names{"train.loss"};
+  const auto val = job.evaluators.find("val");
+  if (val != job.evaluators.end()) {
+    for (const std::string& metric : val->second.metric_names()) names.push_back(dotted("val", metric));
+  } else if (monitor.split == "val") {
+    monitor.place.refuse(
+        fmt::format("watches {}, but there is no data.val; add one, or watch train.loss", monitor.name()));
+  }
+  if (std::count(names.begin(), names.end(), monitor.name()) == 0) {
+    monitor.place.refuse(
+        fmt::format("this run has no metric {}; {}", monitor.name(), suggest(monitor.name(), names)));
+  }
+}
 
 Course::Course(const Job& job, const Progress& progress, int rank_count)
     : ranks(rank_count),
@@ -77,6 +77,8 @@ Course::Course(const Job& job, const Progress& progress, int rank_count)
   total_steps = update.steps ? *update.steps
                              : progress.step - done_in_epoch +
                                    (*update.epochs - start.epoch) * batching.updates_per_epoch();
+  warmup_epochs = ceil_div(job.settings().schedule.warmup_updates(batching.updates_per_epoch()),
+                           batching.updates_per_epoch());
   if (total_steps < progress.step) {
     update.place.refuse(fmt::format("the run would end at step {}, but the checkpoint is at step {}",
                                     total_steps, progress.step));

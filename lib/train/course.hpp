@@ -17,9 +17,14 @@ struct Course {
   data::Batching batching;
   data::Position start;
   int64_t total_steps = 0;
+  int64_t warmup_epochs = 0;  ///< Rounded up.
+  std::optional<int64_t> pause_epoch;
   Stopwatch since_launch;
   std::optional<optim::Monitor> best;
   std::optional<optim::LossScale> loss_scale;  ///< With one, an update that overflows is skipped.
 };
+
+/// Refuses a metric that the job does not give.
+void check_monitor(const optim::Monitor& monitor, const Job& job);
 
 }  // namespace trainer::train

@@ -4,7 +4,7 @@ namespace trainer::train {
 
 Strings Evaluator::metric_names() const {
   Strings names{"loss"};
-  const Figures figures = new_tally(false).scorer->figures();
+  const Figures figures = new_tally().scorer->figures();
   for (const auto& [name, value] : figures) names.push_back(name);
   return names;
 }
@@ -13,21 +13,22 @@ std::string Evaluator::default_metric() const {
   return metric_names()[settings_.losses[0].task() == model::Task::regression ? 0 : 1];
 }
 
-Evaluator::Tally Evaluator::new_tally(bool detailed) const {
+Evaluator::Tally Evaluator::new_tally() const {
   const model::Loss& loss = settings_.losses[0];
   // The pixels of images of any size are one output, not one for each position.
   const bool pools_pixels = loss.task() == model::Task::regression && settings_.data.has_masks();
   const std::vector<double> zeros(settings_.losses.size());
-  return {make_scorer(loss, pools_pixels ? TensorType{{1, 1}} : inference.output_type(), detailed), zeros,
-          zeros};
+  return {make_scorer(loss, pools_pixels ? TensorType{{1, 1}} : inference.output_type()), zeros, zeros};
 }
 
-std::optional<Evaluation> Evaluator::run(bool detailed, const std::function<bool()>& interrupts) {
+std::optional<Evaluation> Evaluator::run(const Progress& progress, const data::Legend& legend,
+                                         const std::function<bool()>& interrupts) {
   const std::vector<model::Loss>& losses = settings_.losses;
   // Augmentation is for training: train is scored without it. Other splits get what they ask for, drawn alike
   // each time.
-  Inference::Pass pass(inference, split_ == "train" ? std::nullopt : std::optional<int64_t>(0), world_);
-  Tally tally = new_tally(detailed);
+  Inference::Pass pass(inference, split_, split_ == "train" ? std::nullopt : std::optional<int64_t>(0),
+                       world_);
+  Tally tally = new_tally();
   while (!pass.is_over()) {
     if (interrupts()) return std::nullopt;
     // A batch is one term, which makes it the same term on any rank.
@@ -47,15 +48,17 @@ std::optional<Evaluation> Evaluator::run(bool detailed, const std::function<bool
     if (!pass.is_over() && !settings_.train.reproducible) continue;
     tally.scorer->sum_over(world_);
     for (std::vector<double>* sums : {&tally.losses, &tally.divisors}) world_.sum(std::span(*sums));
-    if (!pass.is_over() && !world_.is_first()) tally = new_tally(detailed);
+    if (!pass.is_over() && !world_.is_first()) tally = new_tally();
   }
 
   double loss = 0;
   for (size_t i = 0; i < losses.size(); ++i) loss += losses[i].weight() * tally.losses[i] / tally.divisors[i];
   Evaluation evaluation{
-      {.split = split_, .samples = inference.feed().dataset().size(), .figures = tally.scorer->figures()}};
+      {split_, progress.step, progress.epoch(), inference.feed().dataset().size(), tally.scorer->figures()}};
   evaluation.row.figures.emplace(evaluation.row.figures.begin(), "loss", loss);
-  if (detailed) tally.scorer->add_details(evaluation);
+  tally.scorer->add_details(evaluation);
+  for (size_t i = 0; i < std::min(evaluation.classes.size(), legend.classes.size()); ++i)
+    evaluation.classes[i].name = legend.classes[i];
   return evaluation;
 }
 

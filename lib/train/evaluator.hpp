@@ -18,10 +18,10 @@ class Evaluator {
   Strings metric_names() const;
   std::string default_metric() const;
 
-  /// Collective, and so is `interrupts`, which is asked before each batch. Nothing if that says yes. The
-  /// row's step and epoch are left to the caller.
+  /// Collective, and so is `interrupts`, which is asked before each batch. Nothing if that says yes.
   std::optional<Evaluation> run(
-      bool detailed, const std::function<bool()>& interrupts = [] { return false; });
+      const Progress& progress, const data::Legend& legend,
+      const std::function<bool()>& interrupts = [] { return false; });
 
   Inference inference;
 
@@ -32,7 +32,7 @@ class Evaluator {
     std::vector<double> divisors;
   };
 
-  Tally new_tally(bool detailed) const;
+  Tally new_tally() const;
 
   const Settings& settings_;
   std::string split_;

@@ -2,7 +2,14 @@
 
 #include <numeric>
 
+#include "train/records.hpp"
+
 namespace trainer::train {
+namespace {
+
+constexpr double seconds_between_lines = 10;
+
+}  // namespace
 
 Inference::Inference(Network& network, const data::Dataset& dataset, std::string name)
     : network_(network),
@@ -57,9 +64,12 @@ Inference::Result Inference::run(const data::Batch& batch) {
   return result;
 }
 
-Inference::Pass::Pass(Inference& inference, std::optional<int64_t> epoch, comm::Communicator& world)
+Inference::Pass::Pass(Inference& inference, std::string title, std::optional<int64_t> epoch,
+                      comm::Communicator& world)
     : inference_(inference),
       world_(world),
+      title_(std::move(title)),
+      bar_(seconds_between_lines),
       batches_(ceil_div(inference.feed_.dataset().size(), inference.feed_.largest_batch())),
       loaded_(ceil_div(batches_ - world.rank(), world.size()),
               [this, epoch, &feed = inference.feed_, round = int64_t{0},
@@ -84,6 +94,17 @@ void Inference::Pass::run_round(const Visit& visit) {
       first += batch.size;
     }
   });
+  is_over() ? bar_.remove() : bar_.update([this] { return status(); });
+}
+
+Status Inference::Pass::status() const {
+  const int64_t all = inference_.feed_.dataset().size();
+  const int64_t done = first_of(round_);
+  return {title_,
+          static_cast<double>(done) / static_cast<double>(all),
+          {{fmt::format("{}/{}", done, all), 2},
+           {format_speed(static_cast<double>(done), bar_.seconds()), 1},
+           {bar_.time_left(done, all - done), 3}}};
 }
 
 }  // namespace trainer::train

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/progress_bar.hpp"
 #include "comm/communicator.hpp"
 #include "data/prefetcher.hpp"
 #include "train/feed.hpp"
@@ -32,7 +33,8 @@ class Inference {
     /// `first` is the index of the batch's first sample.
     using Visit = std::function<void(int64_t first, const data::Batch& batch, Result result)>;
 
-    Pass(Inference& inference, std::optional<int64_t> epoch, comm::Communicator& world);
+    /// `title` heads its progress bar.
+    Pass(Inference& inference, std::string title, std::optional<int64_t> epoch, comm::Communicator& world);
 
     bool is_over() const { return round_ * world_.size() >= batches_; }
     /// Collective: a batch for each rank, visited in runs of one layout.
@@ -40,9 +42,12 @@ class Inference {
 
    private:
     int64_t first_of(int64_t round) const;
+    Status status() const;
 
     Inference& inference_;
     comm::Communicator& world_;
+    std::string title_;
+    ProgressBar bar_;
     int64_t batches_;
     int64_t round_ = 0;
     data::Prefetcher<std::vector<data::Batch>> loaded_;

@@ -20,11 +20,6 @@ Configured configure_from_text(const std::string& yaml, std::string source_name,
   return {layers.resolve(), ranks};
 }
 
-bool is_under_any(const Difference& difference, const Strings& paths) {
-  return std::any_of(paths.begin(), paths.end(),
-                     [&](const std::string& path) { return difference.is_under(path); });
-}
-
 /// A layer's `weights` only matter at the first launch, and its tensors are fp32 in any `precision`.
 bool state_cannot_follow(const Difference& difference) {
   const Strings names = split(difference.path, '.');
@@ -34,17 +29,15 @@ bool state_cannot_follow(const Difference& difference) {
 }
 
 bool auto_resume_allows(const Difference& difference) {
-  return is_under_any(difference, {"train.epochs", "train.steps", "train.max_time", "train.early_stopping",
-                                   "train.cuda_graph", "device", "threads", "distributed", "output_dir",
-                                   "eval", "checkpoint", "log", "sweep"});
+  return difference.is_under_any({"train.epochs", "train.steps", "train.max_time", "train.early_stopping",
+                                  "train.cuda_graph", "device", "threads", "distributed", "output_dir",
+                                  "eval", "checkpoint", "log", "sweep"});
 }
 
 void refuse_changes_since(const config::Node& first, const config::Node& now, const Path& directory) {
   Strings refused;
   for (const Difference& difference : differences(first, now)) {
-    if (!auto_resume_allows(difference))
-      refused.push_back(
-          fmt::format("{} was {} and is now {}", difference.path, difference.before, difference.after));
+    if (!auto_resume_allows(difference)) refused.push_back(difference.in_words());
   }
   if (!refused.empty()) {
     refuse("{0} was started with other settings: {1}; use a new output_dir, or --resume {0} with KEY=VALUE",
@@ -138,15 +131,9 @@ RunDirectory& Launch::begin() {
 }
 
 Configured Launch::configure_from_files(int ranks) const {
-  config::Layers layers = new_layers();
-  for (const Path& file : request_.configs) layers.add_file(file);
-  for (const std::string& assignment : request_.overrides) layers.add_override(assignment);
-  config::Node tree = layers.resolve();
-  if (tree.find("output_dir") == nullptr) {
-    tree.set("output_dir", {.kind = config::Node::Kind::scalar,
-                            .text = ("runs" / request_.configs.back().stem()).string(),
-                            .origin = tree.origin});
-  }
+  config::Node tree = new_layers(request_.configs, request_.overrides).resolve();
+  if (tree.find("output_dir") == nullptr)
+    tree.set_text("output_dir", "runs" / request_.configs.back().stem());
   return {std::move(tree), ranks};
 }
 

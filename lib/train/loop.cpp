@@ -40,12 +40,14 @@ class Loop {
     seconds_waited_ = 0;
     world_.together([this] { throw_data_failure(); });
 
+    if (is_pause_point()) return pause();
     while (progress_.validation_pending || !is_complete()) {
       if (!progress_.validation_pending && !update(shares)) return diverge("the loss or its gradient is");
       const int64_t finished_epochs = progress_.position.sample == 0 ? progress_.position.epoch : 0;
       if (needs_validation(finished_epochs) && !validate()) return stop();
       if (finished_epochs > 0) end_epoch();
       if (is_complete()) break;
+      if (is_pause_point()) return pause();
       if (confer()) return stop();
       save_is_due_ |= settings_.checkpoint.cadence.is_due(progress_.step, finished_epochs);
       if (!save_if_due()) return diverge("the model's state is");
@@ -66,10 +68,27 @@ class Loop {
     }
     if (!recorder_.save(progress_, false)) return diverge("the model's state is");
     const bool has_test = job_.evaluators.contains("test");
-    const std::optional<Row> test = has_test ? evaluate("test") : std::nullopt;
-    const bool is_stopped = has_test && !test;
-    recorder_.finish(is_stopped ? "stopped" : "finished", progress_, test);
-    return is_stopped ? stop_status_ : ExitStatus::finished;
+    if (has_test) test_ = evaluate("test");
+    return has_test && !test_ ? end("stopped", stop_status_) : end("finished", ExitStatus::finished);
+  }
+
+  ExitStatus end(const char* status, ExitStatus exit_status) {
+    recorder_.finish({status, is_paused_ && exit_status == ExitStatus::stopped, progress_.step,
+                      progress_.train, progress_.val, test_, progress_.best});
+    return exit_status;
+  }
+
+  /// Only where the run has just been scored anyway, so that a pause changes nothing about it.
+  bool is_pause_point() const {
+    if (!course_.pause_epoch || progress_.position.epoch < *course_.pause_epoch || is_complete())
+      return false;
+    if (!job_.evaluators.contains("val")) return progress_.position.sample == 0;
+    return progress_.val && progress_.val->step == progress_.step;
+  }
+
+  ExitStatus pause() {
+    is_paused_ = true;
+    return stop();
   }
 
   bool is_complete() const {
@@ -124,8 +143,7 @@ class Loop {
 
   ExitStatus stop() {
     if (!recorder_.save(progress_, false)) return diverge("the model's state is");
-    recorder_.finish("stopped", progress_, std::nullopt);
-    return stop_status_;
+    return end("stopped", stop_status_);
   }
 
   void take_next(data::Prefetcher<data::Share>& shares) {
@@ -183,11 +201,11 @@ class Loop {
   /// Nothing if the run is to stop first.
   std::optional<Row> evaluate(const std::string& split) {
     std::optional<Evaluation> evaluation;
-    has_good_data([&] { evaluation = job_.evaluators.at(split).run(false, [this] { return confer(); }); });
+    has_good_data([&] {
+      evaluation = job_.evaluators.at(split).run(progress_, job_.legend, [this] { return confer(); });
+    });
     if (!evaluation) return std::nullopt;
-    evaluation->row.step = progress_.step;
-    evaluation->row.epoch = progress_.epoch();
-    recorder_.record_evaluation(evaluation->row);
+    recorder_.record_evaluation(*evaluation);
     return evaluation->row;
   }
 
@@ -245,8 +263,7 @@ class Loop {
           "a warm-up or train.clip_grad_norm{}",
           what, progress_.step, course_.loss_scale ? "; bf16 has a wider range than fp16" : ""));
     }
-    recorder_.finish("diverged", progress_, std::nullopt);
-    return ExitStatus::diverged;
+    return end("diverged", ExitStatus::diverged);
   }
 
   Job& job_;
@@ -257,6 +274,8 @@ class Loop {
   std::exception_ptr data_failure_;  ///< Why there is no `next_`.
   double seconds_waited_ = 0;
   ExitStatus stop_status_ = ExitStatus::stopped;
+  std::optional<Row> test_;
+  bool is_paused_ = false;
   bool has_updated_ = false;
   bool save_is_due_ = false;
   Recorder& recorder_;

@@ -16,14 +16,14 @@ int64_t total(const std::vector<int64_t>& counts) {
 
 class ClassScorer : public Scorer {
  public:
-  ClassScorer(const TensorType& output, int32_t ignore_index, bool detailed)
+  ClassScorer(const TensorType& output, int32_t ignore_index)
       : classes_(output.channels()),
         per_pixel_(element_count(without_batch(output.shape)) > classes_),
         ignore_index_(ignore_index),
         support_(classes_),
         predicted_(classes_),
         correct_(classes_),
-        confusion_(detailed && classes_ <= max_confusion_classes ? classes_ * classes_ : 0) {}
+        confusion_(classes_ <= max_confusion_classes ? classes_ * classes_ : 0) {}
 
   void add(HostTensor outputs, std::span<const float> targets) override {
     for (size_t row = 0; row < targets.size(); ++row) {
@@ -164,10 +164,9 @@ class RegressionScorer : public Scorer {
 
 }  // namespace
 
-std::unique_ptr<Scorer> make_scorer(const model::Loss& loss, const TensorType& output, bool detailed) {
+std::unique_ptr<Scorer> make_scorer(const model::Loss& loss, const TensorType& output) {
   switch (loss.task()) {
-    case model::Task::classification:
-      return std::make_unique<ClassScorer>(output, *loss.ignore_index(), detailed);
+    case model::Task::classification: return std::make_unique<ClassScorer>(output, *loss.ignore_index());
     case model::Task::binary_classification: return std::make_unique<BinaryScorer>();
     case model::Task::regression: break;
   }

@@ -22,7 +22,7 @@ class Scorer {
   virtual void add_details(Evaluation& /*evaluation*/) const {}
 };
 
-/// `detailed` also keeps a confusion matrix, for up to 1,000 classes.
-std::unique_ptr<Scorer> make_scorer(const model::Loss& loss, const TensorType& output, bool detailed);
+/// One for classes keeps a confusion matrix, if there are at most 1,000.
+std::unique_ptr<Scorer> make_scorer(const model::Loss& loss, const TensorType& output);
 
 }  // namespace trainer::train

@@ -25,7 +25,7 @@ std::string_view take_piece(std::string_view& all) {
 
 void predict_all(Inference& inference, Predictions& predictions, comm::Communicator& world) {
   int64_t written = 0;
-  for (Inference::Pass pass(inference, std::nullopt, world); !pass.is_over();) {
+  for (Inference::Pass pass(inference, "predict", std::nullopt, world); !pass.is_over();) {
     std::string own;
     pass.run_round([&](int64_t first, const data::Batch& batch, const Inference::Result& result) {
       const Shape shape = without_batch(channels_first(result.outputs.type.shape));

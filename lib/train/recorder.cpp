@@ -1,6 +1,7 @@
 #include "train/recorder.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/log.hpp"
 #include "train/profile_report.hpp"
@@ -9,30 +10,24 @@
 namespace trainer::train {
 
 void Recorder::record_update(Row row, double seconds) {
-  ++updates_since_start_;
-  samples_since_line_ += row.samples;
-  seconds_since_line_ += seconds;
-  const bool due =
-      row.step % job_.settings().log_every_steps == 0 || row.step == course_.total_steps || row.skipped;
-  if (!due || directory_ == nullptr) return;
-  row.samples_per_second = static_cast<double>(row.samples) / seconds;
+  if (directory_ == nullptr) return;
+  pace_.add_update(row, seconds);
+  if (row.step % job_.settings().log_every_steps != 0 && row.step != course_.total_steps && !row.skipped)
+    return;
+  row.samples_per_second = std::round(static_cast<double>(row.samples) / seconds * 100) / 100;
   directory_->append(row);
-
-  constexpr double notable_share = 0.1;
-  const double waiting = std::min(1.0, std::exchange(wait_since_line_, 0) / seconds_since_line_);
-  const double speed =
-      static_cast<double>(std::exchange(samples_since_line_, 0)) / std::exchange(seconds_since_line_, 0);
-  const double seconds_left = since_start_.seconds() / static_cast<double>(updates_since_start_) *
-                              static_cast<double>(course_.total_steps - row.step);
-  log::info("epoch {}  step {}/{}  {}  {:.0f} samples/s  {} left{}{}", row.epoch, row.step,
-            course_.total_steps, format_figures(row.figures), speed, format_duration(seconds_left),
-            waiting > notable_share ? fmt::format("  waiting for data {:.0f}%", 100 * waiting) : "",
-            row.skipped ? "  skipped" : "");
+  pace_.log_line(row);
 }
 
-void Recorder::record_evaluation(const Row& row) {
-  if (directory_ != nullptr) directory_->append(row);
+void Recorder::record_evaluation(Evaluation evaluation) {
+  if (directory_ == nullptr) return;
+  const Row& row = unwritten_.emplace(std::move(evaluation)).row;
+  directory_->append(row);
   log::info("{}  epoch {}  step {}  {}", row.split, row.epoch, row.step, format_figures(row.figures));
+}
+
+void Recorder::write_evaluation() {
+  if (unwritten_) directory_->write_evaluation(*std::exchange(unwritten_, std::nullopt));
 }
 
 bool Recorder::save_is_overdue() const {
@@ -48,7 +43,10 @@ bool Recorder::save(const Progress& progress, bool only_as_best) {
     finite = std::all_of(tensors.begin(), tensors.end(),
                          [](const auto& entry) { return all_finite(entry.second); });
     if (!finite) return;
-    if (!only_as_best) since_save_ = {};
+    if (!only_as_best) {
+      since_save_ = {};
+      write_evaluation();
+    }
     saving_ =
         std::async(std::launch::async, [this, progress, only_as_best, copy = std::move(tensors)]() mutable {
           write(std::exchange(copy, {}), progress, only_as_best);
@@ -75,19 +73,21 @@ void Recorder::finish_saving() {
   });
 }
 
-void Recorder::finish(std::string_view status, const Progress& progress, const std::optional<Row>& test) {
+void Recorder::finish(const Summary& summary) {
+  const double seconds = pace_.finish();
   finish_saving();
   world_.on_first([&] {
-    const std::string summary = summary_json(status, progress, test);
+    const std::string json = to_json(summary);
     directory_->sync_metrics();
-    directory_->write_summary(summary);
+    write_evaluation();
+    directory_->write_summary(json);
     if (const runtime::Profile* profile = job_.network.backend.profile()) {
       log::requested(profile_tables(*profile));
       log::requested("the trace is in " + directory_->write_profile(chrome_trace(*profile)).string());
     }
-    log::info("{} at step {} after {}; the run is in {}", status, progress.step,
-              format_duration(since_start_.seconds()), directory_->path().string());
-    log::result(summary + "\n");
+    log::info("{} at step {} after {}; the run is in {}", summary.paused ? "paused" : summary.status,
+              summary.step, format_duration(seconds), directory_->path().string());
+    log::result(json + "\n");
   });
 }
 

@@ -22,7 +22,7 @@ Json encode(const Row& row) {
   Json json{{"split", row.split}, {"step", row.step}, {"epoch", row.epoch}, {"samples", row.samples}};
   add(json, row.figures);
   if (!row.group_lr.empty()) add(json["group_lr"], row.group_lr);
-  if (row.samples_per_second) json["samples_per_second"] = std::round(*row.samples_per_second * 100) / 100;
+  if (row.samples_per_second) json["samples_per_second"] = *row.samples_per_second;
   if (row.skipped) json["skipped"] = true;
   return json;
 }
@@ -38,28 +38,36 @@ Json encode(const std::optional<T>& value) {
   return value ? encode(*value) : Json();
 }
 
+Figures decode_figures(const Json& json, std::initializer_list<std::string_view> others) {
+  Figures figures;
+  for (const auto& item : json.items()) {
+    if (std::find(others.begin(), others.end(), item.key()) == others.end())
+      figures.emplace_back(item.key(), number(item.value()));
+  }
+  return figures;
+}
+
+/// Also that of a best score or an evaluation, which add keys to it.
 Row decode_row(const Json& json) {
   Row row{json.at("split"), json.at("step"), json.at("epoch"), json.at("samples")};
-  const Json fixed = encode(row);
-  for (const auto& item : json.items()) {
-    if (item.key() == "group_lr") {
-      for (const auto& group : item.value().items())
-        row.group_lr.emplace_back(group.key(), number(group.value()));
-    } else if (item.key() == "skipped") {
-      row.skipped = item.value();
-    } else if (!fixed.contains(item.key())) {
-      row.figures.emplace_back(item.key(), number(item.value()));
-    }
-  }
+  row.figures = decode_figures(json, {"split", "step", "epoch", "samples", "group_lr", "samples_per_second",
+                                      "skipped", "monitor", "value", "per_class", "confusion_matrix"});
+  if (json.contains("group_lr")) row.group_lr = decode_figures(json["group_lr"], {});
+  if (json.contains("samples_per_second")) row.samples_per_second = number(json["samples_per_second"]);
+  row.skipped = json.value("skipped", false);
   return row;
 }
 
-Best decode_best(Json json) {
-  Best best{json.at("monitor"), json.at("value")};
-  json.erase("monitor");
-  json.erase("value");
-  best.row = decode_row(json);
-  return best;
+Best decode_best(const Json& json) { return {json.at("monitor"), json.at("value"), decode_row(json)}; }
+
+Evaluation decode_evaluation(const Json& json) {
+  Evaluation evaluation{decode_row(json)};
+  for (const Json& entry : json.value("per_class", Json::array())) {
+    evaluation.classes.push_back(
+        {entry.at("support"), decode_figures(entry, {"class", "name", "support"}), entry.value("name", "")});
+  }
+  json.value("confusion_matrix", Json::array()).get_to(evaluation.confusion);
+  return evaluation;
 }
 
 template <class Decode>
@@ -86,6 +94,16 @@ Progress decode_progress(const Json& json) {
           .val = decode_optional(json.at("val"), decode_row)};
 }
 
+Summary decode_summary(const Json& json) {
+  return {.status = json.at("status"),
+          .paused = json.value("paused", false),
+          .step = json.at("step"),
+          .train = decode_optional(json.at("train"), decode_row),
+          .val = decode_optional(json.at("val"), decode_row),
+          .test = decode_optional(json.at("test"), decode_row),
+          .best = decode_optional(json.at("best"), decode_best)};
+}
+
 template <class Decode>
 auto parse(std::string_view text, Decode decode) -> std::optional<decltype(decode(Json()))> {
   try {
@@ -109,6 +127,10 @@ std::string format_figures(const Figures& figures) {
     parts.push_back(name == "loss_scale" ? fmt::format("{} {:g}", name, value)
                                          : fmt::format("{} {:#.4g}", name, value));
   return join(parts, "  ");
+}
+
+std::string format_speed(double samples, double seconds) {
+  return fmt::format("{:.0f} samples/s", samples / seconds);
 }
 
 std::string to_json(const Row& row) { return encode(row).dump(); }
@@ -153,22 +175,19 @@ std::string to_json(const Progress& progress) {
       .dump();
 }
 
-std::string summary_json(std::string_view status, const Progress& progress, const std::optional<Row>& test) {
-  return Json{{"status", status},
-              {"step", progress.step},
-              {"train", encode(progress.train)},
-              {"val", encode(progress.val)},
-              {"test", encode(test)},
-              {"best", encode(progress.best)}}
-      .dump();
+std::string to_json(const Summary& summary) {
+  Json json{{"status", summary.status},   {"step", summary.step},         {"train", encode(summary.train)},
+            {"val", encode(summary.val)}, {"test", encode(summary.test)}, {"best", encode(summary.best)}};
+  if (summary.paused) json["paused"] = true;
+  return json.dump();
 }
 
 std::optional<Row> parse_row(std::string_view json) { return parse(json, decode_row); }
 
 std::optional<Progress> parse_progress(std::string_view json) { return parse(json, decode_progress); }
 
-std::optional<std::string> parse_status(std::string_view summary) {
-  return parse(summary, [](const Json& json) { return json.at("status").get<std::string>(); });
-}
+std::optional<Evaluation> parse_evaluation(std::string_view json) { return parse(json, decode_evaluation); }
+
+std::optional<Summary> parse_summary(std::string_view json) { return parse(json, decode_summary); }
 
 }  // namespace trainer::train

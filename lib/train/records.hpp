@@ -18,6 +18,7 @@ using Figures = std::vector<std::pair<std::string, double>>;
 /// NaN if there is none.
 double figure(const Figures& figures, std::string_view name);
 std::string format_figures(const Figures& figures);
+std::string format_speed(double samples, double seconds);
 
 /// A line of metrics.jsonl.
 struct Row {
@@ -69,14 +70,26 @@ struct Evaluation {
   std::vector<std::vector<int64_t>> confusion;  ///< By true class, then by prediction.
 };
 
+/// How a launch ended.
+struct Summary {
+  std::string status;
+  bool paused = false;  ///< It was stopped by --pause-after.
+  int64_t step = 0;
+  std::optional<Row> train;
+  std::optional<Row> val;
+  std::optional<Row> test;
+  std::optional<Best> best;
+};
+
 std::string to_json(const Row& row);
 std::string to_json(const Evaluation& evaluation);
 std::string to_json(const Progress& progress);
-std::string summary_json(std::string_view status, const Progress& progress, const std::optional<Row>& test);
+std::string to_json(const Summary& summary);
 
-/// Nothing if the text is not what `to_json` or `summary_json` writes.
+/// Nothing if the text is not what `to_json` writes.
 std::optional<Row> parse_row(std::string_view json);
 std::optional<Progress> parse_progress(std::string_view json);
-std::optional<std::string> parse_status(std::string_view summary);
+std::optional<Evaluation> parse_evaluation(std::string_view json);
+std::optional<Summary> parse_summary(std::string_view json);
 
 }  // namespace trainer::train

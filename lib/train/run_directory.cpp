@@ -2,41 +2,28 @@
 
 #include <unistd.h>
 
+#include <array>
+
 #include "base/log.hpp"
+#include "train/run_files.hpp"
 
 namespace trainer::train {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* lock_name = ".lock";
-constexpr const char* config_name = "config.yaml";
-constexpr const char* metrics_name = "metrics.jsonl";
-constexpr const char* summary_name = "summary.json";
-constexpr const char* profile_name = "profile.json";
-constexpr const char* log_name = "train.log";
-
-/// The rows that `progress` covers, without a line that a kill cut short, or the test, which runs again at
-/// the end. It reads from the end, so a long run costs no more than a short one.
-Bytes metrics_up_to(const Path& run_directory, const Progress& progress) {
-  if (!exists(run_directory / metrics_name)) return {};
-  const bool is_validated = progress.val && progress.val->step == progress.step;
-  Bytes kept = map_file(run_directory / metrics_name);
-  for (std::string_view& text = kept.view; !text.empty();) {
-    const size_t line = text.substr(0, text.size() - 1).rfind('\n') + 1;
-    const auto row = text.ends_with('\n') ? parse_row(text.substr(line)) : std::nullopt;
-    const int64_t last_step = row && row->split == "val" && !is_validated ? progress.step - 1 : progress.step;
-    if (row && row->step <= last_step && row->split != "test") break;
-    text = text.substr(0, line);
-  }
-  return kept;
-}
+/// What starting a run replaces, beside its config, metrics and checkpoints.
+constexpr std::array results{run_files::summary, run_files::log, run_files::profile, run_files::val,
+                             run_files::test};
 
 /// A copy of a run may lack the hidden lock file.
 std::optional<Path> foreign_file_in(const Path& directory) {
-  if (exists(directory / lock_name) || (exists(directory / log_name) && exists(directory / metrics_name)))
+  if (exists(directory / run_files::lock) ||
+      (exists(directory / run_files::log) && exists(directory / run_files::metrics)))
     return std::nullopt;
-  for (const char* name : {config_name, metrics_name, summary_name, log_name, profile_name}) {
+  std::vector names{run_files::config, run_files::metrics};
+  names.insert(names.end(), results.begin(), results.end());
+  for (const char* name : names) {
     if (exists(directory / name)) return directory / name;
   }
   return std::nullopt;
@@ -55,19 +42,19 @@ void check_output_dir(const Path& path) {
 std::optional<Path> home_of(const Checkpoint& checkpoint) {
   const auto directory = run_directory_of(checkpoint.file.path());
   const bool foreign = directory && foreign_file_in(*directory) &&
-                       read_if_present(*directory / config_name) != checkpoint.lineage.config;
+                       read_if_present(*directory / run_files::config) != checkpoint.lineage.config;
   return foreign ? std::nullopt : directory;
 }
 
 RunDirectory::RunDirectory(Path path) : path_(std::move(path)) {
   check_output_dir(path_);
-  if (exists(path_ / lock_name)) lock();
+  if (exists(path_ / run_files::lock)) lock();
   held_run_at_first_ = holds_run();
 }
 
 bool RunDirectory::holds_run() const {
-  return exists(path_ / config_name) || exists(path_ / metrics_name) || exists(path_ / summary_name) ||
-         !checkpoints().is_empty();
+  return exists(path_ / run_files::config) || exists(path_ / run_files::metrics) ||
+         exists(path_ / run_files::summary) || !checkpoints().is_empty();
 }
 
 void RunDirectory::refuse_foreign_files() const {
@@ -77,54 +64,61 @@ void RunDirectory::refuse_foreign_files() const {
 
 std::optional<Path> RunDirectory::config_file() const {
   refuse_foreign_files();
-  return exists(path_ / config_name) ? std::optional(path_ / config_name) : std::nullopt;
+  return exists(path_ / run_files::config) ? std::optional(path_ / run_files::config) : std::nullopt;
 }
 
 std::optional<std::string> RunDirectory::finished_summary() const {
-  const std::string summary(trim(read_if_present(path_ / summary_name)));
-  return parse_status(summary) == "finished" ? std::optional(summary) : std::nullopt;
+  const std::string summary(trim(read_if_present(path_ / run_files::summary)));
+  const auto parsed = parse_summary(summary);
+  return parsed && parsed->status == "finished" ? std::optional(summary) : std::nullopt;
+}
+
+Path RunDirectory::reserve(const std::string& config) {
+  claim();
+  write_atomically(path_ / run_files::config, {config});
+  return path_ / run_files::config;
 }
 
 void RunDirectory::start(const std::string& config) {
   claim();
   clear();
-  write_atomically(path_ / metrics_name, {});
-  open(config);
+  open(config, std::nullopt, {});
 }
 
 void RunDirectory::resume(const std::string& config, const Checkpoint& checkpoint) {
   if (!lock_) lock();
-  fs::remove(path_ / summary_name);
+  fs::remove(path_ / run_files::summary);
   checkpoints().rewind_to(checkpoint);
   if (const auto& best = checkpoint.progress.best)
     checkpoints().take_best_from(checkpoints(), best->row.step);
-  const size_t kept = metrics_up_to(path_, checkpoint.progress).view.size();
-  open(config);
-  fs::resize_file(path_ / metrics_name, kept);
+  fs::remove(path_ / run_files::test);
+  const auto val = parse_evaluation(read_if_present(path_ / run_files::val));
+  if (val && val->row.step > checkpoint.progress.step) fs::remove(path_ / run_files::val);
+  open(config, path_, checkpoint.progress);
 }
 
 void RunDirectory::fork(const std::string& config, const Checkpoint& checkpoint) {
   claim();
   clear();
   const auto source = home_of(checkpoint);
-  write_atomically(path_ / metrics_name, {source ? metrics_up_to(*source, checkpoint.progress).view : ""});
-  open(config);
+  open(config, source, checkpoint.progress);
   const auto& best = checkpoint.progress.best;
   if (source && best) checkpoints().take_best_from(CheckpointFolder(*source), best->row.step);
 }
 
-void RunDirectory::append(const Row& row) { metrics_->append(to_json(row) + '\n'); }
-
-void RunDirectory::sync_metrics() { metrics_->sync(); }
+void RunDirectory::write_evaluation(const Evaluation& evaluation) const {
+  write_atomically(path_ / (evaluation.row.split == "val" ? run_files::val : run_files::test),
+                   {to_json(evaluation), "\n"});
+}
 
 void RunDirectory::write_summary(const std::string& json) const {
-  write_atomically(path_ / summary_name, {json, "\n"});
+  write_atomically(path_ / run_files::summary, {json, "\n"});
 }
 
 void RunDirectory::lock() {
   try {
     fs::create_directories(path_);
-    lock_.emplace(path_ / lock_name);
+    lock_.emplace(path_ / run_files::lock);
   } catch (const std::system_error& error) {
     refuse("output_dir: cannot write in {}: {}", path_.string(), error.code().message());
   }
@@ -138,19 +132,20 @@ void RunDirectory::claim() {
 }
 
 void RunDirectory::clear() const {
-  for (const char* file : {summary_name, log_name, profile_name}) fs::remove(path_ / file);
+  for (const char* file : results) fs::remove(path_ / file);
   checkpoints().clear();
 }
 
-void RunDirectory::open(const std::string& config) {
-  write_atomically(path_ / config_name, {config});
-  metrics_.emplace(path_ / metrics_name);
-  log::copy_to(path_ / log_name);
+void RunDirectory::open(const std::string& config, const std::optional<Path>& source,
+                        const Progress& progress) {
+  write_atomically(path_ / run_files::config, {config});
+  metrics_.emplace(path_, source, progress);
+  log::copy_to(path_ / run_files::log);
 }
 
 Path RunDirectory::write_profile(const std::string& json) const {
-  write_atomically(path_ / profile_name, {json});
-  return path_ / profile_name;
+  write_atomically(path_ / run_files::profile, {json});
+  return path_ / run_files::profile;
 }
 
 }  // namespace trainer::train

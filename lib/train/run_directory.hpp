@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "train/checkpoint_folder.hpp"
+#include "train/metrics_log.hpp"
 
 namespace trainer::train {
 
@@ -23,14 +24,18 @@ class RunDirectory {
   /// The summary, if the run here finished.
   std::optional<std::string> finished_summary() const;
 
+  /// Leaves a config for a later launch to run with `--resume auto`, and gives its path.
+  Path reserve(const std::string& config);
+
   /// These three are the first writes: they come after every check of the input.
   void start(const std::string& config);
   void resume(const std::string& config, const Checkpoint& checkpoint);
   void fork(const std::string& config, const Checkpoint& checkpoint);
 
-  void append(const Row& row);
+  void append(const Row& row) { metrics_->append(row); }
   /// Puts the rows so far on disk; a checkpoint must never be ahead of them.
-  void sync_metrics();
+  void sync_metrics() { metrics_->sync(); }
+  void write_evaluation(const Evaluation& evaluation) const;
   void write_summary(const std::string& json) const;
   Path write_profile(const std::string& json) const;
 
@@ -38,12 +43,12 @@ class RunDirectory {
   void lock();
   void claim();
   void clear() const;
-  void open(const std::string& config);
+  void open(const std::string& config, const std::optional<Path>& source, const Progress& progress);
 
   Path path_;
   bool held_run_at_first_ = false;
   std::optional<OpenFile> lock_;
-  std::optional<OpenFile> metrics_;
+  std::optional<MetricsLog> metrics_;
 };
 
 /// Refuses a path at which no run could write. It changes nothing.

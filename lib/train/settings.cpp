@@ -116,8 +116,8 @@ void sort_top_level(config::Node& tree) {
 
 }  // namespace
 
-config::Layers new_layers() {
-  return config::Layers({.alternatives = {{"train", "epochs", "steps"},
+config::Layers new_layers(const std::vector<Path>& files, const Strings& overrides) {
+  config::Layers layers({.alternatives = {{"train", "epochs", "steps"},
                                           {"train", "global_batch_size", "gradient_accumulation"},
                                           {"eval", "every_epochs", "every_steps"},
                                           {"schedule", "warmup_steps", "warmup_epochs"},
@@ -128,13 +128,20 @@ config::Layers new_layers() {
                                           {"", "classes", "target_shape"},
                                           {"", "scale_factor", "size_of"}},
                          .implied_types = {{"layers", "sequential"}, {"holdout", "holdout"}}});
+  for (const Path& file : files) layers.add_file(file);
+  for (const std::string& assignment : overrides) layers.add_override(assignment);
+  return layers;
+}
+
+void allow_top_level_keys(const Section& root) {
+  root.allow_only({top_level_keys.begin(), top_level_keys.end()});
 }
 
 Settings parse_settings(config::Node& tree, int ranks) {
   config::Reader reader(tree);
   const Section root = reader.root();
   // A misspelt block is named before anything that its absence causes.
-  root.allow_only({top_level_keys.begin(), top_level_keys.end()});
+  allow_top_level_keys(root);
   model::Architecture model(root.require("model"));
   data::Splits data(root.require("data").section());
   const optim::Settings optimizer(root.require("optimizer").section());

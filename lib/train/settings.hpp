@@ -81,7 +81,9 @@ struct Settings {
   int64_t log_every_steps;
 };
 
-config::Layers new_layers();
+config::Layers new_layers(const std::vector<Path>& files = {}, const Strings& overrides = {});
+
+void allow_top_level_keys(const config::Section& root);
 
 /// Also turns `tree` into the resolved config, which gives the same settings on any number of ranks.
 Settings parse_settings(config::Node& tree, int ranks);

@@ -29,6 +29,12 @@ TEST_CASE("the five-convolution config learns within fifty updates") {
   CHECK(run.summary().at("val").at("accuracy") >= 0.7);
 }
 
+TEST_CASE("the sweep config passes the check of its trials") {
+  const Result plan = Project().trainer(
+      {"sweep", "--config", shipped("fashion_mnist_sweep.yaml"), "sweep.trials=3", "--dry-run"});
+  CHECK_MESSAGE(count_occurrences(plan.out, "optimizer.lr=") == 3, plan.err);
+}
+
 TEST_CASE("the CIFAR-10 config trains on stand-in files") {
   Project project("extends: " + shipped("cifar10_resnet18.yaml").string());
   project.write_cifar(4);

@@ -9,6 +9,7 @@ import skimage
 from huggingface_hub import hf_hub_download
 
 ROOT = Path(__file__).resolve().parents[2]
+TRAINER = str(os.environ.get("TRAINER_TEST_BINARY", ROOT / "build" / "trainer"))
 
 
 class Project:
@@ -18,7 +19,7 @@ class Project:
         self.folder = folder
 
     def run(self, *arguments, status=0):
-        command = [os.environ.get("TRAINER_TEST_BINARY", ROOT / "build" / "trainer"), *map(str, arguments)]
+        command = [TRAINER, *map(str, arguments)]
         result = subprocess.run(command, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
         assert result.returncode == status, result.stderr
         return result
@@ -51,6 +52,22 @@ class Project:
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture
+def small(project):
+    """A project with a config.yaml of ten updates an epoch."""
+    source = {"type": "synthetic", "shape": [1, 8, 8], "size": 40, "classes": 3}
+    config = {
+        "output_dir": "run",
+        "model": {"layers": [{"type": "flatten"}, {"type": "linear", "out_features": 3}]},
+        "data": {"train": source, "val": source, "test": source},
+        "optimizer": {"type": "sgd", "lr": 0.01, "param_groups": [{"name": "biases", "kind": "bias", "lr_mult": 2}]},
+        "train": {"epochs": 3, "batch_size": 2, "global_batch_size": 4},
+        "log": {"every_steps": 2},
+    }
+    (project.folder / "config.yaml").write_text(json.dumps(config))
+    return project
 
 
 @pytest.fixture

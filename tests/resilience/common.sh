@@ -22,6 +22,14 @@ expect() {
   ((status == wanted)) || fail "status $status, not $wanted, from: $*"
 }
 
+# Waits for the process in $job.
+job=
+ends_with() {
+  local status=0
+  wait "$job" || status=$?
+  ((status == $1)) || fail "status $status, not $1"
+}
+
 logged() { grep -qE "$1" log || fail "the log lacks: $1"; }
 
 wait_until() {

@@ -21,12 +21,6 @@ rank() {
   done
 }
 
-ends_with() {
-  local status=0
-  wait "$job" || status=$?
-  ((status == $1)) || fail "status $status, not $1"
-}
-
 # All ranks stopped at one step, with one checkpoint, and the run goes on as if they had not.
 has_stopped() {
   ends_with 75

@@ -10,8 +10,8 @@ namespace {
 
 train::Evaluation score(const std::string& loss, const HostTensor& outputs,
                         const std::vector<float>& targets) {
-  const auto scorer = train::make_scorer(model::Loss(Block("loss: " + loss).keys().require("loss"), false),
-                                         outputs.type, true);
+  const auto scorer =
+      train::make_scorer(model::Loss(Block("loss: " + loss).keys().require("loss"), false), outputs.type);
   scorer->add(outputs, targets);
   train::Evaluation evaluation{{.figures = scorer->figures()}};
   scorer->add_details(evaluation);

@@ -1,0 +1,103 @@
+#include "backends.hpp"
+#include "options.hpp"
+
+namespace trainer::app {
+namespace {
+
+constexpr const char* checkpoint_help = "A checkpoint file, or a run directory for its newest intact one";
+
+void add_use_options(CLI::App& app, train::UseRequest& request) {
+  app.add_option("CHECKPOINT", request.checkpoint, checkpoint_help)->required()->type_name("");
+  app.add_flag("--no-ema", request.no_ema, "Uses the trained weights, not their moving average");
+}
+
+void add_eval(CLI::App& root, Command& command) {
+  CLI::App& app = add_command(root, "eval", "Scores a checkpoint, as one JSON object",
+                              "trainer eval runs/fashion_mnist --split test");
+  const auto request = std::make_shared<train::EvalRequest>();
+  add_use_options(app, *request);
+  add_overrides(app, request->overrides);
+  app.add_option("--split", request->split, "The data to score (val)")
+      ->check(CLI::IsMember({"val", "test", "train"}));
+  add_launch_options(app, command);
+  app.callback([request, &command] {
+    command.run = [request](comm::Communicator& world) {
+      train::evaluate(*request, world, choose_backend);
+      return ExitStatus::finished;
+    };
+  });
+}
+
+bool is_override(const std::string& word) {
+  std::error_code missing;
+  return word.find('=') < word.find('/') && !std::filesystem::exists(word, missing);
+}
+
+void add_predict(CLI::App& root, Command& command) {
+  CLI::App& app = add_command(root, "predict", "Runs a checkpoint on new images, tables or arrays",
+                              "trainer predict runs/pets photos/ --output predictions.csv");
+  const auto request = std::make_shared<train::PredictRequest>();
+  const auto words = std::make_shared<Strings>();
+  add_use_options(app, *request);
+  app.add_option("INPUT", *words, "An image, a folder of images, or a CSV, npy or idx file; or KEY=VALUE")
+      ->required()
+      ->type_name("");
+  app.add_option("-o,--output", request->output, "A .csv or .npy file, or a folder for masks")
+      ->required()
+      ->type_name("PATH");
+  const auto set_decimal = [request](const std::string& mark) {
+    request->decimal = mark == "comma" ? formats::Decimal::comma : formats::Decimal::point;
+  };
+  app.add_option_function<std::string>("--decimal", set_decimal, "For a table whose numbers leave it open")
+      ->check(CLI::IsMember({"point", "comma"}));
+  add_launch_options(app, command);
+  app.callback([request, words, &command] {
+    for (const std::string& word : *words)
+      is_override(word) ? request->overrides.push_back(word) : request->inputs.push_back(word);
+    if (request->inputs.empty()) refuse("give an INPUT; see trainer predict --help");
+    command.run = [request](comm::Communicator& world) {
+      train::predict(*request, world, choose_backend);
+      return ExitStatus::finished;
+    };
+  });
+}
+
+void add_export(CLI::App& root, Command& command) {
+  constexpr int64_t max_side = 1 << 14;
+  CLI::App& app = add_command(root, "export", "Writes a checkpoint's model for PyTorch, or as ONNX",
+                              "trainer export runs/pets --output pets.onnx");
+  const auto request = std::make_shared<train::ExportRequest>();
+  add_use_options(app, *request);
+  add_overrides(app, request->overrides);
+  app.add_option("-o,--output", request->output, "A .safetensors or .onnx file")
+      ->required()
+      ->type_name("FILE");
+  app.add_option("--size", request->size, "The size of ONNX's images, in place of val's")
+      ->expected(1, 2)
+      ->check(CLI::Range(int64_t{1}, max_side).description(""))
+      ->type_name("HEIGHT [WIDTH]");
+  add_quiet(app, command);
+  app.callback(
+      [request, &command] { command.run = on_first_rank([request] { train::export_model(*request); }); });
+}
+
+void add_inspect(CLI::App& root, Command& command) {
+  CLI::App& app =
+      add_command(root, "inspect", "Verifies a checkpoint, and lists its progress, tensors and config",
+                  "trainer inspect runs/fashion_mnist/checkpoints/best.safetensors");
+  const auto checkpoint = std::make_shared<Path>();
+  app.add_option("CHECKPOINT", *checkpoint, checkpoint_help)->required()->type_name("");
+  app.callback(
+      [checkpoint, &command] { command.run = on_first_rank([checkpoint] { train::inspect(*checkpoint); }); });
+}
+
+}  // namespace
+
+void add_checkpoint_commands(CLI::App& root, Command& command) {
+  add_eval(root, command);
+  add_predict(root, command);
+  add_export(root, command);
+  add_inspect(root, command);
+}
+
+}  // namespace trainer::app

@@ -1,0 +1,62 @@
+#include "base/progress_bar.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+
+namespace trainer {
+namespace {
+
+std::string figures_of(const Status& status) {
+  std::string text = fmt::format("{:3}%", static_cast<int>(100 * status.fraction));
+  for (const Status::Field& field : status.fields) text += "  " + field.text;
+  return text;
+}
+
+std::string bar_of(double fraction, int64_t width, const Terminal& terminal) {
+  const auto repeat = [](int64_t count, const char* glyph) { return join(Strings(count, glyph), ""); };
+  const auto done = static_cast<int64_t>(std::clamp(fraction, 0.0, 1.0) * static_cast<double>(width));
+  return terminal.paint(repeat(done, terminal.has_unicode() ? "█" : "#"), Terminal::Colour::green) +
+         terminal.paint(repeat(width - done, terminal.has_unicode() ? "░" : "-"), Terminal::Colour::faint);
+}
+
+std::string fit(Status status, const Terminal& terminal) {
+  constexpr int64_t short_bar = 10;
+  constexpr int64_t long_bar = 30;
+  // A character in the last column would wrap on some terminals.
+  const int64_t width = terminal.columns() - 1;
+  const auto room = [&] { return width - std::ssize(status.title) - std::ssize(figures_of(status)) - 2; };
+  while (room() < short_bar && !status.fields.empty()) {
+    status.fields.erase(std::min_element(status.fields.begin(), status.fields.end(),
+                                         [](const auto& a, const auto& b) { return a.worth < b.worth; }));
+  }
+  if (room() < short_bar) return (figures_of(status) + " " + status.title).substr(0, width);
+  // In steps, so that the bar holds still while the figures change in length.
+  const int64_t bar = std::min(long_bar, room() / short_bar * short_bar);
+  return fmt::format("{} {} {}", status.title, bar_of(status.fraction, bar, terminal), figures_of(status));
+}
+
+}  // namespace
+
+void ProgressBar::update(const std::function<Status()>& status) {
+  constexpr double seconds_between_frames = 0.1;
+  const Terminal* terminal = log::status_terminal();
+  const std::optional<double> interval = terminal != nullptr ? seconds_between_frames : plain_seconds_;
+  if (!interval || since_shown_.seconds() < *interval) return;
+  since_shown_ = {};
+  const Status now = status();
+  if (terminal == nullptr) return log::info("{} {}", now.title, figures_of(now));
+  log::set_status(fit(now, *terminal));
+  is_drawn_ = true;
+}
+
+void ProgressBar::remove() {
+  if (std::exchange(is_drawn_, false)) log::set_status("");
+}
+
+std::string ProgressBar::time_left(int64_t done, int64_t to_do) const {
+  return format_duration(seconds() / static_cast<double>(done) * static_cast<double>(to_do)) + " left";
+}
+
+}  // namespace trainer

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+
+namespace trainer::comm {
+
+/// A copy of this process, which must have no other thread yet. It gets SIGTERM if this one dies.
+class Child {
+ public:
+  /// `work` gives the child's exit status, unless it replaces the process.
+  explicit Child(const std::function<int()>& work);
+
+  /// The exit status, as a shell gives it, once the child has ended.
+  std::optional<int> poll();
+  int wait();
+  void signal(int number) const;
+
+ private:
+  void reap(int options);
+
+  pid_t id_;
+  std::optional<int> status_;
+};
+
+}  // namespace trainer::comm

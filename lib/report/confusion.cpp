@@ -1,0 +1,63 @@
+#include "report/confusion.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace trainer::report {
+namespace {
+
+using Matrix = std::vector<std::vector<int64_t>>;
+
+std::vector<size_t> classes_to_show(const Matrix& matrix) {
+  constexpr size_t most = 25;
+  std::vector<int64_t> mistakes(matrix.size());
+  for (size_t truth = 0; truth < matrix.size(); ++truth) {
+    for (size_t guess = 0; guess < matrix.size(); ++guess) {
+      for (const size_t either : {truth, guess})
+        mistakes[either] += truth == guess ? 0 : matrix[truth][guess];
+    }
+  }
+  std::vector<size_t> shown(matrix.size());
+  std::iota(shown.begin(), shown.end(), 0);
+  std::stable_sort(shown.begin(), shown.end(), [&](size_t a, size_t b) { return mistakes[a] > mistakes[b]; });
+  shown.resize(std::min(shown.size(), most));
+  std::sort(shown.begin(), shown.end());
+  return shown;
+}
+
+Html cell(int64_t count, int64_t support) {
+  if (count == 0) return html("<td></td>");
+  // The root keeps rare mistakes visible beside the diagonal.
+  const double share = std::sqrt(static_cast<double>(count) / static_cast<double>(std::max(count, support)));
+  return html(R"(<td class="{}" style="--share:{:.2f}">{}</td>)", share > 0.75 ? "dense" : "", share, count);
+}
+
+}  // namespace
+
+Html confusion_matrix(const train::Evaluation& evaluation) {
+  const Matrix& matrix = evaluation.confusion;
+  const auto fits = [&](const auto& row) { return row.size() == matrix.size(); };
+  if (matrix.empty() || !fits(evaluation.classes) || !std::all_of(matrix.begin(), matrix.end(), fits))
+    return {};
+  const std::vector<size_t> shown = classes_to_show(matrix);
+  Html headings;
+  Html rows;
+  for (const size_t truth : shown) {
+    const train::ClassFigures& figures = evaluation.classes[truth];
+    const std::string name = figures.name.empty() ? std::to_string(truth) : figures.name;
+    headings += html(figures.name.empty() ? R"(<th style="text-align:center">{0}</th>)"
+                                          : R"(<th title="{0}"><span>{0}</span></th>)",
+                     name);
+    Html cells;
+    for (const size_t guess : shown) cells += cell(matrix[truth][guess], figures.support);
+    rows += html("<tr><th title=\"{0}\">{0}</th>{1}</tr>\n", name, cells);
+  }
+  const std::string cut =
+      fmt::format(" These {} of {} classes have the most mistakes.", shown.size(), matrix.size());
+  return html(R"(<div class="card"><table class="matrix"><thead><tr><th></th>{}</tr></thead>{}</table>
+<p>On {} at step {}. Rows are true classes, and columns predictions.{}</p></div>)",
+              headings, rows, evaluation.row.split, evaluation.row.step,
+              shown.size() < matrix.size() ? cut : "");
+}
+
+}  // namespace trainer::report

@@ -1,0 +1,26 @@
+#include "report/history.hpp"
+
+#include "train/metrics_log.hpp"
+
+namespace trainer::report {
+
+void History::Columns::add(const std::string& name, Sample sample) {
+  std::vector<Sample>& column = samples_[name];
+  if (column.empty()) names_.push_back(name);
+  column.push_back(sample);
+}
+
+History::History(const Path& run_directory) {
+  train::for_each_row(run_directory, [this](const train::Row& row) {
+    const auto step = static_cast<double>(row.step);
+    Columns& columns = splits[row.split];
+    for (const auto& [name, value] : row.figures) columns.add(name, {step, value});
+    for (const auto& [name, value] : row.group_lr) group_lr.add(name, {step, value});
+    if (row.samples_per_second) columns.add("samples_per_second", {step, *row.samples_per_second});
+    steps = row.step;
+    epochs = row.epoch;
+    steps_per_epoch = std::max(steps_per_epoch, step / static_cast<double>(row.epoch));
+  });
+}
+
+}  // namespace trainer::report

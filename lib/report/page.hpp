@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "base/text.hpp"
+#include "report/html.hpp"
+
+/// The parts that both reports are made of.
+namespace trainer::report {
+
+struct Headline {
+  std::string label;
+  std::string value;
+};
+
+/// One file, which runs no script and loads nothing.
+Html page(const std::string& title, const std::vector<Headline>& headlines, const Html& body);
+
+/// Nothing if the content is empty.
+Html section(const std::string& heading, const Html& content);
+/// Side by side, as far as they fit.
+Html grid(const Html& plots);
+/// The same for cards of their own widths.
+Html row_of_cards(const Html& cards);
+/// The first row holds the headings.
+Html table(const std::vector<Strings>& rows);
+Html listing(const std::string& text);
+
+}  // namespace trainer::report

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+
+#include "report/axis.hpp"
+#include "report/html.hpp"
+
+namespace trainer::report {
+
+struct Sample {
+  double x = 0;
+  double y = 0;  ///< A gap, if it is not finite.
+};
+
+/// At most a few hundred points, each the mean of a stretch of samples, with their range.
+class Curve {
+ public:
+  struct Point : Sample {
+    double low;
+    double high;
+  };
+
+  explicit Curve(const std::vector<Sample>& samples, size_t most_points = 400);
+
+  const std::vector<Point>& points() const { return points_; }
+  bool is_condensed() const { return is_condensed_; }
+
+ private:
+  std::vector<Point> points_;
+  bool is_condensed_;
+};
+
+struct Series {
+  enum class Mark { line, banded_line, dots, rings };
+
+  std::string name;
+  Curve curve;
+  Mark mark = Mark::banded_line;
+  std::optional<size_t> colour;  ///< Without one it is grey, under the others.
+  std::string legend;            ///< Series may share one, or have none.
+  bool sets_range = true;
+};
+
+struct Plot {
+  std::string title;
+  std::string x_title;
+  Axis x;
+  Axis y;
+  std::vector<Series> series;
+};
+
+/// Nothing if there is no finite value.
+Html draw(Plot plot);
+
+}  // namespace trainer::report

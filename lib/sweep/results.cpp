@@ -1,0 +1,51 @@
+#include "sweep/results.hpp"
+
+#include <fmt/core.h>
+
+#include "formats/csv.hpp"
+
+namespace trainer::sweep {
+namespace {
+
+Strings row_of(Strings start, const Strings& parameters, const std::string& metric) {
+  start.insert(start.end(), parameters.begin(), parameters.end());
+  start.push_back(metric);
+  return start;
+}
+
+Strings keys_of(const State& state) {
+  Strings keys;
+  for (const State::Column& column : state.columns) keys.push_back(column.key);
+  return keys;
+}
+
+std::string csv_line(Strings cells) {
+  for (std::string& cell : cells) cell = formats::csv_cell(cell);
+  return join(cells, ",") + "\n";
+}
+
+}  // namespace
+
+std::string format_score(double score) { return std::isnan(score) ? "" : fmt::format("{:#.4g}", score); }
+
+std::vector<Strings> ranked_rows(const State& state) {
+  std::vector<Strings> rows{row_of({"trial", "status", "epochs"}, keys_of(state), state.metric)};
+  for (const size_t index : state.ranking()) {
+    const Trial& trial = state.trials[index];
+    rows.push_back(row_of({trial_name(index), name_of(trial.status), std::to_string(trial.epochs)},
+                          trial.values, format_score(trial.score)));
+  }
+  return rows;
+}
+
+std::string results_csv(const State& state) {
+  std::string csv = csv_line(row_of({"trial", "status"}, keys_of(state), state.metric));
+  for (const size_t index : state.ranking()) {
+    const Trial& trial = state.trials[index];
+    csv += csv_line(row_of({trial_name(index), name_of(trial.status)}, trial.values,
+                           std::isnan(trial.score) ? "" : fmt::format("{}", trial.score)));
+  }
+  return csv;
+}
+
+}  // namespace trainer::sweep

@@ -1,0 +1,219 @@
+#include "sweep/scheduler.hpp"
+
+#include <algorithm>
+#include <map>
+#include <thread>
+
+#include "base/log.hpp"
+#include "base/progress_bar.hpp"
+#include "comm/signals.hpp"
+#include "sweep/asha.hpp"
+#include "sweep/results.hpp"
+#include "sweep/search.hpp"
+#include "sweep/trial_process.hpp"
+#include "train/run_files.hpp"
+
+namespace trainer::sweep {
+namespace {
+
+class Scheduler {
+ public:
+  Scheduler(const Study& study, const Directory& directory, const std::vector<Slot>& slots, int ranks,
+            State& state)
+      : study_(study),
+        search_(study.settings().search),
+        directory_(directory),
+        slots_(slots),
+        ranks_(ranks),
+        state_(state) {
+    for (size_t index = state.trials.size(); index-- > 0;) {
+      const Trial::Status status = state.trials[index].status;
+      if (status == Trial::Status::running || status == Trial::Status::failed) unfinished_.push_back(index);
+    }
+    scored_at_start_ = count_scored();
+  }
+
+  bool run() {
+    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
+      std::erase_if(running_, [this](auto& entry) { return has_ended(entry.second); });
+      if (comm::stop_is_requested()) stop("a signal asks the sweep to stop");
+      for (size_t slot = 0; slot < slots_.size(); ++slot) fill(slot);
+      if (running_.empty()) return !is_stopping_;
+      // Again and again, since a process that is just starting can miss it.
+      if (is_stopping_) {
+        for (const auto& [slot, job] : running_) job.process->ask_to_stop();
+      }
+      bar_.update([this] { return status(); });
+    }
+  }
+
+ private:
+  struct Job {
+    size_t trial;
+    std::unique_ptr<TrialProcess> process;
+  };
+
+  void stop(std::string_view reason) {
+    if (!std::exchange(is_stopping_, true)) log::info("{}", reason);
+  }
+
+  void fill(size_t slot) {
+    while (!is_stopping_ && !running_.contains(slot)) {
+      const std::optional<size_t> index = next_trial(slots_[slot]);
+      if (!index) return;
+      // Every launch gets somewhere, however short its time.
+      const bool is_late =
+          std::exchange(has_launched_, true) && bar_.seconds() >= study_.max_seconds().value_or(INFINITY);
+      if (is_late) return stop("train.max_time is up");
+      Trial& trial = state_.trials[*index];
+      trial.status = Trial::Status::running;
+      trial.ranks = ranks_;
+      directory_.write(state_);
+      log::info("trial {} {}: {}", trial_name(*index),
+                exists(directory_.trial(*index)) ? "goes on" : "starts",
+                describe(search_.space, trial.point));
+      try {
+        running_.emplace(slot, Job{*index, std::make_unique<TrialProcess>(prepare(*index), slots_[slot])});
+      } catch (const InputError& error) {
+        lose(*index, Trial::Status::failed, error.what());
+      }
+    }
+  }
+
+  std::optional<size_t> next_trial(const Slot& slot) {
+    if (!unfinished_.empty()) {
+      const size_t index = unfinished_.back();
+      unfinished_.pop_back();
+      return index;
+    }
+    const bool all_have_started = std::ssize(state_.trials) >= search_.trials;
+    if (const auto& pruner = study_.settings().pruner) {
+      if (const auto index = promotion(*pruner, state_, all_have_started && running_.empty())) return index;
+    }
+    if (all_have_started) return std::nullopt;
+    std::vector<Observation> history;
+    for (const Trial& trial : state_.trials) history.push_back({trial.point, state_.cost_of(trial.score)});
+    Trial& trial =
+        state_.trials.emplace_back(Trial{.point = propose(search_, history), .threads = slot.threads});
+    for (size_t i = 0; i < trial.point.size(); ++i)
+      trial.values.push_back(search_.space[i].text_of(trial.point[i]));
+    return state_.trials.size() - 1;
+  }
+
+  /// Writes a trial's config, and gives its arguments. Values travel in that file, never on the command line.
+  Strings prepare(size_t index) const {
+    const Trial& trial = state_.trials[index];
+    const Path place = directory_.trial(index);
+    std::optional<double> seconds_left = study_.max_seconds();
+    if (seconds_left) seconds_left = std::max(*seconds_left - bar_.seconds(), 0.001);
+    const Path config =
+        train::RunDirectory(place).reserve(study_.config_of(trial, state_.first_ranks, place, seconds_left));
+    Strings arguments{"train", "--config", absolute(config), "--resume",
+                      "auto",  "--quiet",  "--ranks",        std::to_string(ranks_)};
+    if (const auto& pruner = study_.settings().pruner)
+      arguments.insert(arguments.end(),
+                       {"--pause-after", std::to_string(rung_epochs(*pruner, trial.rungs.size()))});
+    return arguments;
+  }
+
+  bool has_ended(const Job& job) {
+    const std::optional<int> status = job.process->exit_status();
+    if (!status) return false;
+    const auto is = [&](ExitStatus expected) { return *status == static_cast<int>(expected); };
+    const auto summary =
+        train::parse_summary(read_if_present(directory_.trial(job.trial) / train::run_files::summary));
+    if (summary && summary->train) state_.trials[job.trial].epochs = summary->train->epoch;
+    if (summary && (is(ExitStatus::finished) || (is(ExitStatus::stopped) && summary->paused))) {
+      score(job.trial, *summary);
+    } else if (is(ExitStatus::diverged)) {
+      lose(job.trial, Trial::Status::diverged,
+           fmt::format("not finite at step {}", summary ? summary->step : 0));
+    } else if (is(ExitStatus::stopped)) {
+      stop(fmt::format("trial {} was stopped by a signal or train.max_time, and so is the sweep",
+                       trial_name(job.trial)));
+    } else if (!comm::stop_is_requested() && !is_stopping_) {
+      const std::string complaint = job.process->complaint();
+      lose(job.trial, Trial::Status::failed,
+           complaint.empty() ? fmt::format("exit status {}", *status) : complaint);
+    }
+    return true;
+  }
+
+  double best_value(size_t index, const train::Summary& summary) const {
+    const optim::Monitor& metric = study_.settings().metric;
+    if (metric.split == "train")
+      return summary.best ? summary.best->value : train::figure(summary.train.value().figures, metric.metric);
+    double best = NAN;
+    train::for_each_row(directory_.trial(index), [&](const train::Row& row) {
+      const double value = row.split == metric.split ? train::figure(row.figures, metric.metric) : NAN;
+      if (state_.cost_of(value) < state_.cost_of(best)) best = value;
+    });
+    return best;
+  }
+
+  void score(size_t index, const train::Summary& summary) {
+    Trial& trial = state_.trials[index];
+    trial.score = best_value(index, summary);
+    trial.status = summary.paused ? Trial::Status::pruned : Trial::Status::finished;
+    if (summary.paused) trial.rungs.push_back(trial.score);
+    directory_.write(state_);
+    log::info("trial {} {} after {}: {} {}", trial_name(index), summary.paused ? "waits" : "finished",
+              count_of(trial.epochs, "epoch"), state_.metric, format_score(trial.score));
+  }
+
+  void lose(size_t index, Trial::Status status, const std::string& reason) {
+    state_.trials[index].status = status;
+    state_.trials[index].score = NAN;
+    directory_.write(state_);
+    log::warning("trial {} {}: {}", trial_name(index), name_of(status), reason);
+  }
+
+  int64_t count_scored() const {
+    return std::count_if(state_.trials.begin(), state_.trials.end(), [](const Trial& trial) {
+      return trial.status != Trial::Status::running || !trial.rungs.empty();
+    });
+  }
+
+  Status status() const {
+    const int64_t scored = count_scored();
+    const int64_t all = std::max(search_.trials, std::ssize(state_.trials));
+    Status status{fmt::format("trials {}/{}", scored, all),
+                  static_cast<double>(scored) / static_cast<double>(all)};
+    const auto leader = std::min_element(
+        state_.trials.begin(), state_.trials.end(),
+        [this](const Trial& a, const Trial& b) { return state_.cost_of(a.score) < state_.cost_of(b.score); });
+    if (!std::isnan(leader->score)) status.fields.push_back({"best " + format_score(leader->score), 3});
+    for (const auto& [slot, job] : running_) {
+      const auto row = train::latest_update(directory_.trial(job.trial));
+      if (!row) continue;
+      status.fields.push_back({fmt::format("[{} epoch {} step {} loss {:#.3g}]", trial_name(job.trial),
+                                           row->epoch, row->step, train::figure(row->figures, "loss")),
+                               -static_cast<int>(slot)});
+    }
+    if (scored > scored_at_start_ && scored < all)
+      status.fields.push_back({bar_.time_left(scored - scored_at_start_, all - scored), 4});
+    return status;
+  }
+
+  const Study& study_;
+  const Search& search_;
+  const Directory& directory_;
+  const std::vector<Slot>& slots_;
+  int ranks_;
+  State& state_;
+  std::vector<size_t> unfinished_;  ///< From an earlier launch, the first last.
+  std::map<size_t, Job> running_;   ///< By slot.
+  bool has_launched_ = false;
+  bool is_stopping_ = false;
+  ProgressBar bar_;
+  int64_t scored_at_start_ = 0;
+};
+
+}  // namespace
+
+bool run_trials(const Study& study, const Directory& directory, const std::vector<Slot>& slots, int ranks,
+                State& state) {
+  return Scheduler(study, directory, slots, ranks, state).run();
+}
+
+}  // namespace trainer::sweep

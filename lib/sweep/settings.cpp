@@ -1,0 +1,58 @@
+#include "sweep/settings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace trainer::sweep {
+namespace {
+
+constexpr int64_t max_trials = 10'000;
+
+int64_t grid_size(const Space& space, const config::Section& keys) {
+  int64_t size = 1;
+  for (const Parameter& parameter : space) {
+    const config::Place place{parameter.origin, "sweep.parameters." + parameter.key};
+    if (!parameter.is_discrete())
+      place.refuse("a grid needs a list of values; or set sweep.method to random or tpe");
+    size *= parameter.count();
+    if (size > max_trials) keys.refuse(fmt::format("the grid is over the limit of {} trials", max_trials));
+  }
+  return size;
+}
+
+Search parse_search(const config::Section& keys, int64_t seed) {
+  Search search{parse_space(keys.get("parameters", "{}"))};
+  search.method = static_cast<Method>(keys.get("method", "grid").choice({"grid", "random", "tpe"}));
+  if (search.method == Method::grid) {
+    search.trials = grid_size(search.space, keys);
+    if (keys.has("trials"))
+      keys.require("trials").refuse("a grid runs every combination; unset this, or set sweep.method");
+  } else {
+    search.trials = keys.require("trials").integer(1, max_trials);
+    search.seed = keys.get("seed", std::to_string(seed)).integer(0, INT64_MAX);
+  }
+  search.random_trials = search.trials;
+  if (search.method == Method::tpe) {
+    const auto given = keys.find("random_trials");
+    search.random_trials =
+        std::min(search.trials, given ? given->integer(1) : std::clamp<int64_t>(search.trials / 3, 2, 10));
+  }
+  return search;
+}
+
+Pruner parse_pruner(const config::Section& keys) {
+  keys.get("type", "asha").choice({"asha"});
+  return {keys.place(), keys.get("grace_epochs", "1").integer(1),
+          keys.get("reduction_factor", "3").integer(2)};
+}
+
+}  // namespace
+
+Settings parse_settings(const config::Section& keys, int64_t seed) {
+  Settings settings{parse_search(keys, seed), optim::Monitor(keys, "", "metric")};
+  if (const auto pruner = keys.find("pruner")) settings.pruner = parse_pruner(pruner->section());
+  return settings;
+}
+
+}  // namespace trainer::sweep

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "optim/monitor.hpp"
+#include "sweep/space.hpp"
+
+namespace trainer::sweep {
+
+enum class Method { grid, random, tpe };
+
+struct Search {
+  Space space;
+  Method method = Method::grid;
+  int64_t trials = 0;
+  uint64_t seed = 0;
+  int64_t random_trials = 0;  ///< The first so many do not depend on any result.
+};
+
+struct Pruner {
+  config::Place place;
+  int64_t grace_epochs = 1;
+  int64_t reduction_factor = 3;
+};
+
+/// The config's `sweep`.
+struct Settings {
+  Search search;
+  optim::Monitor metric;  ///< Its name is empty where the task is to choose it.
+  std::optional<Pruner> pruner;
+};
+
+/// `seed` is the config's, which the search uses unless it has its own.
+Settings parse_settings(const config::Section& keys, int64_t seed);
+
+}  // namespace trainer::sweep

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "config/layering.hpp"
+#include "config/reader.hpp"
+
+namespace trainer::sweep {
+
+enum class Scale { choice, uniform, log_uniform, integer };
+
+/// A key that varies. Its values are numbers: those of a list are positions in it.
+struct Parameter {
+  std::string key;
+  config::Origin origin;
+  Scale scale = Scale::choice;
+  double low = 0;
+  double high = 0;
+  std::vector<config::Node> choices;
+
+  bool is_discrete() const { return scale == Scale::choice || scale == Scale::integer; }
+  /// How many values a discrete one has.
+  int64_t count() const { return static_cast<int64_t>(high - low) + 1; }
+
+  /// The value at a position in [0, 1], with no more digits than tell 10,000 positions apart.
+  double value_at(double position) const;
+  double position_of(double value) const;
+
+  std::string text_of(double value) const;
+  config::Override setting_of(double value) const;
+};
+
+using Space = std::vector<Parameter>;
+/// A value for each parameter.
+using Point = std::vector<double>;
+
+Space parse_space(const config::Value& parameters);
+
+/// "key=value" for each parameter.
+std::string describe(const Space& space, const Point& point);
+
+}  // namespace trainer::sweep

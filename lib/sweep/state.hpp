@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cmath>
+
+#include "sweep/space.hpp"
+
+namespace trainer::sweep {
+
+inline constexpr int state_format_version = 1;
+
+struct Trial {
+  /// A pruned trial waits at a rung, and may yet be promoted.
+  enum class Status { running, pruned, finished, diverged, failed };
+
+  Point point;
+  Strings values;  ///< The point, as text.
+  Status status = Status::running;
+  double score = NAN;         ///< Its best value so far; NaN once it is lost.
+  std::vector<double> rungs;  ///< Its score at each rung that it has reached.
+  int64_t epochs = 0;
+  int ranks = 1;
+  int threads = 1;
+
+  bool is_lost() const { return status == Status::diverged || status == Status::failed; }
+};
+
+std::string name_of(Trial::Status status);
+/// "007".
+std::string trial_name(size_t index);
+
+/// All that a sweep needs to go on, and a report to show it.
+struct State {
+  struct Column {
+    std::string key;
+    Scale scale = Scale::choice;
+  };
+
+  std::string definition;  ///< The first trial's resolved config, with the sweep block.
+  int first_ranks = 1;     ///< What `gradient_accumulation` is multiplied by.
+  std::string metric;
+  bool maximize = false;
+  std::vector<Column> columns;
+  std::vector<Trial> trials;
+
+  /// Lower is better; infinite for NaN.
+  double cost_of(double score) const { return std::isnan(score) ? INFINITY : maximize ? -score : score; }
+  /// Trials that are not running, best first.
+  std::vector<size_t> ranking() const;
+  /// Of those that have finished with a score.
+  std::optional<size_t> best() const;
+};
+
+std::string to_json(const State& state);
+State read_state(const Path& file);
+
+}  // namespace trainer::sweep

@@ -1,0 +1,177 @@
+#include "sweep/study.hpp"
+
+#include "config/difference.hpp"
+#include "config/yaml.hpp"
+#include "sweep/search.hpp"
+
+namespace trainer::sweep {
+namespace {
+
+using config::Node;
+
+Node map_of(const std::string& key, Node value) {
+  Node map{.kind = Node::Kind::map, .origin = value.origin};
+  map.set(key, std::move(value));
+  return map;
+}
+
+config::Layers layers_of(const Request& request) {
+  config::Layers layers = train::new_layers(request.configs, request.overrides);
+  for (const std::string& grid : request.grids) {
+    const size_t equals = grid.find('=');
+    if (equals == std::string::npos) refuse("--grid takes KEY=A,B,C, but got \"{}\"", grid);
+    config::Override values =
+        config::parse_override(grid.substr(0, equals) + "=[" + grid.substr(equals + 1) + "]");
+    layers.add_override({"sweep.parameters", map_of(values.key, std::move(values.value))});
+  }
+  return layers;
+}
+
+Settings parse_block(Node& tree) {
+  config::Reader reader(tree);
+  const config::Section root = reader.root();
+  train::allow_top_level_keys(root);
+  Settings settings =
+      parse_settings(root.get("sweep", "{}").section(), root.get("seed", "0").integer(0, INT64_MAX));
+  reader.finish();
+  return settings;
+}
+
+void refuse_overriding_parameters(const Request& request, const Space& space) {
+  for (const std::string& assignment : request.overrides) {
+    const std::string key = config::parse_override(assignment).key;
+    for (const Parameter& parameter : space) {
+      if (parameter.key == key)
+        refuse("{0} is swept, so {1} would do nothing; --grid {1} holds it still", key, assignment);
+    }
+  }
+}
+
+/// What a trial's best checkpoint goes by.
+optim::Monitor default_metric(const train::Settings& settings) {
+  optim::Monitor metric = settings.checkpoint.monitor;
+  if (!metric.metric.empty()) return metric;
+  if (!settings.data.has("val")) metric.split = "train";
+  const model::Task task = settings.losses[0].task();
+  const bool segments = task == model::Task::classification && settings.data.has_masks();
+  metric.metric = metric.split == "train" || task == model::Task::regression ? "loss"
+                  : segments                                                 ? "miou"
+                                                                             : "accuracy";
+  return metric;
+}
+
+Node& block_of(Node& tree, const std::string& key) {
+  Node* block = tree.find(key);
+  return block != nullptr ? *block : tree.set(key, {.kind = Node::Kind::map, .origin = tree.origin});
+}
+
+}  // namespace
+
+Study::Study(const Request& request)
+    : layers_(layers_of(request)), resolved_(layers_.resolve()), settings_(parse_block(resolved_)) {
+  refuse_overriding_parameters(request, settings_.search.space);
+  const std::string usual = "runs/" + request.configs.back().stem().string() + "-sweep";
+  directory_ = config::Reader(resolved_).root().get("output_dir", usual).path();
+  const train::Configured first(tree_at(first_point()), request.ranks);
+  max_seconds_ = first.settings.train.max_seconds;
+  if (!settings_.metric.metric.empty()) return;
+  const optim::Monitor by_task = default_metric(first.settings);
+  settings_.metric.split = by_task.split;
+  settings_.metric.metric = by_task.metric;
+  if (!settings_.metric.maximize) settings_.metric.maximize = by_task.maximize;
+}
+
+Point Study::first_point() const { return propose(settings_.search, {}); }
+
+Node Study::tree_at(const Point& point) const {
+  config::Layers layers = layers_;
+  for (size_t i = 0; i < point.size(); ++i)
+    layers.add_override(settings_.search.space[i].setting_of(point[i]));
+  Node tree = layers.resolve();
+  tree.erase("sweep");
+  tree.set_text("output_dir", directory_);
+  return tree;
+}
+
+// So that a trial's best checkpoint is the one with its score, unless that would change when it stops.
+void Study::watch_metric(Node& tree) const {
+  Node& checkpoint = block_of(tree, "checkpoint");
+  if (!checkpoint.is_map() || checkpoint.find("monitor") != nullptr ||
+      tree.find_path("train.early_stopping") != nullptr)
+    return;
+  checkpoint.set_text("monitor", settings_.metric.name());
+  if (const auto maximize = settings_.metric.maximize) checkpoint.set_text("mode", *maximize ? "max" : "min");
+}
+
+train::Configured Study::configure(const Point& point, int ranks) const {
+  Node tree = tree_at(point);
+  watch_metric(tree);
+  train::Configured trial(std::move(tree), ranks);
+  const train::Settings& run = trial.settings;
+  if (settings_.metric.name() == "train.loss" && run.checkpoint.monitor.name() != "train.loss")
+    settings_.metric.place.refuse(
+        "only checkpoint.monitor keeps an epoch's mean loss, so set that to train.loss too");
+  if (settings_.pruner && run.data.has("val") && run.eval.cadence.steps + run.eval.cadence.epochs == 0)
+    settings_.pruner->place.refuse("pruning needs validation during a trial; set eval.every_epochs");
+  return trial;
+}
+
+std::string Study::config_of(const Trial& trial, int ranks, const Path& output_dir,
+                             std::optional<double> max_seconds) const {
+  train::Configured configured = configure(trial.point, ranks);
+  Node& tree = configured.tree;
+  tree.set_text("output_dir", output_dir);
+  if (!configured.settings.device.threads) tree.set_text("threads", std::to_string(trial.threads));
+  tree.find("train")->erase("max_time");
+  if (max_seconds) tree.find("train")->set_text("max_time", fmt::format("{:.3f}s", *max_seconds));
+  return config::to_yaml(tree);
+}
+
+std::vector<Point> Study::points_to_check() const {
+  const Search& search = settings_.search;
+  std::vector<Point> points;
+  std::vector<Observation> history;
+  while (std::ssize(points) < search.random_trials)
+    history.push_back({points.emplace_back(propose(search, history))});
+  for (size_t i = 0; i < search.space.size() && search.random_trials < search.trials; ++i) {
+    const Parameter& parameter = search.space[i];
+    std::vector<double> values{parameter.low, parameter.high};
+    for (size_t choice = 1; choice + 1 < parameter.choices.size(); ++choice)
+      values.push_back(static_cast<double>(choice));
+    for (const double value : values) points.emplace_back(first_point())[i] = value;
+  }
+  return points;
+}
+
+State Study::new_state(int ranks) const {
+  Node definition = configure(first_point(), ranks).tree;
+  definition.set("sweep", *resolved_.find("sweep"));
+  State state{config::to_yaml(definition), ranks, settings_.metric.name(), settings_.metric.as_cost(1) < 0};
+  for (const Parameter& parameter : settings_.search.space)
+    state.columns.push_back({parameter.key, parameter.scale});
+  return state;
+}
+
+void Study::refuse_changes_since(const State& state) const {
+  const State now = new_state(state.first_ranks);
+  const auto tree_of = [](const State& launch) {
+    return config::parse_yaml(launch.definition, {"sweep.json", {}, false});
+  };
+  Strings changes;
+  for (const config::Difference& difference : differences(tree_of(state), tree_of(now))) {
+    if (!difference.is_under_any({"sweep.trials", "train.max_time", "train.cuda_graph", "device", "threads",
+                                  "distributed", "output_dir", "log", "checkpoint.keep",
+                                  "checkpoint.every_steps", "checkpoint.every_epochs",
+                                  "checkpoint.every_minutes"}))
+      changes.push_back(difference.in_words());
+  }
+  const auto same_key = [](const State::Column& a, const State::Column& b) { return a.key == b.key; };
+  if (changes.empty() && !std::equal(now.columns.begin(), now.columns.end(), state.columns.begin(),
+                                     state.columns.end(), same_key))
+    changes.emplace_back("the parameters were in another order");
+  if (!changes.empty())
+    refuse("{} was started with other settings: {}; use a new output_dir, or --overwrite",
+           directory_.string(), join(changes));
+}
+
+}  // namespace trainer::sweep

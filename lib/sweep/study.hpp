@@ -1,0 +1,46 @@
+#pragma once
+
+#include "sweep/request.hpp"
+#include "sweep/settings.hpp"
+#include "sweep/state.hpp"
+#include "train/launch.hpp"
+
+namespace trainer::sweep {
+
+/// What a `sweep` command line means: the search, and the config of a trial at any point.
+class Study {
+ public:
+  explicit Study(const Request& request);
+
+  const Settings& settings() const { return settings_; }
+  const Path& directory() const { return directory_; }
+  /// `train.max_time`, which limits a launch of the whole sweep.
+  std::optional<double> max_seconds() const { return max_seconds_; }
+
+  /// `ranks` is what `gradient_accumulation` is multiplied by.
+  train::Configured configure(const Point& point, int ranks) const;
+  /// The resolved config that runs a trial in `output_dir`, with the threads that its rounding depends on.
+  std::string config_of(const Trial& trial, int ranks, const Path& output_dir,
+                        std::optional<double> max_seconds = {}) const;
+
+  /// The trials that are known beforehand and, where later ones are not, each end of a range and item of a
+  /// list.
+  std::vector<Point> points_to_check() const;
+
+  State new_state(int ranks) const;
+  /// Refuses a sweep that was started with settings that give other results.
+  void refuse_changes_since(const State& state) const;
+
+ private:
+  config::Node tree_at(const Point& point) const;
+  void watch_metric(config::Node& tree) const;
+  Point first_point() const;
+
+  config::Layers layers_;
+  config::Node resolved_;  ///< Only `sweep` is normalised.
+  Settings settings_;
+  Path directory_;
+  std::optional<double> max_seconds_;
+};
+
+}  // namespace trainer::sweep

@@ -1,0 +1,129 @@
+#include "sweep/sweep.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "base/progress_bar.hpp"
+#include "comm/child.hpp"
+#include "comm/signals.hpp"
+#include "sweep/results.hpp"
+#include "sweep/scheduler.hpp"
+
+namespace trainer::sweep {
+namespace {
+
+/// Gives each trial a dry run, and says why the first that fails does.
+ExitStatus rehearse(const Study& study, int ranks, const train::MakeBackend& make_backend) {
+  const std::vector<Point> points = study.points_to_check();
+  comm::Communicator world;
+  ProgressBar bar(10);
+  // All configs are read first, since that takes no time.
+  for (const bool opens_data : {false, true}) {
+    for (size_t i = 0; i < points.size(); ++i) {
+      bar.update([&] {
+        return Status{"checking trials", static_cast<double>(i) / static_cast<double>(points.size())};
+      });
+      try {
+        std::optional<train::Configured> trial;
+        world.together([&] { trial = study.configure(points[i], ranks); });
+        if (opens_data) train::rehearse(trial->settings, study.settings().metric, ranks, world, make_backend);
+      } catch (const comm::SharedFailure& failure) {
+        log::requested("that is with " + describe(study.settings().search.space, points[i]));
+        return failure.status();
+      }
+    }
+  }
+  return ExitStatus::finished;
+}
+
+/// In a child, which takes MPI's environment and the GPU's context with it when it ends.
+ExitStatus check_trials(const Study& study, int ranks, const train::MakeBackend& make_backend) {
+  const int status =
+      comm::Child([&] { return static_cast<int>(rehearse(study, ranks, make_backend)); }).wait();
+  if (status > static_cast<int>(ExitStatus::bad_input))
+    throw std::runtime_error(fmt::format("the check of the trials ended with status {}", status));
+  return static_cast<ExitStatus>(status);
+}
+
+std::string describe(const Study& study, const Request& request) {
+  constexpr std::array methods{"grid", "random", "TPE"};
+  const Settings& settings = study.settings();
+  return fmt::format("sweep: {} search of {} for the {} {}{}; {} at a time, on {}{}",
+                     methods.at(static_cast<size_t>(settings.search.method)),
+                     count_of(settings.search.trials, "trial"),
+                     settings.metric.as_cost(1) < 0 ? "highest" : "lowest", settings.metric.name(),
+                     settings.pruner ? ", pruned by ASHA" : "", request.jobs, count_of(request.ranks, "rank"),
+                     request.jobs > 1 ? " each" : "");
+}
+
+/// What an earlier launch left, if this one is to go on from it.
+std::optional<State> earlier_state(const Study& study, const Directory& directory, const Request& request) {
+  directory.check();
+  if (!directory.holds_sweep() || request.overwrite) return std::nullopt;
+  if (!request.resume) {
+    refuse(
+        "{} already holds a sweep; continue it with --resume auto, replace it with --overwrite, or set "
+        "another output_dir",
+        directory.path().string());
+  }
+  State state = directory.read();
+  study.refuse_changes_since(state);
+  return state;
+}
+
+void write_best(const Study& study, const Directory& directory, const State& state, size_t index) {
+  const Trial& trial = state.trials[index];
+  const std::string heading =
+      fmt::format("# Trial {}, with {} {}. For the same bits: trainer --config best.yaml --ranks {}\n",
+                  trial_name(index), state.metric, trial.score, trial.ranks);
+  write_atomically(directory.best_config(),
+                   {heading, study.config_of(trial, state.first_ranks, directory.path() / "best")});
+  log::info("trial {} is the best; its config is {}", trial_name(index), directory.best_config().string());
+}
+
+ExitStatus conclude(const Study& study, const Directory& directory, const State& state, bool is_complete) {
+  const std::optional<size_t> best = state.best();
+  if (best) write_best(study, directory, state, *best);
+  if (!is_complete) log::info("the sweep has stopped; the same command with --resume auto goes on");
+  log::result(format_table(ranked_rows(state)));
+  if (!is_complete) return ExitStatus::stopped;
+  if (best) return ExitStatus::finished;
+  log::error("no trial finished with a score");
+  const auto has_diverged = [](const Trial& trial) { return trial.status == Trial::Status::diverged; };
+  return std::all_of(state.trials.begin(), state.trials.end(), has_diverged) ? ExitStatus::diverged
+                                                                             : ExitStatus::failed;
+}
+
+}  // namespace
+
+ExitStatus run(const Request& request, const train::MakeBackend& make_backend,
+               const std::function<int()>& count_gpus) {
+  log::drop_repeated_warnings();
+  const Study study(request);
+  Directory directory(study.directory());
+  // Once before the checks, which must leave nothing behind, and again when nobody else can write.
+  std::optional<State> state = request.dry_run ? std::nullopt : earlier_state(study, directory, request);
+  log::info("{}", describe(study, request));
+  const ExitStatus checked = check_trials(study, request.ranks, make_backend);
+  if (checked != ExitStatus::finished) return checked;
+  const std::vector<Point> points = study.points_to_check();
+  if (request.dry_run) {
+    for (int64_t i = 0; i < study.settings().search.random_trials; ++i)
+      log::result(fmt::format("{}  {}\n", trial_name(i), describe(study.settings().search.space, points[i])));
+    return ExitStatus::finished;
+  }
+  directory.lock();
+  state = earlier_state(study, directory, request);
+  if (!state) {
+    directory.clear();
+    state = study.new_state(request.ranks);
+  }
+  directory.write(*state);
+  comm::catch_stop_signals();
+  const bool allows_gpu = study.configure(points[0], request.ranks).settings.device.allows_gpu;
+  const std::vector<Slot> slots = divide_host(request.jobs, request.ranks, allows_gpu ? count_gpus() : 0);
+  const bool is_complete = run_trials(study, directory, slots, request.ranks, *state);
+  return conclude(study, directory, *state, is_complete);
+}
+
+}  // namespace trainer::sweep

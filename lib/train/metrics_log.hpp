@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+
+#include "base/files.hpp"
+#include "train/records.hpp"
+
+namespace trainer::train {
+
+/// A run's metrics.jsonl, and its copy for TensorBoard, which has an event for each row.
+class MetricsLog {
+ public:
+  /// Starts with the rows of the run in `source` that `progress` covers; with none if there is no source. The
+  /// source may be this run.
+  MetricsLog(const Path& run_directory, const std::optional<Path>& source, const Progress& progress);
+
+  void append(const Row& row);
+  void sync() { rows_->sync(); }
+
+ private:
+  void start_events(const Path& run_directory, const std::optional<Path>& source, std::string_view rows);
+
+  std::optional<OpenFile> rows_;
+  std::optional<OpenFile> events_;
+};
+
+/// Passes over damaged lines, so it also reads a live run.
+void for_each_row(const Path& run_directory, const std::function<void(const Row&)>& visit);
+std::optional<Row> latest_update(const Path& run_directory);
+
+}  // namespace trainer::train

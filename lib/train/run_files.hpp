@@ -1,0 +1,16 @@
+#pragma once
+
+/// The names in a run directory, beside checkpoints/.
+namespace trainer::train::run_files {
+
+inline constexpr const char* lock = ".lock";
+inline constexpr const char* config = "config.yaml";
+inline constexpr const char* metrics = "metrics.jsonl";
+inline constexpr const char* summary = "summary.json";
+inline constexpr const char* val = "val.json";
+inline constexpr const char* test = "test.json";
+inline constexpr const char* profile = "profile.json";
+inline constexpr const char* log = "train.log";
+inline constexpr const char* tensorboard = "tensorboard";
+
+}  // namespace trainer::train::run_files
