@@ -15,6 +15,8 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# An installed tree still finds the libraries that lie outside the system's folders, such as conda's and CUDA's.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 function(add_cxx_options)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${ARGN}>")
@@ -22,7 +24,7 @@ endfunction()
 
 # Without contraction our kernels round alike on every instruction set, so the ranks of a mixed
 # cluster keep the same weights.
-add_cxx_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+add_cxx_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Werror=switch -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 warns falsely inside std::string's operator+ (its bug 105329).
   add_cxx_options(-Wno-restrict)
@@ -60,6 +62,7 @@ include(cmake/find_cuda.cmake)
 
 add_subdirectory(lib)
 add_subdirectory(apps/trainer)
+include(cmake/packaging.cmake)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

@@ -13,7 +13,7 @@ tools=build/lint-tools
 files() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
 files '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
-files '*.sh' '*.sbatch' .ci/run | xargs -0 shellcheck
+files '*.sh' '*.bash' '*.sbatch' .ci/run | xargs -0 shellcheck
 "$tools/bin/ruff" check
 "$tools/bin/ruff" format --check
 files '*.py' ':!tests/' | xargs -0 "$tools/bin/mypy"

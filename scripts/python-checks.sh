@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Checks build/trainer against PyTorch, torchvision and ONNX Runtime. Arguments go to pytest: -m slow picks the
+# Checks build/trainer against its peers and its manual. Arguments go to pytest: -m slow picks the
 # long training runs. PYTHON names an interpreter that has the packages; otherwise they are installed in build/.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 cd "$root"
 
-install_dependencies python3-venv
+install_dependencies jq python3-venv
 build trainer
 if [[ -z ${PYTHON:-} ]]; then
   PYTHON=build/python-tools/bin/python

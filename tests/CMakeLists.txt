@@ -18,10 +18,11 @@ endfunction()
 function(add_each_test_case name)
   # doctest passes when a name matches no case.
   doctest_discover_tests(${name}_tests TEST_PREFIX ${name}/
-    PROPERTIES LABELS ${name} TIMEOUT 900 FAIL_REGULAR_EXPRESSION "assertions: +0 " ${ARGN})
+    PROPERTIES LABELS ${name} TIMEOUT 900 FAIL_REGULAR_EXPRESSION "assertions: +0 "
+    SKIP_REGULAR_EXPRESSION "test skipped: " ${ARGN})
 endfunction()
 
-trainer_tests(unit trainer_report)
+trainer_tests(unit trainer_report trainer_schema)
 add_each_test_case(unit)
 
 add_executable(search_probe search_probe.cpp)
@@ -58,6 +59,13 @@ add_resilience_test("a killed sweep" ./sweeps.sh $<TARGET_FILE:trainer>)
 add_resilience_test("the SLURM script" ./slurm.sh $<TARGET_FILE:trainer>)
 add_resilience_test("failing disks" ./in_namespaces.sh ./disks.sh $<TARGET_FILE:trainer>)
 add_resilience_test("across hosts" ./in_namespaces.sh ./hosts.sh $<TARGET_FILE:trainer>)
+
+add_test(NAME "project/the order of folders" COMMAND ./project/folders.sh)
+add_test(NAME "project/the config reference"
+  COMMAND sh -c "\"$0\" schema --markdown | diff -u ../docs/reference.md -" $<TARGET_FILE:trainer>)
+add_test(NAME "project/an installed tree" COMMAND ./project/installed.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
+set_tests_properties("project/the order of folders" "project/the config reference" "project/an installed tree"
+  PROPERTIES LABELS project TIMEOUT 900 WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
 add_subdirectory(fuzz)
 if(TRAINER_HAS_CUDA)

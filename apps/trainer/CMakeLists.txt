@@ -1,9 +1,25 @@
+set(commit_file ${CMAKE_CURRENT_BINARY_DIR}/commit.cpp)
+add_custom_target(trainer_commit BYPRODUCTS ${commit_file} VERBATIM COMMAND ${CMAKE_COMMAND}
+  -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${commit_file} -P ${PROJECT_SOURCE_DIR}/cmake/write_commit.cmake)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(trainer ${sources})
-target_link_libraries(trainer PRIVATE trainer_report trainer_cpu CLI11::CLI11)
-target_compile_definitions(trainer PRIVATE TRAINER_VERSION="${PROJECT_VERSION}")
+add_executable(trainer ${sources} ${commit_file})
+add_dependencies(trainer trainer_commit)
+target_link_libraries(trainer PRIVATE trainer_report trainer_schema trainer_cpu CLI11::CLI11)
 # The CUDA module calls back into the executable.
 set_target_properties(trainer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} ENABLE_EXPORTS ON)
 if(TARGET trainer_cuda)
   add_dependencies(trainer trainer_cuda)
 endif()
+
+set(libraries "")
+foreach(library CLI11 exif fmt hwy isal JPEG nlohmann_json ONNX PNG Protobuf utf8proc xxhash yaml-cpp zip ZLIB)
+  # CMake's own modules for some of them have only the second variable.
+  set(versions ${${library}_VERSION} ${${library}_VERSION_STRING})
+  list(POP_FRONT versions version)
+  string(TOLOWER "${library} ${version}" entry)
+  list(APPEND libraries ${entry})
+endforeach()
+list(JOIN libraries ", " libraries)
+set_source_files_properties(version.cpp PROPERTIES
+  COMPILE_DEFINITIONS "TRAINER_VERSION=\"${PROJECT_VERSION}\";TRAINER_LIBRARIES=\"${libraries}\"")

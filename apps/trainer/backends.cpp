@@ -5,15 +5,29 @@
 #include "base/host.hpp"
 #include "base/log.hpp"
 #include "comm/binding.hpp"
+#include "comm/child.hpp"
 #include "cpu/backend.hpp"
 
 namespace trainer::app {
 namespace {
 
+constexpr const char* visibility_variable = "CUDA_VISIBLE_DEVICES";
+
 const runtime::GpuModule& gpu_module() { return runtime::load_gpu_module(runtime::gpu_module_path()); }
 
 /// A host without a driver, or with its GPUs hidden, is plainly meant for the CPU.
-bool gpus_are_meant() { return !host::gpus_are_hidden() && runtime::has_gpu_driver(); }
+bool gpus_are_meant() {
+  const auto visible = host::environment(visibility_variable);
+  return !(visible && (visible->empty() || visible->starts_with('-'))) && runtime::has_gpu_driver();
+}
+
+int count_gpus() {
+  try {
+    return gpus_are_meant() ? gpu_module().count_devices() : 0;
+  } catch (const std::runtime_error&) {
+    return 0;
+  }
+}
 
 /// Collective.
 bool all_have_gpus(comm::Communicator& world) {
@@ -30,12 +44,14 @@ bool all_have_gpus(comm::Communicator& world) {
 
 }  // namespace
 
-int count_gpus() {
-  try {
-    return gpus_are_meant() ? gpu_module().count_devices() : 0;
-  } catch (const std::runtime_error&) {
-    return 0;
-  }
+sweep::Accelerators visible_gpus() {
+  constexpr int killed = 128;
+  const int count = comm::Child(count_gpus).wait();
+  const auto visible = host::environment(visibility_variable);
+  sweep::Accelerators gpus{visibility_variable};
+  for (int i = 0; i < count && count < killed; ++i)
+    gpus.names.push_back(visible ? split(*visible, ',').at(i) : std::to_string(i));
+  return gpus;
 }
 
 std::optional<std::string> gpu_obstacle(const comm::Communicator& world) {

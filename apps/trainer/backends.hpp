@@ -4,12 +4,13 @@
 
 #include "comm/communicator.hpp"
 #include "runtime/backend.hpp"
+#include "sweep/slots.hpp"
 #include "train/settings.hpp"
 
 namespace trainer::app {
 
-/// 0 if there is no usable one.
-int count_gpus();
+/// Asks in a child process, since one that has started the driver may not fork.
+sweep::Accelerators visible_gpus();
 
 /// Takes this rank's GPU, or says why it cannot.
 std::optional<std::string> gpu_obstacle(const comm::Communicator& world);

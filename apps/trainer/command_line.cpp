@@ -1,8 +1,11 @@
 #include "command_line.hpp"
 
+#include "base/contains.hpp"
 #include "base/log.hpp"
 #include "doctor.hpp"
 #include "options.hpp"
+#include "schema/schema.hpp"
+#include "version.hpp"
 
 namespace trainer::app {
 namespace {
@@ -20,11 +23,22 @@ void add_doctor(CLI::App& root, Command& command) {
   });
 }
 
+void add_schema(CLI::App& root, Command& command) {
+  CLI::App& app = add_command(root, "schema", "Prints the config's JSON Schema, for editors",
+                              "trainer schema > trainer.schema.json");
+  const CLI::Option* markdown =
+      app.add_flag("--markdown")->description("Prints a reference of the keys instead");
+  app.callback([markdown, &command] {
+    const auto write = markdown->empty() ? schema::json_schema : schema::markdown_reference;
+    command.run = on_first_rank([write] { log::result(write()); });
+  });
+}
+
 void name_default_command(Strings& arguments, const CLI::App& root) {
   Strings commands;
   for (const CLI::App* app : root.get_subcommands({})) commands.push_back(app->get_name());
   const std::string first = arguments.empty() ? "-" : arguments[0];
-  if (first == "-h" || first == "--help" || std::count(commands.begin(), commands.end(), first) > 0) return;
+  if (first == "-h" || first == "--help" || contains(commands, first)) return;
   if (!first.starts_with('-') && first.find('=') == std::string::npos) {
     const bool is_config = first.ends_with(".yaml") || first.ends_with(".yml");
     refuse("unknown command {}; {}", first,
@@ -69,12 +83,14 @@ void add_launch_options(CLI::App& app, Command& command) {
 Command parse_command_line(Strings arguments) {
   Command command;
   CLI::App root("Trains neural networks from a YAML config.", "trainer");
-  root.set_version_flag("--version", "trainer " TRAINER_VERSION);
   root.require_subcommand(1);
   add_training_commands(root, command);
   add_checkpoint_commands(root, command);
   add_doctor(root, command);
-  root.get_subcommand("train")->set_version_flag("--version", root.version());
+  add_schema(root, command);
+  // Without a command, every flag is train's.
+  root.get_subcommand("train")->add_flag_callback(
+      "--version", [] { throw CLI::CallForVersion(); }, "Shows the version, commit, backends and libraries");
   try {
     name_default_command(arguments, root);
     std::reverse(arguments.begin(), arguments.end());
@@ -83,7 +99,7 @@ Command parse_command_line(Strings arguments) {
   } catch (const CLI::CallForHelp&) {
     return {on_first_rank([text = help(root)] { log::result(text); })};
   } catch (const CLI::CallForVersion&) {
-    return {on_first_rank([text = root.version()] { log::result(text + "\n"); })};
+    return {on_first_rank([] { log::result(version()); })};
   } catch (const std::runtime_error& error) {
     return {on_first_rank([message = std::string(error.what())] { throw InputError(message); })};
   }

@@ -7,6 +7,7 @@
 #include "base/log.hpp"
 #include "comm/binding.hpp"
 #include "cpu/instruction_set.hpp"
+#include "version.hpp"
 
 namespace trainer::app {
 namespace {
@@ -22,21 +23,10 @@ std::string as_ranges(const host::Cpus& cpus) {
   return join(ranges, ",");
 }
 
-std::vector<Strings> libraries_and_devices() {
-  std::vector<Strings> rows{
-      {"trainer", TRAINER_VERSION}, {"MPI", comm::mpi_version()}, {"oneDNN", cpu::onednn_version()}};
-  try {
-    for (Strings& row : runtime::load_gpu_module(runtime::gpu_module_path()).report())
-      rows.push_back(std::move(row));
-  } catch (const std::runtime_error& error) {
-    rows.push_back({"CUDA", error.what()});
-  }
-  return rows;
-}
-
 }  // namespace
 
 void doctor(comm::Communicator& world) {
+  log::drop_repeated_warnings();
   const int threads = comm::choose_threads(world, std::nullopt);
   Strings own;
   world.together([&] {
@@ -52,8 +42,7 @@ void doctor(comm::Communicator& world) {
   for (const std::string& line : world.gather(join(own, "\t"))) ranks.push_back(split(line, '\t'));
   const std::string choice = choose_backend({}, world)->description();
   world.on_first([&] {
-    log::result(fmt::format("{}\n{}\ndevice: auto chooses {}\n", format_table(libraries_and_devices()),
-                            format_table(ranks), choice));
+    log::result(fmt::format("{}\n{}\ndevice: auto chooses {}\n", version(), format_table(ranks), choice));
   });
 }
 

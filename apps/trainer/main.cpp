@@ -1,6 +1,7 @@
 #include "base/log.hpp"
 #include "comm/binding.hpp"
 #include "comm/launcher.hpp"
+#include "comm/processes.hpp"
 #include "comm/signals.hpp"
 #include "comm/supervisor.hpp"
 #include "comm/user_terminal.hpp"

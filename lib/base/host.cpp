@@ -9,6 +9,7 @@
 #include <map>
 #include <sstream>
 
+#include "base/contains.hpp"
 #include "base/text.hpp"
 
 namespace trainer::host {
@@ -22,9 +23,10 @@ std::vector<Path> control_groups(const Path& root, const std::string& controller
     if (fields.size() < 3) continue;
     const Strings controllers = split(fields[1], ',');
     const bool unified = fields[1].empty();
-    if (!unified && std::count(controllers.begin(), controllers.end(), controller) == 0) continue;
+    if (!unified && !contains(controllers, controller)) continue;
+    const Path group = join({fields.begin() + 2, fields.end()}, ":");
     folders.push_back(root / "sys/fs/cgroup" / (unified ? "" : controller));
-    for (const Path& part : Path(fields[2]).relative_path()) folders.push_back(folders.back() / part);
+    for (const Path& part : group.relative_path()) folders.push_back(folders.back() / part);
   }
   return folders;
 }
@@ -37,11 +39,16 @@ std::optional<std::string> environment(const std::string& name) {
   return value;
 }
 
+int64_t environment_number(const std::string& name, int64_t fallback) {
+  const auto text = environment(name);
+  return text ? std::strtoll(text->c_str(), nullptr, 10) : fallback;
+}
+
 std::string name() { return std::string(trim(read_if_present("/proc/sys/kernel/hostname"))); }
 
-bool gpus_are_hidden() {
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  return visible != nullptr && (*visible == 0 || *visible == '-');
+Path own_executable() {
+  static const Path first_seen = std::filesystem::read_symlink("/proc/self/exe");
+  return first_seen;
 }
 
 Cpus affinity(int process) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,11 +12,12 @@
 namespace trainer::host {
 
 std::optional<std::string> environment(const std::string& name);
+int64_t environment_number(const std::string& name, int64_t fallback = 0);
 
 std::string name();
 
-/// Whether CUDA_VISIBLE_DEVICES is set to show none.
-bool gpus_are_hidden();
+/// As of the first call: the link stops being a path when the file is rebuilt.
+Path own_executable();
 
 /// A file of /proc, or nothing.
 std::string process_file(int process, std::string_view name);

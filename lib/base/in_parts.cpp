@@ -1,6 +1,7 @@
 #include "base/in_parts.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 #include <vector>
 
@@ -18,6 +19,13 @@ void in_parts(int64_t count, size_t item_bytes, int threads,
   }
   work(0, count / parts);
   for (std::future<void>& other : others) other.get();
+}
+
+void in_turn(int64_t count, size_t item_bytes, int threads, const std::function<void(int64_t)>& work) {
+  std::atomic<int64_t> next = 0;
+  in_parts(count, item_bytes, threads, [&](int64_t /*begin*/, int64_t /*end*/) {
+    for (int64_t i = next++; i < count; i = next++) work(i);
+  });
 }
 
 }  // namespace trainer

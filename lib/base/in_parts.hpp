@@ -10,4 +10,7 @@ namespace trainer {
 void in_parts(int64_t count, size_t item_bytes, int threads,
               const std::function<void(int64_t, int64_t)>& work);
 
+/// For items of unequal cost: each thread takes the next as it comes free.
+void in_turn(int64_t count, size_t item_bytes, int threads, const std::function<void(int64_t)>& work);
+
 }  // namespace trainer

@@ -15,6 +15,7 @@ struct Sink {
   Level shown = Level::progress;
   std::optional<Terminal> terminal;
   std::string status;
+  bool has_shown = false;
   std::optional<std::set<std::string>> warnings;
   std::ofstream file;
   std::string backlog;
@@ -25,7 +26,10 @@ Sink& sink() {
   return instance;
 }
 
-void show(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+void show(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stderr);
+  sink().has_shown = true;
+}
 
 /// Leaves the cursor at the start of the status, so that whatever else is printed goes over it. It gets there
 /// by going up and ending the line, because Open MPI 5 holds back a line that has not ended.
@@ -56,7 +60,8 @@ const Terminal* status_terminal() {
 void set_status(std::string line) {
   const std::scoped_lock lock(sink().mutex);
   sink().status = std::move(line);
-  show(with_status(""));
+  // The status needs a line above it to go up to.
+  show(with_status(sink().has_shown ? "" : "\n"));
 }
 
 void drop_repeated_warnings() { sink().warnings.emplace(); }
@@ -79,7 +84,9 @@ void write(Level level, std::string_view message) {
   if (level == Level::warning && sink().warnings && !sink().warnings->emplace(message).second) return;
   if (level >= sink().shown) {
     const std::string shown = fmt::format("{}{}\n", prefix_of(level, sink().terminal), message);
-    show(sink().status.empty() ? shown : with_status(shown));
+    // An error may come from another rank than the status did.
+    const bool covers_status = !sink().status.empty() || (level == Level::error && sink().terminal);
+    show(covers_status ? with_status(shown) : shown);
   }
   const std::string line = fmt::format("{}{}\n", prefix_of(level, std::nullopt), message);
   if (sink().file.is_open()) {

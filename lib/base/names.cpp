@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/encoding.hpp"
+
 namespace trainer {
 namespace {
 

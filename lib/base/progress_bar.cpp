@@ -27,6 +27,9 @@ std::string fit(Status status, const Terminal& terminal) {
   // A character in the last column would wrap on some terminals.
   const int64_t width = terminal.columns() - 1;
   const auto room = [&] { return width - std::ssize(status.title) - std::ssize(figures_of(status)) - 2; };
+  for (Status::Field& field : status.fields) {
+    if (room() < short_bar && !field.brief.empty()) field.text = field.brief;
+  }
   while (room() < short_bar && !status.fields.empty()) {
     status.fields.erase(std::min_element(status.fields.begin(), status.fields.end(),
                                          [](const auto& a, const auto& b) { return a.worth < b.worth; }));

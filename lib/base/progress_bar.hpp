@@ -12,7 +12,8 @@ namespace trainer {
 struct Status {
   struct Field {
     std::string text;
-    int worth = 0;  ///< A narrow terminal drops the least first.
+    int worth = 0;      ///< A narrow terminal drops the least first.
+    std::string brief;  ///< Before that it takes this, if there is one.
   };
 
   std::string title;

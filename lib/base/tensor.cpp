@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/contains.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -30,11 +31,16 @@ int64_t positions(const Shape& channels_first_shape) {
 
 }  // namespace
 
-int64_t element_count(const Shape& shape) {
+double claimed_count(const Shape& shape) {
   // Infinity times 0 would be NaN.
-  if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return 0;
+  if (contains(shape, 0)) return 0;
   double count = 1;
   for (const int64_t size : shape) count *= static_cast<double>(size);
+  return count;
+}
+
+int64_t element_count(const Shape& shape) {
+  const double count = claimed_count(shape);
   if (count > max_elements) {
     throw ShapeError(fmt::format("a tensor of {} needs {} and cannot fit in memory", to_string(shape),
                                  format_bytes(count * 4)));

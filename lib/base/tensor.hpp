@@ -12,6 +12,8 @@ using Shape = std::vector<int64_t>;
 
 /// Refuses a shape so large that byte counts could overflow.
 int64_t element_count(const Shape& shape);
+/// The same as a double, which no shape that a file claims can overflow.
+double claimed_count(const Shape& shape);
 std::string to_string(const Shape& shape);
 Shape with_batch(int64_t batch, Shape sample);
 Shape without_batch(const Shape& shape);

@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 #include <fnmatch.h>
-#include <iconv.h>
 
 #include <algorithm>
 #include <array>
@@ -29,28 +28,6 @@ size_t edit_distance(std::string_view a, std::string_view b) {
     }
   }
   return cost[a.size()][b.size()];
-}
-
-std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
-  std::string text(bytes.size() * 3, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left != 0) return std::nullopt;
-  text.resize(text.size() - out_left);
-  return text;
-}
-
-const char* likely_encoding(std::string_view bytes) {
-  if (bytes.size() < 2) return "UTF-8";
-  if (bytes.starts_with("\xFF\xFE") || bytes[1] == '\0') return "UTF-16LE";
-  if (bytes.starts_with("\xFE\xFF") || bytes[0] == '\0') return "UTF-16BE";
-  return "UTF-8";
 }
 
 }  // namespace
@@ -96,6 +73,12 @@ std::string dotted(std::string_view parent, std::string_view child) {
 
 bool matches_glob(const std::string& pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+uint64_t stable_hash(std::string_view bytes) {
+  uint64_t hash = 0xCBF29CE484222325;
+  for (const unsigned char c : bytes) hash = (hash ^ c) * 0x100000001B3;
+  return hash;
 }
 
 std::optional<std::string> nearest(std::string_view word, const Strings& candidates) {
@@ -150,20 +133,6 @@ std::string format_table(const std::vector<Strings>& rows) {
     table += '\n';
   }
   return table;
-}
-
-std::optional<std::string> decode_text(std::string_view bytes) {
-  auto decoded = to_utf8(std::string(bytes), likely_encoding(bytes));
-  if (!decoded) decoded = to_utf8(std::string(bytes), "CP1252");
-  if (!decoded || decoded->find('\0') != std::string::npos) return std::nullopt;
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  std::string_view rest = *decoded;
-  while (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
-  std::string text;
-  for (size_t i = 0; i < rest.size(); ++i) {
-    if (rest.substr(i, 2) != "\r\n") text += rest[i] == '\r' ? '\n' : rest[i];
-  }
-  return text;
 }
 
 }  // namespace trainer

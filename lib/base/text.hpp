@@ -19,6 +19,8 @@ std::string join_some(const Strings& parts);
 /// "a.b", or the one part that is not empty.
 std::string dotted(std::string_view parent, std::string_view child);
 bool matches_glob(const std::string& pattern, const std::string& text);
+/// FNV-1a. Checkpoints and initial weights depend on its values, which std::hash would not keep.
+uint64_t stable_hash(std::string_view bytes);
 
 /// The candidate that `word` is most likely a misspelling of.
 std::optional<std::string> nearest(std::string_view word, const Strings& candidates);
@@ -31,9 +33,5 @@ std::string format_duration(double seconds);
 std::string count_of(int64_t count, std::string_view noun);
 /// Rows as left-aligned columns, a line each.
 std::string format_table(const std::vector<Strings>& rows);
-
-/// Decodes UTF-8, UTF-16 or Windows-1252 to UTF-8 with no byte order mark and Unix line ends.
-/// Nothing if the bytes are not text.
-std::optional<std::string> decode_text(std::string_view bytes);
 
 }  // namespace trainer

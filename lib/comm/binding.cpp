@@ -5,18 +5,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "base/log.hpp"
 #include "comm/launcher.hpp"
 
 namespace trainer::comm {
 namespace {
-
-int number_in(const char* variable, int fallback) {
-  const auto text = host::environment(variable);
-  return text ? static_cast<int>(std::strtol(text->c_str(), nullptr, 10)) : fallback;
-}
 
 bool mentions_placement(std::string_view setting) {
   const Strings words{"bind-to",      "map-by",        "cpu-set",        "cpu-list",       "cpus-per",
@@ -74,12 +68,14 @@ bool widen_default_binding() {
   const auto launcher = find_launcher();
   if (!launcher) return false;
   const host::Cpus current = host::affinity();
-  const bool pinned_by_default = number_in("OMPI_COMM_WORLD_SIZE", 1) <= most_ranks_bound_to_cores &&
-                                 host::group_by_core(current).size() == 1 && !binding_was_chosen(*launcher);
+  const bool pinned_by_default =
+      host::environment_number("OMPI_COMM_WORLD_SIZE", 1) <= most_ranks_bound_to_cores &&
+      host::group_by_core(current).size() == 1 && !binding_was_chosen(*launcher);
   if (!pinned_by_default && !started_by_us()) return false;
   const host::Cpus share =
       share_of_cores(host::group_by_core(host::affinity(*launcher)),
-                     number_in("OMPI_COMM_WORLD_LOCAL_RANK", 0), number_in("OMPI_COMM_WORLD_LOCAL_SIZE", 1));
+                     static_cast<int>(host::environment_number("OMPI_COMM_WORLD_LOCAL_RANK", 0)),
+                     static_cast<int>(host::environment_number("OMPI_COMM_WORLD_LOCAL_SIZE", 1)));
   return !share.empty() && host::set_affinity(share) && host::affinity() != current;
 }
 
@@ -101,7 +97,7 @@ int threads_within(double own_cores, std::optional<double> quota, int ranks_on_h
 }
 
 std::optional<int> thread_cap() {
-  const int cap = number_in("OMP_NUM_THREADS", 0);
+  const auto cap = static_cast<int>(host::environment_number("OMP_NUM_THREADS", 0));
   return cap > 0 ? std::optional(cap) : std::nullopt;
 }
 

@@ -13,6 +13,7 @@ constexpr std::array stop_signals{SIGUSR1, SIGTERM, SIGINT};
 
 std::atomic<bool> requested = false;
 std::atomic<bool> interrupted = false;
+std::atomic<bool> suspension_requested = false;
 
 void note_request(int signal) {
   if (signal == SIGINT && interrupted.exchange(true)) _exit(128 + SIGINT);
@@ -39,6 +40,12 @@ void catch_stop_signals() {
 }
 
 bool stop_is_requested() { return requested; }
+
+void catch_suspension() {
+  std::signal(SIGTSTP, [](int /*signal*/) { suspension_requested = true; });
+}
+
+bool take_suspension_request() { return suspension_requested.exchange(false); }
 
 void hold_stop_signals() {
   change_mask(SIG_BLOCK);

@@ -7,6 +7,10 @@ namespace trainer::comm {
 void catch_stop_signals();
 bool stop_is_requested();
 
+/// Ctrl-Z, for a process that has to pass it on before it stops.
+void catch_suspension();
+bool take_suspension_request();
+
 /// Keeps requests, past and future, pending through an exec.
 void hold_stop_signals();
 

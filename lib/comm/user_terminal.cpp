@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/host.hpp"
+#include "base/text.hpp"
 #include "comm/launcher.hpp"
 
 namespace trainer::comm {
@@ -30,7 +31,7 @@ bool reads_our_stderr(const Path& descriptors) {
 
 /// Flags such as --tag-output and --output-filename decorate or divert what the ranks print.
 bool reshapes_output(int launcher) {
-  const std::string own_name = Path(target_of("/proc/self/exe")).filename();
+  const std::string own_name = host::own_executable().filename();
   for (const std::string& word : split(host::process_file(launcher, "cmdline"), '\0')) {
     if (Path(word).filename() == own_name) break;
     for (const char* flag : {"-output", "-xml", "-merge-stderr"}) {

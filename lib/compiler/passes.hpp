@@ -2,7 +2,7 @@
 
 #include "runtime/plan.hpp"
 
-/// Each pass is a plain function, in a file of its name. `compile.hpp` puts them in order.
+/// Each pass is a plain function, in a file of its name. `compile.cpp` puts them in order.
 namespace trainer::compiler {
 
 /// Folds the ReLU, and the residual add, that follow a batch norm into it.

@@ -2,6 +2,7 @@
 #include <map>
 #include <numeric>
 
+#include "base/contains.hpp"
 #include "compiler/passes.hpp"
 
 namespace trainer::compiler {
@@ -89,8 +90,7 @@ class MemoryPlanner {
   void place(const Node& node, size_t time) {
     ValueIds dying;
     for (const ValueId id : node.inputs) {
-      if (dies(owner_[id], time) && std::count(dying.begin(), dying.end(), owner_[id]) == 0)
-        dying.push_back(owner_[id]);
+      if (dies(owner_[id], time) && !contains(dying, owner_[id])) dying.push_back(owner_[id]);
     }
     for (const ValueId id : node.outputs) {
       if (places_[owner_[id]]) continue;

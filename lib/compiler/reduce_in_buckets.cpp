@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/contains.hpp"
 #include "compiler/passes.hpp"
 
 namespace trainer::compiler {
@@ -42,7 +43,7 @@ void reduce_in_buckets(Graph& graph, const std::vector<BufferId>& buffers, size_
   for (const Node& node : graph.nodes()) {
     nodes.push_back(node);
     const auto* store = node.as<Store>();
-    if (store == nullptr || std::count(buffers.begin(), buffers.end(), store->variable.buffer) == 0) continue;
+    if (store == nullptr || !contains(buffers, store->variable.buffer)) continue;
     const Bucket stored(store->variable);
     if (open && open->touches(stored)) {
       open->begin = std::min(open->begin, stored.begin);

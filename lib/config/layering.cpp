@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/contains.hpp"
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "config/references.hpp"
 #include "config/yaml.hpp"
@@ -48,15 +50,16 @@ Override parse_override(const std::string& assignment) {
   const size_t equals = assignment.find('=');
   const std::string key(trim(assignment.substr(0, equals)));
   const Strings names = split(key, '.');
-  if (equals == std::string::npos || std::count(names.begin(), names.end(), "") > 0) {
+  if (equals == std::string::npos || contains(names, "")) {
     refuse("command line: expected KEY=VALUE, such as optimizer.lr=0.01, but got \"{}\"", assignment);
   }
   const std::string text = assignment.substr(equals + 1);
   if (trim(text).empty()) refuse("command line: {0}: the value is empty; {0}=null unsets it", key);
   const Source source{"command line", fs::current_path(), false};
   try {
-    // The shell has taken the quotes off a glob, which YAML would read as an alias.
-    return {key, parse_yaml(text.starts_with('*') ? "'" + text + "'" : text, source)};
+    // The shell has taken the quotes off what YAML would read as an alias or a comment.
+    return {key,
+            parse_yaml(text.starts_with('*') || text.starts_with('#') ? "'" + text + "'" : text, source)};
   } catch (const InputError& error) {
     refuse("{} (in {}={})", error.what(), key, text);
   }
@@ -105,7 +108,8 @@ void Layers::add_override(Override change) {
       parent->set(name, {.kind = Node::Kind::map, .origin = value.origin});
     }
     parent = parent->is_list() ? &item_of(*parent, name, place) : parent->find(name);
-    if (parent->is_scalar()) place.refuse(fmt::format("{} is a single value, and has no keys", name));
+    if (!parent->is_map() && !parent->is_list())
+      place.refuse(fmt::format("{} is a single value, and has no keys", name));
   }
 
   if (parent->is_list()) {

@@ -2,15 +2,12 @@
 
 #include <algorithm>
 
+#include "base/contains.hpp"
 #include "base/log.hpp"
 #include "config/yaml.hpp"
 
 namespace trainer::config {
 namespace {
-
-bool contains(const Strings& keys, const std::string& key) {
-  return std::count(keys.begin(), keys.end(), key) > 0;
-}
 
 [[noreturn]] void refuse_unknown(const Node& map, const Node& child, const std::string& map_path,
                                  const Strings& known) {

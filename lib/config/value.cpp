@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/encoding.hpp"
 #include "base/host.hpp"
 #include "config/reader.hpp"
 
@@ -68,6 +69,7 @@ bool Value::is(std::string_view word) const {
 
 std::string Value::text() const {
   if (scalar("text").empty()) refuse("must not be empty");
+  if (!is_utf8(node_->text)) refuse("is not UTF-8, so a checkpoint could not hold it");
   node_->is_text = true;
   return node_->text;
 }
@@ -136,9 +138,9 @@ Path Value::input_path() const {
   std::error_code error;
   const bool foldable = !std::filesystem::exists(joined, error) ||
                         std::filesystem::equivalent(joined, joined.lexically_normal(), error);
-  Path absolute = foldable ? joined.lexically_normal() : std::filesystem::canonical(joined);
+  const Path absolute = foldable ? joined.lexically_normal() : std::filesystem::canonical(joined);
   normalise(absolute.string(), true);
-  return absolute;
+  return text();
 }
 
 size_t Value::choice(const Strings& names) const {

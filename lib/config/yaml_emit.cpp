@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/contains.hpp"
 #include "base/text.hpp"
 #include "config/yaml.hpp"
 
@@ -12,8 +13,7 @@ namespace {
 /// Whether another YAML reader could take this text for a number, a date or a boolean.
 bool looks_typed(const std::string& text) {
   const Strings words{"", "true", "false", "yes", "no", "on", "off", "y", "n", "null", "~"};
-  return std::count(words.begin(), words.end(), lowercase(text)) > 0 ||
-         text.find_first_of("0123456789+-.") == 0;
+  return contains(words, lowercase(text)) || text.find_first_of("0123456789+-.") == 0;
 }
 
 std::string escape_references(std::string text) {

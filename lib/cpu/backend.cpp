@@ -84,6 +84,9 @@ class CpuBackend : public runtime::Backend {
   int loader_threads(bool decodes) const override { return decodes ? thread_count() : 1; }
 
   std::optional<size_t> device_memory() const override { return std::nullopt; }
+  /// Memory is shared with other ranks and programs.
+  size_t ample_arena_bytes() const override { return 512 << 20; }
+  bool rounding_follows_threads() const override { return true; }
 
   void allocate(const graph::Storage& storage) override {
     context_.buffers.resize(storage.buffers().size());

@@ -99,15 +99,12 @@ Kernel lower(const graph::Dropout& op, Site& site) {
     constexpr int64_t run = 256;
     const int64_t size = y.type.elements() / y.type.shape[0];
     const int64_t runs = ceil_div(size, run);
-    const auto step = static_cast<uint32_t>(position.as<int64_t>()[0]);
-    const int64_t first_sample = position.as<int64_t>()[1];
-    const float gain = op.p < 1 ? 1 / (1 - op.p) : 0;
-    for_each_item(y.type.shape[0] * runs, 8 * run, [=, from = x.as(), to = y.as()](int64_t item) {
+    const float gain = op.gain();
+    for_each_item(y.type.shape[0] * runs, 8 * run, [=, &position, from = x.as(), to = y.as()](int64_t item) {
       const int64_t sample = item / runs;
       const int64_t first = item % runs * run;
       const int64_t count = std::min(run, size - first);
-      const kernels::RandomKey key{op.seed, kernels::RandomUse::dropout, op.site, step,
-                                   static_cast<uint32_t>(first_sample + sample)};
+      const kernels::RandomKey key = op.key(position.as<int64_t>(), sample);
       std::array<uint32_t, run> words{};
       for (int64_t at = 0; at < count; at += kernels::words_per_block) {
         const auto block =

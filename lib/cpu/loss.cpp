@@ -15,19 +15,12 @@ kernels::TargetMass target_mass(const std::vector<float>& weights, float label_s
           label_smoothing};
 }
 
-/// The two terms stay apart, because a large maximum would round the other away.
-struct LogSoftmax {
-  float max;
-  float log_sum;
-
-  LogSoftmax(const float* logits, int64_t classes) : max(*std::max_element(logits, logits + classes)) {
-    double sum = 0;
-    for (int64_t c = 0; c < classes; ++c) sum += std::exp(logits[c] - max);
-    log_sum = static_cast<float>(std::log(sum));
-  }
-
-  float operator()(float logit) const { return logit - max - log_sum; }
-};
+kernels::LogSoftmax log_softmax_of(const float* logits, int64_t classes) {
+  const float max = *std::max_element(logits, logits + classes);
+  double sum = 0;
+  for (int64_t c = 0; c < classes; ++c) sum += std::exp(logits[c] - max);
+  return {max, static_cast<float>(std::log(sum))};
+}
 
 }  // namespace
 
@@ -41,7 +34,7 @@ Kernel lower(const graph::CrossEntropy& op, Site& site) {
                                              targets = in[1].as<int32_t>()](int64_t row, float* loss) {
           if (targets[row] == ignored) return;
           const float* logits = all + row * classes;
-          const LogSoftmax log_softmax(logits, classes);
+          const auto log_softmax = log_softmax_of(logits, classes);
           double row_loss = 0;
           for (int64_t c = 0; c < classes; ++c) row_loss -= mass(c, targets[row]) * log_softmax(logits[c]);
           *loss += static_cast<float>(row_loss);
@@ -63,10 +56,9 @@ Kernel lower(const graph::CrossEntropyGrad& op, Site& site) {
                       return;
                     }
                     const float* logits = all + row * classes;
-                    const LogSoftmax log_softmax(logits, classes);
-                    const float total = mass.total(targets[row]);
+                    const auto log_softmax = log_softmax_of(logits, classes);
                     for (int64_t c = 0; c < classes; ++c)
-                      gradient[c] = dy * (total * std::exp(log_softmax(logits[c])) - mass(c, targets[row]));
+                      gradient[c] = dy * mass.slope(c, targets[row], log_softmax(logits[c]));
                   });
   };
 }

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "cpu/lines.hpp"
 #include "cpu/lowering.hpp"
 #include "cpu/row_sums.hpp"
@@ -42,7 +40,8 @@ class ChannelSource {
     const auto fill = [this](int64_t slot, const auto& value_of) {
       return lines.fill(scratch_.as() + slot * lines.width(), value_of);
     };
-    const float* inverse_deviation = fill(0, [&](int64_t c) { return 1 / std::sqrt(variance[c] + eps_); });
+    const float* inverse_deviation =
+        fill(0, [&](int64_t c) { return kernels::inverse_deviation(variance[c], eps_); });
     return {fill(1, [&](int64_t c) { return mean[c]; }), inverse_deviation,
             fill(2, [&](int64_t c) { return weight[c] * inverse_deviation[c]; }),
             fill(3, [&](int64_t c) { return bias[c]; })};
@@ -114,8 +113,8 @@ Kernel lower_gradient(float eps, Site& site) {
         [lines, channels, slope, offset, dy = in[0].as(), x = in[1].as(), dx = out.as()](int64_t line) {
           for_each_lane(lines[line].count, [&, at = lines[line].first](int64_t i) {
             const float gradient = channels.unmask<relu>(dy[at + i], x[at + i], i);
-            dx[at + i] =
-                channels.scale[i] * (gradient - offset[i] - (x[at + i] - channels.mean[i]) * slope[i]);
+            dx[at + i] = kernels::normalize_gradient(gradient, x[at + i], channels.mean[i], channels.scale[i],
+                                                     offset[i], slope[i]);
           });
         });
   };
@@ -124,7 +123,7 @@ Kernel lower_gradient(float eps, Site& site) {
 }  // namespace
 
 Kernel lower(const graph::Normalize& op, Site& site) {
-  const bool has_residual = site.in.size() == 5;
+  const bool has_residual = graph::Normalize::has_residual(site.in.size());
   if (op.relu)
     return has_residual ? lower_normalize<true, true>(op.eps, site)
                         : lower_normalize<true, false>(op.eps, site);

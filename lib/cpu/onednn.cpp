@@ -32,11 +32,9 @@ dnnl::primitive_attr attributes() {
   return result;
 }
 
-Layout strided_layout(const dnnl::memory::dims& sizes, const dnnl::memory::dims& strides) {
-  return {sizes, dnnl::memory::data_type::f32, strides};
+Layout flat_layout(const Operand& operand) {
+  return {{operand.type.elements()}, dnnl::memory::data_type::f32, dnnl::memory::dims{1}};
 }
-
-Layout flat_layout(const Operand& operand) { return strided_layout({operand.type.elements()}, {1}); }
 
 Kernel kernel_of(const dnnl::primitive_desc_base& description, std::vector<Argument> arguments, Site& site) {
   const Layout scratchpad = description.scratchpad_desc();

@@ -14,7 +14,6 @@ const dnnl::engine& engine();
 /// Strict fp32, with scratch memory from us.
 dnnl::primitive_attr attributes();
 
-Layout strided_layout(const dnnl::memory::dims& sizes, const dnnl::memory::dims& strides);
 Layout flat_layout(const Operand& operand);
 
 struct Argument {

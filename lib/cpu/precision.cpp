@@ -51,7 +51,7 @@ bool suits_native_bf16(const graph::Op& op, const Site& site) {
   const graph::Conv* conv = convolution_of(op);
   const bool dense = conv != nullptr ? conv->groups == 1 && conv->window.dilation == graph::Extent{1, 1}
                                      : is_any_of<graph::MatMul>(op);
-  if (!dense || site.in[0].type.dtype != DType::bf16 || !has_native_bf16()) return false;
+  if (!site.optimize || !dense || site.in[0].type.dtype != DType::bf16 || !has_native_bf16()) return false;
   const auto fills_vectors = [](const Operand& operand) {
     return operand.type.channels() % vector_channels == 0;
   };

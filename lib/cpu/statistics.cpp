@@ -53,9 +53,8 @@ Kernel lower(const graph::BatchStatistics& /*op*/, Site& site) {
 Kernel lower(const graph::StoredStatistics& /*op*/, Site& site) {
   return [in = site.in, out = site.out[0]] {
     const int64_t channels = out.type.channels();
-    std::copy_n(in[0].as(), channels, out.as());
-    std::copy_n(in[1].as(), channels, out.as() + channels);
-    std::fill_n(out.as() + 2 * channels, channels, 0.0F);
+    for (int64_t c = 0; c < channels; ++c)
+      kernels::write_stored(in[0].as(), in[1].as(), c, channels, out.as());
   };
 }
 
@@ -71,7 +70,7 @@ Kernel lower(const graph::BlendRunning& op, Site& site) {
   return [op, in = site.in] {
     if (in[5].as<graph::Verdict>()->accepted == 0) return;
     const int64_t channels = in[0].type.channels();
-    const int64_t writes = std::llround(*in[4].as()) * op.uses;
+    const int64_t writes = op.writes(*in[4].as());
     const double kept = kernels::kept_after(static_cast<double>(writes), op.momentum);
     for (int64_t c = 0; c < channels; ++c)
       kernels::blend_running(in[3].as(), kept, c, channels, in[0].as(), in[1].as());

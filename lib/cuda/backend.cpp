@@ -71,6 +71,8 @@ class CudaBackend : public runtime::Backend {
   int loader_threads(bool /*decodes*/) const override { return std::max(1, threads_ - 1); }
 
   std::optional<size_t> device_memory() const override { return memory_; }
+  size_t ample_arena_bytes() const override { return memory_ / 2; }
+  bool rounding_follows_threads() const override { return false; }
 
   void allocate(const graph::Storage& storage) override {
     context_.buffers.resize(storage.buffers().size());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/contains.hpp"
 #include "cuda/cudnn_descriptor.hpp"
 #include "graph/storage.hpp"
 
@@ -112,13 +113,10 @@ bool is_acceptable(const Descriptor& config, TensorCores tensor_cores) {
   const auto behaviour = engine.values<cudnnBackendBehaviorNote_t>(
       CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE, CUDNN_BEHAVIOR_NOTE_TYPE_COUNT);
   // Compiling takes about a second for each shape, at every start.
-  if (std::count(behaviour.begin(), behaviour.end(), CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) > 0)
-    return false;
+  if (contains(behaviour, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION)) return false;
   const auto notes = engine.values<cudnnBackendNumericalNote_t>(
       CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
-  const auto has = [&](cudnnBackendNumericalNote_t note) {
-    return std::count(notes.begin(), notes.end(), note) > 0;
-  };
+  const auto has = [&](cudnnBackendNumericalNote_t note) { return contains(notes, note); };
   return tensor_cores !=
              (has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) ? TensorCores::forbidden : TensorCores::required) &&
          !has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC) && !has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS) &&

@@ -5,7 +5,6 @@
 #include "cuda/blas.hpp"
 #include "cuda/collectives.hpp"
 #include "cuda/convolutions.hpp"
-#include "cuda/uploader.hpp"
 
 namespace trainer::cuda {
 namespace {

@@ -14,6 +14,9 @@ int count_devices();
 /// Makes this rank's GPU the current one, or refuses with what is missing.
 void choose_device(int rank_on_host);
 
+/// Whether this GPU can run the code that the kernels were built as.
+cudaError_t probe_kernels();
+
 cudaDeviceProp current_device();
 /// The same in every process, whatever CUDA_VISIBLE_DEVICES shows it.
 std::string uuid_of(const cudaDeviceProp& device);

@@ -61,11 +61,9 @@ void dropout(P /*pack*/, graph::Dropout op, Site& site) {
   const auto* position = site.in[1].as<int64_t>();
   const unsigned count = site.out[0].elements() / P::width;
   const auto per_sample = static_cast<unsigned>(count / site.out[0].type.shape[0]);
-  const float gain = op.p < 1 ? 1 / (1 - op.p) : 0;
+  const float gain = op.gain();
   for_each_item(site, count, [=] __device__(unsigned i) {
-    const kernels::RandomKey key{op.seed, kernels::RandomUse::dropout, op.site,
-                                 static_cast<uint32_t>(position[0]),
-                                 static_cast<uint32_t>(position[1] + i / per_sample)};
+    const kernels::RandomKey key = op.key(position, i / per_sample);
     Lanes<P::width> lanes = x[i];
     std::array<uint32_t, kernels::words_per_block> words{};
 #pragma unroll

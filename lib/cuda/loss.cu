@@ -11,14 +11,6 @@ namespace {
 template <class P>
 class Classification {
  public:
-  struct LogSoftmax {
-    float max;
-    float log_sum;
-
-    /// The two terms stay apart, because a large maximum would round the other away.
-    __device__ float operator()(float logit) const { return logit - max - log_sum; }
-  };
-
   Classification(const graph::CrossEntropy& op, Site& site)
       : classes(site.in[0].channels()),
         targets(site.in[1].as<int32_t>()),
@@ -28,7 +20,7 @@ class Classification {
 
   __device__ float logit(unsigned row, unsigned c) const { return logits_[row * classes + c][0]; }
 
-  __device__ LogSoftmax log_softmax(unsigned row, unsigned lane) const {
+  __device__ kernels::LogSoftmax log_softmax(unsigned row, unsigned lane) const {
     float max = std::numeric_limits<float>::lowest();
     for (unsigned c = lane; c < classes; c += warp_threads) max = std::fmax(max, logit(row, c));
     max = across_warp(max, [](float a, float b) { return std::fmax(a, b); });
@@ -81,9 +73,7 @@ void cross_entropy_gradient(P /*single*/, const graph::CrossEntropy& op, Site& s
     const auto log_softmax = task.log_softmax(row, lane);
     for (unsigned c = lane; c < task.classes; c += warp_threads) {
       float slope = 0;
-      if (target != task.ignored)
-        slope = *dy *
-                (task.mass.total(target) * std::exp(log_softmax(task.logit(row, c))) - task.mass(c, target));
+      if (target != task.ignored) slope = *dy * task.mass.slope(c, target, log_softmax(task.logit(row, c)));
       gradient.store(row * task.classes + c, {slope});
     }
   });

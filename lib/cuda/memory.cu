@@ -1,6 +1,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "cuda/devices.hpp"
 #include "cuda/launch.cuh"
 #include "cuda/lowering.hpp"
 #include "cuda/packs.cuh"

@@ -5,8 +5,6 @@
 namespace trainer::cuda {
 namespace {
 
-__device__ float inverse_deviation(float variance, float eps) { return 1 / std::sqrt(variance + eps); }
-
 /// A batch norm's numbers for the channels of one strip.
 template <class P>
 struct Channels {
@@ -50,7 +48,7 @@ class ChannelSource {
   }
 
   __device__ Lanes<P::width> inverse_deviations(const Strip& strip) const {
-    return each_lane([this](float variance) { return inverse_deviation(variance, eps_); },
+    return each_lane([this](float variance) { return kernels::inverse_deviation(variance, eps_); },
                      statistics_[strip.columns + strip.column]);
   }
 
@@ -72,7 +70,7 @@ void normalize(P /*pack*/, const graph::Normalize& op, Site& site) {
   const ChannelSource<P> source(site, 1, op.eps, op.relu);
   const Packs<P> x(site.in[0]);
   const Packs<P> y(site.out[0]);
-  if (site.in.size() == 4) {
+  if (!graph::Normalize::has_residual(site.in.size())) {
     return for_each_strip<P>(site, site.in[0], [=] __device__(const Strip& strip) {
       const Channels<P> channels = source(strip);
       strip.walk(
@@ -116,7 +114,8 @@ void parameter_gradients(P /*pack*/, graph::NormalizeSums op, Site& site) {
             dy, x);
       },
       [=] __device__(unsigned c, const std::array<double, 2>& totals) {
-        weight_gradient[c] = static_cast<float>(totals[0] * inverse_deviation(statistics[count + c], op.eps));
+        weight_gradient[c] =
+            static_cast<float>(totals[0] * kernels::inverse_deviation(statistics[count + c], op.eps));
         bias_gradient[c] = static_cast<float>(totals[1]);
       });
 }
@@ -140,8 +139,8 @@ void input_gradient(P /*pack*/, const graph::NormalizeGrad& op, Site& site) {
         [&](unsigned i, const Values& incoming, const Values& input) {
           Values gradient = channels.unmask(incoming, input);
           for (unsigned k = 0; k < P::width; ++k)
-            gradient[k] =
-                channels.scale[k] * (gradient[k] - offset[k] - (input[k] - channels.mean[k]) * slope[k]);
+            gradient[k] = kernels::normalize_gradient(gradient[k], input[k], channels.mean[k],
+                                                      channels.scale[k], offset[k], slope[k]);
           dx.store(i, gradient);
         },
         dy, x);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -54,7 +55,7 @@ class Memory : Immovable {
   explicit Memory(Kind kind) : kind_(kind) {}
   ~Memory();
 
-  void reserve(size_t bytes) { size_ = bytes > size_ ? bytes : size_; }
+  void reserve(size_t bytes) { size_ = std::max(bytes, size_); }
   size_t size() const { return size_; }
   /// Allocates what is reserved. True if that moved the memory and lost its content.
   bool commit();

@@ -54,9 +54,7 @@ void lower(const graph::StoredStatistics& /*op*/, Site& site) {
   float* statistics = site.out[0].as();
   const unsigned channels = site.out[0].channels();
   for_each_item(site, channels, [=] __device__(unsigned c) {
-    statistics[c] = mean[c];
-    statistics[channels + c] = variance[c];
-    statistics[2 * channels + c] = 0;
+    kernels::write_stored(mean, variance, c, channels, statistics);
   });
 }
 
@@ -81,7 +79,7 @@ void lower(const graph::BlendRunning& op, Site& site) {
   const unsigned channels = site.in[0].channels();
   for_each_item(site, channels, [=] __device__(unsigned c) {
     if (verdict->accepted == 0) return;
-    const int64_t writes = static_cast<int64_t>(*batches) * op.uses;
+    const int64_t writes = op.writes(*batches);
     kernels::blend_running(shares, kernels::kept_after(static_cast<double>(writes), op.momentum), c, channels,
                            mean, variance);
     if (c == 0) *tracked += writes;

@@ -13,9 +13,6 @@ inline constexpr size_t small_write_bytes = 32;
 /// The bytes travel as a kernel's argument, so they need no pinned memory that must outlive the call.
 void write_by_kernel(std::byte* to, std::span<const std::byte> bytes, const Stream& stream);
 
-/// Whether this GPU can run the code that the kernels were built as.
-cudaError_t probe_kernels();
-
 /// Brings one variable's batches to the GPU while it is still working on the batch before.
 class Uploader {
  public:

@@ -5,6 +5,8 @@
 #include <string>
 #include <thread>
 
+#include "cuda/resources.hpp"
+
 namespace trainer::cuda {
 
 /// Ends the process when NCCL reports an error, or the GPU keeps us waiting past a deadline. It takes a
@@ -12,11 +14,9 @@ namespace trainer::cuda {
 class Watchdog {
  public:
   /// Marks a time in which we may be waiting for other ranks. With no watchdog it does nothing.
-  class Watch {
+  class Watch : Immovable {
    public:
     explicit Watch(Watchdog* watchdog);
-    Watch(const Watch&) = delete;
-    Watch& operator=(const Watch&) = delete;
     ~Watch();
 
    private:

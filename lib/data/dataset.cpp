@@ -4,30 +4,11 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <atomic>
-#include <cmath>
 
 #include "base/in_parts.hpp"
 
 namespace trainer::data {
 namespace {
-
-/// What decoding a file is taken to cost, in bytes copied.
-constexpr size_t decoding_cost = 128 << 10;
-
-std::optional<std::string> complain_of(float target, const TargetRule& rule) {
-  if (rule.classes > 0) {
-    const bool is_class =
-        target >= 0 && target < static_cast<float>(rule.classes) && target == std::floor(target);
-    if (is_class || (rule.ignore_index && target == static_cast<float>(*rule.ignore_index)))
-      return std::nullopt;
-    return fmt::format("the label {} is not one of the model's {} classes, 0 to {}", target, rule.classes,
-                       rule.classes - 1);
-  }
-  if (!std::isfinite(target)) return fmt::format("the target is {}", target);
-  if (target >= rule.values.low && target <= rule.values.high) return std::nullopt;
-  return fmt::format("the target {} is not between {} and {}", target, rule.values.low, rule.values.high);
-}
 
 /// Left alone, glibc returns each image's buffers to the system, and the next image faults them in again.
 void keep_freed_memory() {
@@ -45,37 +26,7 @@ void put(Sample& sample, int64_t index, Batch& batch) {
   sample.target.copy_as_planes(batch.targets.data() + index * sample.target.values.size());
 }
 
-/// Files differ in size, so each thread takes the next as it comes free.
-void in_turn(int64_t count, size_t cost, int threads, const std::function<void(int64_t)>& work) {
-  std::atomic<int64_t> next = 0;
-  in_parts(count, cost, threads, [&](int64_t /*begin*/, int64_t /*end*/) {
-    for (int64_t i = next++; i < count; i = next++) work(i);
-  });
-}
-
-std::span<const uint32_t> share_of(const Indices& rows, const Part& part) {
-  const size_t first = rows.size() * part.index / part.count;
-  return std::span(rows).subspan(first, rows.size() * (part.index + 1) / part.count - first);
-}
-
 }  // namespace
-
-std::vector<std::pair<uint32_t, std::string>> Selection::find_unreadable(const Part& part) const {
-  const std::span<const uint32_t> own = share_of(rows, part);
-  std::vector<std::pair<uint32_t, std::string>> found;
-  std::mutex mutex;
-  in_turn(std::ssize(own), decoding_cost, part.threads, [&](int64_t i) {
-    try {
-      source->read_input(own[i]).grid();
-      source->read_target(own[i]);
-    } catch (const formats::UnreadableImage& error) {
-      const std::scoped_lock lock(mutex);
-      found.emplace_back(own[i], error.what());
-    }
-  });
-  std::sort(found.begin(), found.end());
-  return found;
-}
 
 Dataset::Dataset(Selection selection, uint64_t seed, float target_padding)
     : selection_(std::move(selection)),
@@ -133,13 +84,12 @@ void Dataset::recycle(Batch batch) const {
 
 Batch Dataset::load(std::span<const uint32_t> indices, std::optional<int64_t> epoch, int threads) const {
   Batch batch = new_batch(layout_.with_size(std::ssize(indices)));
-  in_turn(batch.size, decodes_images() ? decoding_cost : layout_.sample_bytes(), threads, [&](int64_t i) {
+  in_turn(batch.size, sample_cost(), threads, [&](int64_t i) {
     Sample sample = read(selection_.rows[indices[i]], epoch);
     if (sample.input.shape() != layout_.input || sample.target.shape != layout_.target) {
       selection_.place.refuse(fmt::format(
           "training needs samples of one size, but {} comes out as {} and {} as {}; end the transforms with "
-          "a "
-          "crop, or a resize to [height, width]",
+          "a crop, or a resize to [height, width]",
           locate(0), to_string(layout_.input), locate(indices[i]), to_string(sample.input.shape())));
     }
     put(sample, i, batch);
@@ -150,7 +100,7 @@ Batch Dataset::load(std::span<const uint32_t> indices, std::optional<int64_t> ep
 std::vector<Batch> Dataset::load_runs(std::span<const uint32_t> indices, std::optional<int64_t> epoch,
                                       int threads) const {
   std::vector<std::optional<Sample>> samples(indices.size());
-  in_turn(std::ssize(samples), decodes_images() ? decoding_cost : layout_.sample_bytes(), threads,
+  in_turn(std::ssize(samples), sample_cost(), threads,
           [&](int64_t i) { samples[i] = read(selection_.rows[indices[i]], epoch); });
   std::vector<Batch> batches;
   for (auto first = samples.begin(), end = first; first != samples.end(); first = end) {
@@ -163,42 +113,6 @@ std::vector<Batch> Dataset::load_runs(std::span<const uint32_t> indices, std::op
     });
   }
   return batches;
-}
-
-bool Dataset::check(const TargetRule& rule, const Part& part) const {
-  const std::span<const uint32_t> rows = share_of(selection_.rows, part);
-  std::atomic<bool> has_other = false;
-  in_parts(std::ssize(rows), element_count(layout_.target) * sizeof(float), part.threads,
-           [&](int64_t begin, int64_t end) {
-             for (int64_t i = begin; i < end; ++i) {
-               if (check_row(rows[i], rule) && !has_other) has_other = true;
-             }
-           });
-  return has_other;
-}
-
-bool Dataset::check_row(uint32_t row, const TargetRule& rule) const {
-  const Source& source = *selection_.source;
-  const bool has_mask_file = decodes_images() && layout_.target.size() == 2;
-  const Grid target = has_mask_file ? read_untransformed(row).target : source.read_target(row);
-  bool has_other = false;
-  for (const float value : target.values) {
-    if (const auto complaint = complain_of(value, rule))
-      selection_.place.refuse(fmt::format("{}: {}", source.locate_target(row), *complaint));
-    has_other |= value != 0 && value != static_cast<float>(rule.ignore_index.value_or(0));
-  }
-  if (source.storage() != Source::Storage::floats) return has_other;
-  Input input = source.read_input(row);
-  for (const float value : input.grid().values) {
-    if (!std::isfinite(value))
-      selection_.place.refuse(fmt::format("{}: an input is {}", source.locate_input(row), value));
-  }
-  return has_other;
-}
-
-void Dataset::check_one_layout() const {
-  constexpr int64_t tries = 8;
-  for (int64_t i = 1; i < tries; ++i) load(std::array{static_cast<uint32_t>(size() * i / tries)}, 0);
 }
 
 }  // namespace trainer::data

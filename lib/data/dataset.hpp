@@ -14,6 +14,9 @@ namespace trainer::data {
 /// Rows of a source.
 using Indices = std::vector<uint32_t>;
 
+/// What decoding a file is taken to cost, in bytes copied.
+inline constexpr size_t decoding_cost = 128 << 10;
+
 /// What counts as a target: a class below `classes`, or else a finite value within the interval.
 struct TargetRule {
   int64_t classes = 0;
@@ -70,6 +73,7 @@ class Dataset {
     std::vector<Batch> batches;
   };
 
+  size_t sample_cost() const { return decodes_images() ? decoding_cost : layout_.sample_bytes(); }
   Batch new_batch(const Layout& layout) const;
   Sample read_untransformed(uint32_t row) const;
   Sample read(uint32_t row, std::optional<int64_t> epoch) const;

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/host.hpp"
+#include "base/text.hpp"
+
 namespace trainer::data {
 namespace {
 
@@ -136,7 +139,9 @@ Grid resample(const formats::Pixels& pixels, Size size, Filter filter) {
   const Shape shape{pixels.channels, size[0], size[1]};
 #if defined(__x86_64__)
   // The bits are the same, since nothing is fused.
-  if (__builtin_cpu_supports("avx2")) return {shape, blend_with_avx2(pixels, size, filter)};
+  static const bool has_avx2 = __builtin_cpu_supports("avx2") &&
+                               lowercase(host::environment("TRAINER_MAX_ISA").value_or("")) != "baseline";
+  if (has_avx2) return {shape, blend_with_avx2(pixels, size, filter)};
 #endif
   return {shape, blend(pixels.values.data(), {pixels.height, pixels.width}, pixels.channels, size, filter)};
 }

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <fmt/core.h>
+
+#include <cmath>
+#include <optional>
 #include <string>
 
 #include "data/sample.hpp"
@@ -25,6 +29,14 @@ class Source {
   /// The file and row, for errors.
   virtual std::string locate_input(int64_t index) const = 0;
   virtual std::string locate_target(int64_t index) const = 0;
+
+  /// The error for an input that holds a value that is not finite.
+  std::optional<std::string> complain_of(Input& input, int64_t index) const {
+    for (const float value : input.grid().values) {
+      if (!std::isfinite(value)) return fmt::format("{}: an input is {}", locate_input(index), value);
+    }
+    return std::nullopt;
+  }
 };
 
 /// The target of a sample that is only there to be predicted.

@@ -45,17 +45,16 @@ Indices hold_out(const Source& source, Indices& rows, size_t count, bool stratif
 /// Holdouts are drawn by position, so one sample more or less draws them anew.
 void compare_holdouts(const std::map<std::string, Selection>& from_train, Legend& legend) {
   if (from_train.size() == 1) return;
-  uint64_t hash = 0;
-  for (const auto& [name, selection] : from_train) {
-    for (const uint32_t row : selection.rows) hash = (hash ^ row) * 0x100000001B3;
-  }
-  const std::string digest = fmt::format("{:016x}", hash);
+  std::string rows;
+  for (const auto& [name, selection] : from_train)
+    rows.append(reinterpret_cast<const char*>(selection.rows.data()),
+                selection.rows.size() * sizeof(uint32_t));
+  const std::string digest = fmt::format("{:016x}", stable_hash(rows));
   if (legend.holdout.empty()) legend.holdout = digest;
   if (legend.holdout == digest) return;
   log::warning(
       "data.train or its holdout has changed since the run began, so held-out samples may have been trained "
-      "on, "
-      "and score too well; skip_unreadable leaves out damaged files without that");
+      "on, and score too well; skip_unreadable leaves out damaged files without that");
 }
 
 /// Each feature's mean and standard deviation, as scikit-learn's StandardScaler has them.

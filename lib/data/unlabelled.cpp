@@ -1,7 +1,5 @@
 #include "data/unlabelled.hpp"
 
-#include <cmath>
-
 #include "data/sources/folders.hpp"
 
 namespace trainer::data {
@@ -91,9 +89,7 @@ Input Unlabelled::read_input(int64_t index) const {
     refuse("{} is {}, but the model takes {}", locate_input(index), to_string(input.shape()),
            to_string(model_input_));
   if (source.storage() != Storage::floats) return input;
-  for (const float value : input.grid().values) {
-    if (!std::isfinite(value)) refuse("{}: an input is {}", locate_input(index), value);
-  }
+  if (const auto complaint = complain_of(input, index)) throw InputError(*complaint);
   return input;
 }
 

@@ -1,7 +1,5 @@
 #include "formats/array.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
 
 namespace trainer::formats {
@@ -27,11 +25,7 @@ void Array::read_row(int64_t row, float* values) const {
 }
 
 double claimed_bytes(const Shape& shape, const Scalar& scalar) {
-  // Infinity times 0 would be NaN.
-  if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return 0;
-  auto bytes = static_cast<double>(scalar.bytes);
-  for (const int64_t size : shape) bytes *= static_cast<double>(size);
-  return bytes;
+  return claimed_count(shape) * static_cast<double>(scalar.bytes);
 }
 
 void check_size(const Array& array) {

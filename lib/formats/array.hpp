@@ -23,7 +23,11 @@ struct Array {
   void read_row(int64_t row, float* values) const;
 };
 
-/// The bytes that `shape` claims. A double, so that a hostile header cannot overflow it.
+struct ArrayPair {
+  Array inputs;
+  Array targets;
+};
+
 double claimed_bytes(const Shape& shape, const Scalar& scalar);
 
 /// Refuses an array without rows, or whose data is not the size that its header claims.

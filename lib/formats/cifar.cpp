@@ -1,5 +1,6 @@
 #include "formats/cifar.hpp"
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/names.hpp"
 #include "formats/pickle.hpp"
@@ -14,7 +15,7 @@ constexpr int64_t image_bytes = 3 * side * side;
 
 /// A record is its label bytes, the one that we want last, and then the image.
 template <int64_t label_bytes>
-LabelledImages read_records(const Path& file) {
+ArrayPair read_records(const Path& file) {
   const Bytes bytes = map_file(file);
   const int64_t record_bytes = label_bytes + image_bytes;
   const int64_t records = std::ssize(bytes.view) / record_bytes;
@@ -64,7 +65,7 @@ struct Edition {
   const char* folder;
   Strings train;
   const char* test;
-  LabelledImages (*read_batch)(const Path&);
+  ArrayPair (*read_batch)(const Path&);
   const char* names;
   Strings (*read_names)(const Path&);
 };
@@ -90,10 +91,10 @@ std::vector<Edition> editions() {
 
 }  // namespace
 
-LabelledImages read_pickled_cifar(const Path& file) {
+ArrayPair read_pickled_cifar(const Path& file) {
   const auto pickle = std::make_shared<const Pickle>(map_file(file), file);
   const std::vector<int64_t> labels = pickle->integers(find_fine(*pickle, "labels"));
-  LabelledImages batch{
+  ArrayPair batch{
       {.file = file,
        .data = {bytes_of_array(*pickle, pickle->root().find("data")), pickle},
        .shape = {std::ssize(labels), 3, side, side}},
@@ -101,7 +102,7 @@ LabelledImages read_pickled_cifar(const Path& file) {
        .data = Bytes::own({reinterpret_cast<const char*>(labels.data()), labels.size() * sizeof(int64_t)}),
        .scalar = {Scalar::Kind::signed_integer, sizeof(int64_t)},
        .shape = {std::ssize(labels)}}};
-  check_size(batch.images);
+  check_size(batch.inputs);
   return batch;
 }
 

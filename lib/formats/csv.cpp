@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/names.hpp"
 #include "formats/csv_numbers.hpp"
@@ -132,6 +133,11 @@ std::string csv_cell(std::string_view text) {
   // Semicolons and tabs too, since a spreadsheet may take those for the separator.
   if (cell.find_first_of(",;\t\"\r\n") == std::string::npos) return cell;
   return '"' + join(split(cell, '"'), "\"\"") + '"';
+}
+
+std::string csv_row(Strings texts) {
+  for (std::string& text : texts) text = csv_cell(text);
+  return join(texts, ",");
 }
 
 }  // namespace trainer::formats

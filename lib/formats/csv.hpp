@@ -47,5 +47,7 @@ class CsvReader {
 
 /// Quoted if need be. What a spreadsheet would run as a formula gets an apostrophe before it.
 std::string csv_cell(std::string_view text);
+/// Without its line end.
+std::string csv_row(Strings texts);
 
 }  // namespace trainer::formats

@@ -33,7 +33,8 @@ std::optional<Scalar> scalar_named(const std::string& dtype) {
 }
 
 std::string name_of(DType dtype) {
-  return fmt::format("{}{}", dtype == DType::f32 || dtype == DType::f64 ? 'F' : 'I', 8 * size_of(dtype));
+  const bool is_integer = dtype == DType::i32 || dtype == DType::i64;
+  return fmt::format("{}{}", is_integer ? "I" : dtype == DType::bf16 ? "BF" : "F", 8 * size_of(dtype));
 }
 
 /// Each field is hashed with the hash so far as its seed, so no two lists of fields run together.
@@ -129,7 +130,7 @@ void write_safetensors(const Path& path, const NamedTensors& tensors, Metadata m
   std::vector<std::string_view> pieces(2);
   size_t offset = 0;
   // Wide types go first, which leaves every tensor aligned for readers that map the file.
-  for (const size_t width : {8, 4}) {
+  for (const size_t width : {8, 4, 2}) {
     for (const auto& [name, tensor] : tensors) {
       if (size_of(tensor.type.dtype) != width) continue;
       const auto data =

@@ -15,7 +15,6 @@ struct Scalar {
 
   bool is_supported() const;
   bool is_integer() const { return kind != Kind::floating && kind != Kind::bfloat; }
-  bool operator==(const Scalar&) const = default;
 };
 
 /// Converts `count` numbers that lie `stride` numbers apart, at any alignment.

@@ -76,7 +76,9 @@ class Search {
  private:
   void visit(const Pickled& value, const std::string& name, size_t depth) {
     constexpr size_t longest_name = 1000;
-    if (depth > Pickle::max_depth || name.size() > longest_name)
+    if (name.size() > longest_name)
+      refuse("{} has a name over the limit of {} bytes", path_.string(), longest_name);
+    if (depth > Pickle::max_depth)
       refuse("{} is nested deeper than the limit of {}", path_.string(), Pickle::max_depth);
     if (value.kind == Kind::call && value.text.starts_with("torch._utils._rebuild_parameter"))
       return visit(pickle_.item(value.arguments, 0, Kind::call), name, depth + 1);

@@ -21,7 +21,7 @@ ZipFile::ZipFile(const Path& path) : path_(path), bytes_(map_file(path)) {
 Strings ZipFile::names() const {
   Strings names;
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive_.get(), 0); ++index) {
-    if (const char* name = zip_get_name(archive_.get(), index, ZIP_FL_ENC_RAW)) names.emplace_back(name);
+    if (const char* name = zip_get_name(archive_.get(), index, 0)) names.emplace_back(name);
   }
   return names;
 }

@@ -46,6 +46,10 @@ void differentiate(Value root, Value seed, const Values& sources,
 
   for (size_t index = graph.nodes().size(); index-- > 0;) {
     const Node node = graph.nodes()[index];  // A copy: rules add nodes.
+    for (size_t output = 1; output < node.outputs.size(); ++output) {
+      if (gradients[node.outputs[output]])
+        throw std::logic_error("only an op's first output can have a gradient");
+    }
     if (node.outputs.empty() || !gradients[node.outputs[0]]) continue;
     Backward backward(graph, node, gradients, wanted);
     if (const auto source = source_indices.find(node.outputs[0]); source != source_indices.end()) {

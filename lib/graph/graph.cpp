@@ -15,7 +15,7 @@ std::string_view Node::name() const {
 bool Node::overwrites_input() const {
   return std::visit(
       []<class Kind>(const Kind&) {
-        return requires { Kind::overwrites_input; };
+        return requires { requires Kind::overwrites_input; };
       },
       op);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "kernels/portable.hpp"
 
 /// Arithmetic on one element. As in PyTorch, NaN passes through, so that divergence shows.
@@ -18,6 +20,14 @@ PORTABLE inline float clamp_finite(float x, float limit) { return clamp_magnitud
 /// Centring first keeps the digits of a channel whose mean is far larger than its spread.
 PORTABLE inline float normalize(float x, float mean, float scale, float bias) {
   return (x - mean) * scale + bias;
+}
+
+PORTABLE inline float inverse_deviation(float variance, float eps) { return 1 / std::sqrt(variance + eps); }
+
+/// The gradient of x. `offset` and `slope` carry the paths through the mean and the variance.
+PORTABLE inline float normalize_gradient(float dy, float x, float mean, float scale, float offset,
+                                         float slope) {
+  return scale * (dy - offset - (x - mean) * slope);
 }
 
 /// A value that never changes keeps its bits.

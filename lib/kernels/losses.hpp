@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "kernels/portable.hpp"
+#include "kernels/activations.hpp"
 
 /// Losses of one output against one target value, and their derivatives by the output.
 namespace trainer::kernels {
@@ -25,8 +25,16 @@ PORTABLE inline float distance_slope(Distance kind, float output, float target) 
     case Distance::absolute: return static_cast<float>(output > target) - static_cast<float>(output < target);
     case Distance::logistic: break;
   }
-  return 1 / (1 + std::exp(-output)) - target;
+  return sigmoid(output) - target;
 }
+
+/// The two terms stay apart, because a large maximum would round the other away.
+struct LogSoftmax {
+  float max;
+  float log_sum;
+
+  PORTABLE float operator()(float logit) const { return logit - max - log_sum; }
+};
 
 /// Cross entropy is -sum over classes of mass(class) x log softmax(class).
 class TargetMass {
@@ -41,7 +49,10 @@ class TargetMass {
   PORTABLE float operator()(int64_t c, int32_t target) const {
     return weights_[c] * (spread_ + (c == target ? on_target_ : 0));
   }
-  PORTABLE float total(int32_t target) const { return spread_total_ + on_target_ * weights_[target]; }
+  /// The loss's derivative by the logit of class `c`.
+  PORTABLE float slope(int64_t c, int32_t target, float log_softmax) const {
+    return (spread_total_ + on_target_ * weights_[target]) * std::exp(log_softmax) - (*this)(c, target);
+  }
 
  private:
   const float* weights_;

@@ -27,6 +27,13 @@ PORTABLE inline void write_statistics(const double* moments, int64_t c, int64_t 
   statistics[2 * channels + c] = static_cast<float>(share);
 }
 
+PORTABLE inline void write_stored(const float* mean, const float* variance, int64_t c, int64_t channels,
+                                  float* statistics) {
+  statistics[c] = mean[c];
+  statistics[channels + c] = variance[c];
+  statistics[2 * channels + c] = 0;
+}
+
 /// How much of a running statistic is left after so many writes.
 PORTABLE inline double kept_after(double writes, double momentum) { return std::pow(1 - momentum, writes); }
 

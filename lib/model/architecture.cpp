@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/layer_table.hpp"
+#include "model/reference.hpp"
 
 namespace trainer::model {
 namespace {
@@ -37,12 +38,6 @@ const Trace::Call& find_shared(const Scope& container, const Reference& referenc
 graph::Precision parse_precision(const config::Value& value) {
   return static_cast<graph::Precision>(
       value.choice({graph::precision_names.begin(), graph::precision_names.end()}));
-}
-
-Value Reference::output_within(const Scope& container) const {
-  if (const Trace::Call* call = container.trace().find_call(container.path(), name)) return call->output;
-  place.refuse(fmt::format("there is no earlier layer {}; {}", name,
-                           suggest(name, container.trace().names_within(container.path()))));
 }
 
 /// One layer as the config gives it.
@@ -121,6 +116,7 @@ Architecture::Entry::Entry(const config::Value& value, std::string default_name)
   if (const auto given = keys.find("precision")) precision = parse_precision(*given);
   if (const auto given = keys.find("shares")) {
     shares.emplace(*given);
+    if (keys.has("size_of")) size_of.emplace(keys.require("size_of"));
     if (const auto type = keys.find("type")) layer.type = lowercase(type->text());
     return;
   }

@@ -9,17 +9,6 @@ namespace trainer::model {
 
 graph::Precision parse_precision(const config::Value& value);
 
-/// A layer's name, where the config mentions it.
-struct Reference {
-  std::string name;
-  config::Place place;
-
-  explicit Reference(const config::Value& value) : name(value.text()), place(value.place()) {}
-
-  /// The output of that layer within `container`, which must have been applied by now.
-  Value output_within(const Scope& container) const;
-};
-
 /// The config's `model`. It is traced once for each program.
 class Architecture {
  public:

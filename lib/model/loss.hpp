@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "model/architecture.hpp"
+#include "model/reference.hpp"
 
 namespace trainer::model {
 

@@ -1,24 +1,15 @@
 #include "model/tensors.hpp"
 
+#include "base/text.hpp"
 #include "graph/ops/common.hpp"
 #include "kernels/random.hpp"
 
 namespace trainer::model {
-namespace {
-
-/// FNV-1a: unlike std::hash, the same everywhere.
-uint64_t hash_of(std::string_view name) {
-  uint64_t hash = 0xCBF29CE484222325;
-  for (const unsigned char c : name) hash = (hash ^ c) * 0x100000001B3;
-  return hash;
-}
-
-}  // namespace
 
 HostTensor Tensor::initial_value(uint64_t seed) const {
   HostTensor tensor({shape(), variable.type.dtype});
   if (tensor.type.dtype != DType::f32) return tensor;
-  const uint64_t hash = hash_of(name);
+  const uint64_t hash = stable_hash(name);
   kernels::RandomStream random({seed, kernels::RandomUse::initial_weights, 0,
                                 static_cast<uint32_t>(hash >> 32), static_cast<uint32_t>(hash)});
   for (float& value : tensor.as<float>()) {

@@ -15,9 +15,9 @@ Monitor::Monitor(const config::Section& keys, std::string default_metric, const 
   if (const auto mode = keys.find("mode")) maximize = mode->choice({"min", "max"}) == 1;
 }
 
-double Monitor::as_cost(double value) const {
+bool Monitor::maximizes() const {
   const bool is_error = metric == "loss" || metric == "mae" || metric == "rmse";
-  return maximize.value_or(!is_error) ? -value : value;
+  return maximize.value_or(!is_error);
 }
 
 }  // namespace trainer::optim

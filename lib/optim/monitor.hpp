@@ -19,7 +19,8 @@ struct Monitor {
 
   std::string name() const { return dotted(split, metric); }
   /// The value with a sign that makes lower better.
-  double as_cost(double value) const;
+  double as_cost(double value) const { return maximizes() ? -value : value; }
+  bool maximizes() const;
 };
 
 }  // namespace trainer::optim

@@ -13,7 +13,7 @@ Path write_report(const Path& directory) {
            train::run_files::metrics);
   const std::string title = canonical(directory).filename();
   const Html page = is_sweep ? sweep_page(directory, title) : run_page(directory, title);
-  Path file = directory / "report.html";
+  Path file = directory / train::run_files::report;
   write_atomically(file, {page.source()});
   return file;
 }

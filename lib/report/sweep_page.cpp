@@ -47,6 +47,8 @@ Html curve_plots(const sweep::Directory& directory, const State& state) {
   for (size_t place = 0; place < order.size(); ++place) {
     History history(directory.trial(order[place]));
     const bool is_lost = state.trials[order[place]].is_lost();
+    // Nothing tells how much of its first epoch it got through.
+    if (by_epoch && is_lost && history.epochs <= 1) continue;
     const bool leads = place < leaders && !is_lost;
     for (Plot& plot : plots) {
       plot.x.include(0);

@@ -27,13 +27,26 @@ double flops_of(const Graph& graph, const Node& node) {
   return 0;
 }
 
+double bytes_in(const std::vector<Segment>& segments) {
+  double bytes = 0;
+  for (const Segment& segment : segments) bytes += static_cast<double>(segment.count * sizeof(float));
+  return bytes;
+}
+
 double bytes_of(const Graph& graph, const Node& node) {
+  if (const auto* op = node.as<JudgeUpdate>()) return bytes_in(op->segments);
+  if (const auto* op = node.as<OptimizerStep>()) {
+    // It reads the gradients, and reads and writes the weights and each kind of state.
+    constexpr size_t operands_before_state = 5;
+    return bytes_in(op->segments) * static_cast<double>(3 + 2 * (node.inputs.size() - operands_before_state));
+  }
+  if (const auto* op = node.as<StartReduce>()) return static_cast<double>(op->bucket.type.bytes());
   size_t bytes = 0;
   for (const ValueId id : node.inputs) bytes += graph.type(id).bytes();
-  // An op without results changes its operands in place; the optimizer only reads its gradients.
-  if (node.outputs.empty()) bytes *= 2;
-  if (node.as<OptimizerStep>() != nullptr) bytes -= graph.type(node.inputs[1]).bytes();
   for (const ValueId id : node.outputs) bytes += graph.type(id).bytes();
+  // An op without results writes as much as its first operand holds.
+  if (node.outputs.empty() && !node.inputs.empty()) bytes += graph.type(node.inputs[0]).bytes();
+  if (const auto* op = node.as<Store>(); op != nullptr && op->accumulate) bytes += op->variable.type.bytes();
   return static_cast<double>(bytes);
 }
 

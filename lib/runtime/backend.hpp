@@ -30,6 +30,9 @@ class Backend {
   virtual int loader_threads(bool decodes) const = 0;
   /// The bytes that this rank may take on a device with memory of its own.
   virtual std::optional<size_t> device_memory() const = 0;
+  /// The size of arena past which computing again is better than keeping.
+  virtual size_t ample_arena_bytes() const = 0;
+  virtual bool rounding_follows_threads() const = 0;
 
   /// Makes the programs that are lowered from now on time their ops.
   void start_profile() { profile_ = std::make_unique<Profile>(); }

@@ -2,12 +2,17 @@
 
 #include <dlfcn.h>
 
+#include "base/host.hpp"
+
 namespace trainer::runtime {
 
 bool has_gpu_driver() { return dlopen("libcuda.so.1", RTLD_LAZY) != nullptr; }
 
 Path gpu_module_path() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / "libtrainer_cuda.so";
+  constexpr std::string_view name = "libtrainer_cuda.so";
+  const Path folder = host::own_executable().parent_path();
+  const bool is_installed = folder.filename() == "bin" && !exists(folder / name);
+  return (is_installed ? folder.parent_path() / "lib" / "trainer" : folder) / name;
 }
 
 const GpuModule& load_gpu_module(const Path& path) {

@@ -41,7 +41,7 @@ class GpuModule {
 /// Far quicker than loading the module.
 bool has_gpu_driver();
 
-/// The module that belongs to this executable.
+/// The module that belongs to this executable: beside it, or in lib/trainer of an installed tree.
 Path gpu_module_path();
 
 /// Refuses with what is missing.
@@ -49,5 +49,5 @@ const GpuModule& load_gpu_module(const Path& path);
 
 }  // namespace trainer::runtime
 
-/// The module's one export.
+/// The module's one entry.
 extern "C" [[gnu::visibility("default")]] const trainer::runtime::GpuModule* trainer_gpu_module();

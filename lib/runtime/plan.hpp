@@ -8,11 +8,9 @@
 namespace trainer::runtime {
 
 struct Location {
-  std::optional<graph::BufferId>
-      buffer;  ///< Nothing for the arena, which programs share and leave nothing in.
+  /// Nothing for the arena, which programs share and leave nothing in.
+  std::optional<graph::BufferId> buffer;
   size_t offset = 0;
-
-  bool operator==(const Location&) const = default;
 };
 
 /// A graph with an address for every value: what a backend lowers.

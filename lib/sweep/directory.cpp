@@ -5,7 +5,6 @@
 #include "base/log.hpp"
 #include "sweep/results.hpp"
 #include "train/run_directory.hpp"
-#include "train/run_files.hpp"
 
 namespace trainer::sweep {
 
@@ -16,7 +15,7 @@ void Directory::check() const {
   if (holds_sweep()) return;
   if (exists(path_ / train::run_files::metrics))
     refuse("{} holds a run; give the sweep another output_dir", path_.string());
-  for (const Path& file : {trial(0).parent_path(), results_file(), best_config()}) {
+  for (const Path& file : {trials(), results_file(), best_config(), path_ / train::run_files::report}) {
     if (exists(file)) refuse("{} was not written by a sweep; choose another output_dir", file.string());
   }
 }
@@ -33,7 +32,8 @@ void Directory::lock() {
 
 // The state goes last, since it marks the rest as ours.
 void Directory::clear() const {
-  for (const Path& file : {trial(0).parent_path(), results_file(), best_config(), state_file()})
+  for (const Path& file :
+       {trials(), results_file(), best_config(), path_ / train::run_files::report, state_file()})
     fs::remove_all(file);
 }
 

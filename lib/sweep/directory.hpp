@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sweep/state.hpp"
+#include "train/run_files.hpp"
 
 namespace trainer::sweep {
 
@@ -11,7 +12,8 @@ class Directory {
   explicit Directory(Path path) : path_(std::move(path)) {}
 
   const Path& path() const { return path_; }
-  Path trial(size_t index) const { return path_ / "trials" / trial_name(index); }
+  Path trials() const { return path_ / "trials"; }
+  Path trial(size_t index) const { return trials() / trial_name(index); }
   Path best_config() const { return path_ / "best.yaml"; }
   bool holds_sweep() const { return exists(state_file()); }
   State read() const { return read_state(state_file()); }
@@ -25,7 +27,7 @@ class Directory {
   void write(const State& state) const;
 
  private:
-  Path state_file() const { return path_ / "sweep.json"; }
+  Path state_file() const { return path_ / train::run_files::sweep; }
   Path results_file() const { return path_ / "results.csv"; }
 
   Path path_;

@@ -19,10 +19,7 @@ Strings keys_of(const State& state) {
   return keys;
 }
 
-std::string csv_line(Strings cells) {
-  for (std::string& cell : cells) cell = formats::csv_cell(cell);
-  return join(cells, ",") + "\n";
-}
+std::string csv_line(Strings cells) { return formats::csv_row(std::move(cells)) + "\n"; }
 
 }  // namespace
 

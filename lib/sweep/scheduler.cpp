@@ -1,6 +1,7 @@
 #include "sweep/scheduler.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <map>
 #include <thread>
 
@@ -11,6 +12,7 @@
 #include "sweep/results.hpp"
 #include "sweep/search.hpp"
 #include "sweep/trial_process.hpp"
+#include "train/run_directory.hpp"
 #include "train/run_files.hpp"
 
 namespace trainer::sweep {
@@ -34,14 +36,18 @@ class Scheduler {
   }
 
   bool run() {
+    comm::catch_suspension();
     for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
       std::erase_if(running_, [this](auto& entry) { return has_ended(entry.second); });
       if (comm::stop_is_requested()) stop("a signal asks the sweep to stop");
       for (size_t slot = 0; slot < slots_.size(); ++slot) fill(slot);
-      if (running_.empty()) return !is_stopping_;
+      if (running_.empty()) return !is_stopping_ && !is_late_;
       // Again and again, since a process that is just starting can miss it.
-      if (is_stopping_) {
-        for (const auto& [slot, job] : running_) job.process->ask_to_stop();
+      if (is_stopping_) signal_trials(SIGUSR1);
+      if (comm::take_suspension_request()) {
+        signal_trials(SIGTSTP);
+        raise(SIGSTOP);
+        signal_trials(SIGCONT);
       }
       bar_.update([this] { return status(); });
     }
@@ -53,18 +59,22 @@ class Scheduler {
     std::unique_ptr<TrialProcess> process;
   };
 
+  void signal_trials(int number) const {
+    for (const auto& [slot, job] : running_) job.process->signal(number);
+  }
+
   void stop(std::string_view reason) {
     if (!std::exchange(is_stopping_, true)) log::info("{}", reason);
   }
 
   void fill(size_t slot) {
-    while (!is_stopping_ && !running_.contains(slot)) {
+    while (!is_stopping_ && !is_late_ && !running_.contains(slot)) {
       const std::optional<size_t> index = next_trial(slots_[slot]);
       if (!index) return;
-      // Every launch gets somewhere, however short its time.
-      const bool is_late =
-          std::exchange(has_launched_, true) && bar_.seconds() >= study_.max_seconds().value_or(INFINITY);
-      if (is_late) return stop("train.max_time is up");
+      // Every launch gets somewhere, however short its time. Trials that are running stop by their own
+      // clocks.
+      is_late_ = std::exchange(has_launched_, true) && study_.seconds_left().value_or(1) <= 0;
+      if (is_late_) return log::info("train.max_time is up");
       Trial& trial = state_.trials[*index];
       trial.status = Trial::Status::running;
       trial.ranks = ranks_;
@@ -73,6 +83,10 @@ class Scheduler {
                 exists(directory_.trial(*index)) ? "goes on" : "starts",
                 describe(search_.space, trial.point));
       try {
+        if (study_.threads_of(trial) > slots_[slot].threads) {
+          log::warning("trials take {} a rank, but their share of the cores has room for {}",
+                       count_of(study_.threads_of(trial), "thread"), slots_[slot].threads);
+        }
         running_.emplace(slot, Job{*index, std::make_unique<TrialProcess>(prepare(*index), slots_[slot])});
       } catch (const InputError& error) {
         lose(*index, Trial::Status::failed, error.what());
@@ -104,10 +118,8 @@ class Scheduler {
   Strings prepare(size_t index) const {
     const Trial& trial = state_.trials[index];
     const Path place = directory_.trial(index);
-    std::optional<double> seconds_left = study_.max_seconds();
-    if (seconds_left) seconds_left = std::max(*seconds_left - bar_.seconds(), 0.001);
     const Path config =
-        train::RunDirectory(place).reserve(study_.config_of(trial, state_.first_ranks, place, seconds_left));
+        train::RunDirectory(place).reserve(study_.config_of(trial, state_.first_ranks, place));
     Strings arguments{"train", "--config", absolute(config), "--resume",
                       "auto",  "--quiet",  "--ranks",        std::to_string(ranks_)};
     if (const auto& pruner = study_.settings().pruner)
@@ -169,9 +181,8 @@ class Scheduler {
   }
 
   int64_t count_scored() const {
-    return std::count_if(state_.trials.begin(), state_.trials.end(), [](const Trial& trial) {
-      return trial.status != Trial::Status::running || !trial.rungs.empty();
-    });
+    return std::count_if(state_.trials.begin(), state_.trials.end(),
+                         [](const Trial& trial) { return trial.status != Trial::Status::running; });
   }
 
   Status status() const {
@@ -204,6 +215,7 @@ class Scheduler {
   std::vector<size_t> unfinished_;  ///< From an earlier launch, the first last.
   std::map<size_t, Job> running_;   ///< By slot.
   bool has_launched_ = false;
+  bool is_late_ = false;
   bool is_stopping_ = false;
   ProgressBar bar_;
   int64_t scored_at_start_ = 0;

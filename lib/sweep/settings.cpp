@@ -3,22 +3,29 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace trainer::sweep {
 namespace {
 
 constexpr int64_t max_trials = 10'000;
 
+double count_points(const Space& space) {
+  double points = 1;
+  for (const Parameter& parameter : space)
+    points *= parameter.is_discrete() ? static_cast<double>(parameter.count()) : INFINITY;
+  return points;
+}
+
 int64_t grid_size(const Space& space, const config::Section& keys) {
-  int64_t size = 1;
   for (const Parameter& parameter : space) {
     const config::Place place{parameter.origin, "sweep.parameters." + parameter.key};
     if (!parameter.is_discrete())
       place.refuse("a grid needs a list of values; or set sweep.method to random or tpe");
-    size *= parameter.count();
-    if (size > max_trials) keys.refuse(fmt::format("the grid is over the limit of {} trials", max_trials));
   }
-  return size;
+  if (count_points(space) > max_trials)
+    keys.refuse(fmt::format("the grid is over the limit of {} trials", max_trials));
+  return static_cast<int64_t>(count_points(space));
 }
 
 Search parse_search(const config::Section& keys, int64_t seed) {
@@ -29,7 +36,8 @@ Search parse_search(const config::Section& keys, int64_t seed) {
     if (keys.has("trials"))
       keys.require("trials").refuse("a grid runs every combination; unset this, or set sweep.method");
   } else {
-    search.trials = keys.require("trials").integer(1, max_trials);
+    const auto asked = static_cast<double>(keys.require("trials").integer(1, max_trials));
+    search.trials = static_cast<int64_t>(std::min(asked, count_points(search.space)));
     search.seed = keys.get("seed", std::to_string(seed)).integer(0, INT64_MAX);
   }
   search.random_trials = search.trials;

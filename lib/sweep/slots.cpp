@@ -8,18 +8,18 @@
 namespace trainer::sweep {
 namespace {
 
-std::string share_of_gpus(int gpus, int slot, int jobs) {
-  const auto visible = host::environment("CUDA_VISIBLE_DEVICES");
-  const int each = std::max(1, gpus / jobs);
-  Strings share;
-  for (int i = slot * each; i < (slot + 1) * each; ++i)
-    share.push_back(visible ? split(*visible, ',').at(i % gpus) : std::to_string(i % gpus));
-  return join(share, ",");
+Accelerators share_of(const Accelerators& all, size_t slot, size_t jobs) {
+  Accelerators share{all.variable};
+  const size_t each = std::max<size_t>(1, all.names.size() / jobs);
+  for (size_t i = slot * each; i < (slot + 1) * each && !all.names.empty(); ++i)
+    share.names.push_back(all.names[i % all.names.size()]);
+  return share;
 }
 
 }  // namespace
 
-std::vector<Slot> divide_host(int jobs, int ranks, int gpus) {
+std::vector<Slot> divide_host(int jobs, int ranks, const Accelerators& accelerators) {
+  const int64_t gpus = std::ssize(accelerators.names);
   const std::vector<host::Cpus> cores = host::group_by_core(host::affinity());
   const int64_t processes = int64_t{jobs} * ranks;
   const int64_t devices = gpus > 0 ? gpus : std::ssize(cores);
@@ -32,8 +32,7 @@ std::vector<Slot> divide_host(int jobs, int ranks, int gpus) {
       comm::threads_within(static_cast<double>(cores_each), host::cpu_quota(), static_cast<int>(processes));
   std::vector<Slot> slots;
   for (int slot = 0; slot < jobs; ++slot) {
-    slots.push_back({comm::share_of_cores(cores, slot, jobs),
-                     gpus > 0 ? std::optional(share_of_gpus(gpus, slot, jobs)) : std::nullopt,
+    slots.push_back({comm::share_of_cores(cores, slot, jobs), share_of(accelerators, slot, jobs),
                      std::min(fitting, comm::thread_cap().value_or(fitting))});
   }
   return slots;

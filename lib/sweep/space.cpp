@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/contains.hpp"
 #include "config/yaml.hpp"
 
 namespace trainer::sweep {
@@ -27,7 +28,7 @@ void parse_range(const config::Value& ends, Parameter& parameter) {
 
 void add(Parameter parameter, const config::Value& value, Space& space) {
   const Strings names = split(parameter.key, '.');
-  if (std::count(names.begin(), names.end(), "") > 0) value.refuse("expected a key such as optimizer.lr");
+  if (contains(names, "")) value.refuse("expected a key such as optimizer.lr");
   if (names[0] == "output_dir" || names[0] == "sweep" || parameter.key == "train.max_time")
     value.refuse("this key belongs to the whole sweep, and cannot vary");
   // An override arrives as nested maps, and so beside the dotted key that it is to replace.

@@ -17,6 +17,14 @@ Node map_of(const std::string& key, Node value) {
 
 config::Layers layers_of(const Request& request) {
   config::Layers layers = train::new_layers(request.configs, request.overrides);
+  // A parameter's key holds dots of its own, so the path alone would not find it.
+  constexpr std::string_view block = "sweep.parameters.";
+  for (const std::string& assignment : request.overrides) {
+    config::Override change = config::parse_override(assignment);
+    if (change.key.starts_with(block) && change.value.kind == Node::Kind::null)
+      layers.add_override(
+          {"sweep.parameters", map_of(change.key.substr(block.size()), std::move(change.value))});
+  }
   for (const std::string& grid : request.grids) {
     const size_t equals = grid.find('=');
     if (equals == std::string::npos) refuse("--grid takes KEY=A,B,C, but got \"{}\"", grid);
@@ -116,14 +124,20 @@ train::Configured Study::configure(const Point& point, int ranks) const {
   return trial;
 }
 
-std::string Study::config_of(const Trial& trial, int ranks, const Path& output_dir,
-                             std::optional<double> max_seconds) const {
-  train::Configured configured = configure(trial.point, ranks);
-  Node& tree = configured.tree;
+std::optional<double> Study::seconds_left() const {
+  return max_seconds_ ? std::optional(*max_seconds_ - since_launch_.seconds()) : std::nullopt;
+}
+
+int Study::threads_of(const Trial& trial) const {
+  return configure(trial.point, 1).settings.device.threads.value_or(trial.threads);
+}
+
+std::string Study::config_of(const Trial& trial, int ranks, const Path& output_dir) const {
+  Node tree = configure(trial.point, ranks).tree;
   tree.set_text("output_dir", output_dir);
-  if (!configured.settings.device.threads) tree.set_text("threads", std::to_string(trial.threads));
-  tree.find("train")->erase("max_time");
-  if (max_seconds) tree.find("train")->set_text("max_time", fmt::format("{:.3f}s", *max_seconds));
+  tree.set_text("threads", std::to_string(threads_of(trial)));
+  if (const auto seconds = seconds_left())
+    tree.find("train")->set_text("max_time", fmt::format("{:.3f}s", std::max(*seconds, 0.001)));
   return config::to_yaml(tree);
 }
 
@@ -146,7 +160,7 @@ std::vector<Point> Study::points_to_check() const {
 State Study::new_state(int ranks) const {
   Node definition = configure(first_point(), ranks).tree;
   definition.set("sweep", *resolved_.find("sweep"));
-  State state{config::to_yaml(definition), ranks, settings_.metric.name(), settings_.metric.as_cost(1) < 0};
+  State state{config::to_yaml(definition), ranks, settings_.metric.name(), settings_.metric.maximizes()};
   for (const Parameter& parameter : settings_.search.space)
     state.columns.push_back({parameter.key, parameter.scale});
   return state;
@@ -159,10 +173,9 @@ void Study::refuse_changes_since(const State& state) const {
   };
   Strings changes;
   for (const config::Difference& difference : differences(tree_of(state), tree_of(now))) {
-    if (!difference.is_under_any({"sweep.trials", "train.max_time", "train.cuda_graph", "device", "threads",
-                                  "distributed", "output_dir", "log", "checkpoint.keep",
-                                  "checkpoint.every_steps", "checkpoint.every_epochs",
-                                  "checkpoint.every_minutes"}))
+    if (!difference.is_under_any(
+            train::launch_keys_and({"sweep.trials", "checkpoint.keep", "checkpoint.every_steps",
+                                    "checkpoint.every_epochs", "checkpoint.every_minutes"})))
       changes.push_back(difference.in_words());
   }
   const auto same_key = [](const State::Column& a, const State::Column& b) { return a.key == b.key; };

@@ -1,9 +1,10 @@
 #pragma once
 
+#include "base/stopwatch.hpp"
 #include "sweep/request.hpp"
 #include "sweep/settings.hpp"
 #include "sweep/state.hpp"
-#include "train/launch.hpp"
+#include "train/configured.hpp"
 
 namespace trainer::sweep {
 
@@ -14,14 +15,14 @@ class Study {
 
   const Settings& settings() const { return settings_; }
   const Path& directory() const { return directory_; }
-  /// `train.max_time`, which limits a launch of the whole sweep.
-  std::optional<double> max_seconds() const { return max_seconds_; }
+  /// Of `train.max_time`, which limits a launch of the whole sweep.
+  std::optional<double> seconds_left() const;
 
   /// `ranks` is what `gradient_accumulation` is multiplied by.
   train::Configured configure(const Point& point, int ranks) const;
   /// The resolved config that runs a trial in `output_dir`, with the threads that its rounding depends on.
-  std::string config_of(const Trial& trial, int ranks, const Path& output_dir,
-                        std::optional<double> max_seconds = {}) const;
+  std::string config_of(const Trial& trial, int ranks, const Path& output_dir) const;
+  int threads_of(const Trial& trial) const;
 
   /// The trials that are known beforehand and, where later ones are not, each end of a range and item of a
   /// list.
@@ -36,6 +37,7 @@ class Study {
   void watch_metric(config::Node& tree) const;
   Point first_point() const;
 
+  Stopwatch since_launch_;
   config::Layers layers_;
   config::Node resolved_;  ///< Only `sweep` is normalised.
   Settings settings_;

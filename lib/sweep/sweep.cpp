@@ -6,6 +6,7 @@
 #include "base/progress_bar.hpp"
 #include "comm/child.hpp"
 #include "comm/signals.hpp"
+#include "config/yaml.hpp"
 #include "sweep/results.hpp"
 #include "sweep/scheduler.hpp"
 
@@ -13,19 +14,23 @@ namespace trainer::sweep {
 namespace {
 
 /// Gives each trial a dry run, and says why the first that fails does.
-ExitStatus rehearse(const Study& study, int ranks, const train::MakeBackend& make_backend) {
-  const std::vector<Point> points = study.points_to_check();
+ExitStatus rehearse(const Study& study, const std::vector<Point>& points, int ranks,
+                    const train::MakeBackend& make_backend) {
   comm::Communicator world;
   ProgressBar bar(10);
   // All configs are read first, since that takes no time.
   for (const bool opens_data : {false, true}) {
     for (size_t i = 0; i < points.size(); ++i) {
+      if (comm::stop_is_requested()) return ExitStatus::stopped;
       bar.update([&] {
         return Status{"checking trials", static_cast<double>(i) / static_cast<double>(points.size())};
       });
       try {
         std::optional<train::Configured> trial;
-        world.together([&] { trial = study.configure(points[i], ranks); });
+        world.together([&] {
+          trial = study.configure(points[i], ranks);
+          trial->refuse_inputs_under(Directory(study.directory()).trials());
+        });
         if (opens_data) train::rehearse(trial->settings, study.settings().metric, ranks, world, make_backend);
       } catch (const comm::SharedFailure& failure) {
         log::requested("that is with " + describe(study.settings().search.space, points[i]));
@@ -37,10 +42,15 @@ ExitStatus rehearse(const Study& study, int ranks, const train::MakeBackend& mak
 }
 
 /// In a child, which takes MPI's environment and the GPU's context with it when it ends.
-ExitStatus check_trials(const Study& study, int ranks, const train::MakeBackend& make_backend) {
+ExitStatus check_trials(const Study& study, const std::optional<State>& state, int ranks,
+                        const train::MakeBackend& make_backend) {
+  std::vector<Point> points = study.points_to_check();
+  for (const Trial& trial : state ? state->trials : std::vector<Trial>()) {
+    if (!std::isnan(trial.score)) std::erase(points, trial.point);
+  }
   const int status =
-      comm::Child([&] { return static_cast<int>(rehearse(study, ranks, make_backend)); }).wait();
-  if (status > static_cast<int>(ExitStatus::bad_input))
+      comm::Child([&] { return static_cast<int>(rehearse(study, points, ranks, make_backend)); }).wait();
+  if (status > static_cast<int>(ExitStatus::bad_input) && status != static_cast<int>(ExitStatus::stopped))
     throw std::runtime_error(fmt::format("the check of the trials ended with status {}", status));
   return static_cast<ExitStatus>(status);
 }
@@ -51,7 +61,7 @@ std::string describe(const Study& study, const Request& request) {
   return fmt::format("sweep: {} search of {} for the {} {}{}; {} at a time, on {}{}",
                      methods.at(static_cast<size_t>(settings.search.method)),
                      count_of(settings.search.trials, "trial"),
-                     settings.metric.as_cost(1) < 0 ? "highest" : "lowest", settings.metric.name(),
+                     settings.metric.maximizes() ? "highest" : "lowest", settings.metric.name(),
                      settings.pruner ? ", pruned by ASHA" : "", request.jobs, count_of(request.ranks, "rank"),
                      request.jobs > 1 ? " each" : "");
 }
@@ -71,19 +81,23 @@ std::optional<State> earlier_state(const Study& study, const Directory& director
   return state;
 }
 
-void write_best(const Study& study, const Directory& directory, const State& state, size_t index) {
+/// From the trial's own config, since a later launch may have other threads or another device.
+void write_best(const Directory& directory, const State& state, size_t index) {
   const Trial& trial = state.trials[index];
   const std::string heading =
       fmt::format("# Trial {}, with {} {}. For the same bits: trainer --config best.yaml --ranks {}\n",
                   trial_name(index), state.metric, trial.score, trial.ranks);
-  write_atomically(directory.best_config(),
-                   {heading, study.config_of(trial, state.first_ranks, directory.path() / "best")});
+  const Path file = directory.trial(index) / train::run_files::config;
+  config::Node tree =
+      train::configure_from_text(read_file(file), file, {"train.max_time=null"}, trial.ranks).tree;
+  tree.set_text("output_dir", directory.path() / "best");
+  write_atomically(directory.best_config(), {heading, config::to_yaml(tree)});
   log::info("trial {} is the best; its config is {}", trial_name(index), directory.best_config().string());
 }
 
-ExitStatus conclude(const Study& study, const Directory& directory, const State& state, bool is_complete) {
+ExitStatus conclude(const Directory& directory, const State& state, bool is_complete) {
   const std::optional<size_t> best = state.best();
-  if (best) write_best(study, directory, state, *best);
+  if (best) write_best(directory, state, *best);
   if (!is_complete) log::info("the sweep has stopped; the same command with --resume auto goes on");
   log::result(format_table(ranked_rows(state)));
   if (!is_complete) return ExitStatus::stopped;
@@ -97,14 +111,17 @@ ExitStatus conclude(const Study& study, const Directory& directory, const State&
 }  // namespace
 
 ExitStatus run(const Request& request, const train::MakeBackend& make_backend,
-               const std::function<int()>& count_gpus) {
+               const std::function<Accelerators()>& find_accelerators) {
   log::drop_repeated_warnings();
+  // So that trials still start after the executable has been rebuilt.
+  host::own_executable();
   const Study study(request);
   Directory directory(study.directory());
   // Once before the checks, which must leave nothing behind, and again when nobody else can write.
   std::optional<State> state = request.dry_run ? std::nullopt : earlier_state(study, directory, request);
   log::info("{}", describe(study, request));
-  const ExitStatus checked = check_trials(study, request.ranks, make_backend);
+  comm::catch_stop_signals();
+  const ExitStatus checked = check_trials(study, state, request.ranks, make_backend);
   if (checked != ExitStatus::finished) return checked;
   const std::vector<Point> points = study.points_to_check();
   if (request.dry_run) {
@@ -119,11 +136,13 @@ ExitStatus run(const Request& request, const train::MakeBackend& make_backend,
     state = study.new_state(request.ranks);
   }
   directory.write(*state);
-  comm::catch_stop_signals();
-  const bool allows_gpu = study.configure(points[0], request.ranks).settings.device.allows_gpu;
-  const std::vector<Slot> slots = divide_host(request.jobs, request.ranks, allows_gpu ? count_gpus() : 0);
+  const bool allows_gpu = std::any_of(points.begin(), points.end(), [&](const Point& point) {
+    return study.configure(point, request.ranks).settings.device.allows_gpu;
+  });
+  const std::vector<Slot> slots =
+      divide_host(request.jobs, request.ranks, allows_gpu ? find_accelerators() : Accelerators());
   const bool is_complete = run_trials(study, directory, slots, request.ranks, *state);
-  return conclude(study, directory, *state, is_complete);
+  return conclude(directory, *state, is_complete);
 }
 
 }  // namespace trainer::sweep

@@ -4,10 +4,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <system_error>
 
-#include "comm/launcher.hpp"
+#include "comm/processes.hpp"
 
 namespace trainer::sweep {
 namespace {
@@ -30,11 +29,10 @@ TrialProcess::TrialProcess(const Strings& arguments, const Slot& slot)
         dup2(nothing, STDOUT_FILENO);
         dup2(fileno(messages_.get()), STDERR_FILENO);
         host::set_affinity(slot.cpus);
-        if (slot.gpus) setenv("CUDA_VISIBLE_DEVICES", slot.gpus->c_str(), 1);
+        if (const Strings& names = slot.accelerators.names; !names.empty())
+          setenv(slot.accelerators.variable.c_str(), join(names, ",").c_str(), 1);
         comm::restart(arguments);
       }) {}
-
-void TrialProcess::ask_to_stop() const { child_.signal(SIGUSR1); }
 
 std::string TrialProcess::complaint() const {
   constexpr std::string_view prefix = "error: ";

@@ -15,7 +15,7 @@ class TrialProcess {
   TrialProcess(const Strings& arguments, const Slot& slot);
 
   std::optional<int> exit_status() { return child_.poll(); }
-  void ask_to_stop() const;
+  void signal(int number) const { child_.signal(number); }
   /// What it has said of its end: its error, or else the last that it printed.
   std::string complaint() const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/contains.hpp"
 #include "base/log.hpp"
 
 namespace trainer::train {
@@ -58,7 +59,7 @@ void check_monitor(const optim::Monitor& monitor, const Job& job) {
     monitor.place.refuse(
         fmt::format("watches {}, but there is no data.val; add one, or watch train.loss", monitor.name()));
   }
-  if (std::count(names.begin(), names.end(), monitor.name()) == 0) {
+  if (!contains(names, monitor.name())) {
     monitor.place.refuse(
         fmt::format("this run has no metric {}; {}", monitor.name(), suggest(monitor.name(), names)));
   }
@@ -89,7 +90,7 @@ Course::Course(const Job& job, const Progress& progress, int rank_count)
   }
   if (update.patience && !best)
     update.place.refuse("early_stopping watches checkpoint.monitor; add data.val, or set that to train.loss");
-  if (update.reproducible && !job.settings().device.threads && !job.network.backend.device_memory())
+  if (update.reproducible && !job.settings().device.threads && job.network.backend.rounding_follows_threads())
     log::warning(
         "train.reproducible needs a number in threads: with auto, the threads and so the rounding follow the "
         "ranks");

@@ -1,7 +1,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/log.hpp"
-#include "train/launch.hpp"
+#include "train/checkpoint_folder.hpp"
+#include "train/commands.hpp"
+#include "train/configured.hpp"
 #include "train/state.hpp"
 #include "train/to_onnx.hpp"
 

@@ -5,6 +5,7 @@
 #include "base/log.hpp"
 #include "config/difference.hpp"
 #include "config/yaml.hpp"
+#include "train/run_files.hpp"
 
 namespace trainer::train {
 namespace {
@@ -12,26 +13,9 @@ namespace {
 namespace fs = std::filesystem;
 using config::Difference;
 
-Configured configure_from_text(const std::string& yaml, std::string source_name, const Strings& overrides,
-                               int ranks) {
-  config::Layers layers = new_layers();
-  layers.add(config::parse_yaml(yaml, {std::move(source_name), fs::current_path(), false}));
-  for (const std::string& assignment : overrides) layers.add_override(assignment);
-  return {layers.resolve(), ranks};
-}
-
-/// A layer's `weights` only matter at the first launch, and its tensors are fp32 in any `precision`.
-bool state_cannot_follow(const Difference& difference) {
-  const Strings names = split(difference.path, '.');
-  return (names[0] == "model" && std::count(names.begin(), names.end(), "weights") == 0 &&
-          names.back() != "precision") ||
-         difference.path == "optimizer";
-}
-
 bool auto_resume_allows(const Difference& difference) {
-  return difference.is_under_any({"train.epochs", "train.steps", "train.max_time", "train.early_stopping",
-                                  "train.cuda_graph", "device", "threads", "distributed", "output_dir",
-                                  "eval", "checkpoint", "log", "sweep"});
+  return difference.is_under_any(launch_keys_and(
+      {"train.epochs", "train.steps", "train.early_stopping", "eval", "checkpoint", "sweep"}));
 }
 
 void refuse_changes_since(const config::Node& first, const config::Node& now, const Path& directory) {
@@ -54,55 +38,13 @@ Strings allowed_changes(const config::Node& stored, const config::Node& now) {
   return overrides;
 }
 
-/// The resolved config has its input paths absolute.
-bool names_file(const config::Node& node, const Path& file) {
-  std::error_code missing;
-  return (node.text.starts_with('/') && fs::equivalent(node.text, file, missing)) ||
-         std::any_of(node.children.begin(), node.children.end(),
-                     [&](const config::Node& child) { return names_file(child, file); });
-}
-
 bool sets_output_dir(const Strings& overrides) {
   return std::any_of(overrides.begin(), overrides.end(), [](const std::string& assignment) {
-    return trim(split(assignment, '=')[0]) == "output_dir";
+    return config::parse_override(assignment).key == "output_dir";
   });
 }
 
 }  // namespace
-
-void Configured::refuse_replacing_input(const Path& output) const {
-  if (fs::is_regular_file(output) && names_file(tree, output))
-    refuse("--output {} is one of the run's own inputs, and will not be replaced", output.string());
-}
-
-Configured configure_from(const Checkpoint& checkpoint, const Strings& overrides, int ranks) {
-  const std::string name = checkpoint.file.path().string();
-  const Configured stored = configure_from_text(checkpoint.lineage.config, name, {}, ranks);
-  Configured changed = configure_from_text(checkpoint.lineage.config, name, overrides, ranks);
-  for (const Difference& difference : differences(stored.tree, changed.tree)) {
-    if (state_cannot_follow(difference)) {
-      refuse(
-          "{} cannot change, because the checkpoint's state would not fit; to start a new run from its "
-          "weights, set model.weights={}",
-          difference.path == "optimizer" ? "optimizer.type" : difference.path, name);
-    }
-    log::info("{}: {} -> {}", difference.path, difference.before, difference.after);
-    if (difference.is_under("data") &&
-        (difference.path + difference.after).find("holdout") != std::string::npos)
-      log::warning("{} now holds out other samples, which the model may have trained on", difference.path);
-  }
-  return changed;
-}
-
-Settings share_settings(const Configured* on_first_rank, comm::Communicator& world) {
-  std::string yaml = world.is_first() ? config::to_yaml(on_first_rank->tree) : "";
-  world.broadcast(yaml);
-  Settings settings = world.is_first() ? on_first_rank->settings
-                                       : configure_from_text(yaml, "config", {}, world.size()).settings;
-  world.set_timeout(settings.device.timeout_seconds);
-  if (settings.train.reproducible) world.order_sums();
-  return settings;
-}
 
 Launch::Launch(const TrainRequest& request, int ranks) : request_(request), ranks_(ranks) {
   if (request.resume) {
@@ -152,7 +94,8 @@ void Launch::resume_automatically() {
       // The ranks of that launch are unknown, and with no checkpoint nothing depends on them.
       first.tree.find("train")->set("global_batch_size", *given.tree.find_path("train.global_batch_size"));
       refuse_changes_since(first.tree, given.tree, path);
-      log::info("{} has no checkpoint yet, so the run starts again", path.string());
+      if (exists(path / run_files::metrics))
+        log::info("{} has no checkpoint yet, so the run starts again", path.string());
     }
     return start_new(std::move(given));
   }

@@ -3,28 +3,10 @@
 #include <optional>
 
 #include "train/commands.hpp"
+#include "train/configured.hpp"
 #include "train/run_directory.hpp"
-#include "train/settings.hpp"
 
 namespace trainer::train {
-
-/// A config, both as its resolved tree and typed.
-struct Configured {
-  config::Node tree;
-  Settings settings;
-
-  Configured(config::Node unresolved, int ranks)
-      : tree(std::move(unresolved)), settings(parse_settings(tree, ranks)) {}
-
-  /// Refuses an --output that the config reads: a table, say, or pretrained weights.
-  void refuse_replacing_input(const Path& output) const;
-};
-
-/// A checkpoint's settings with `overrides` on top. Refuses a change that its tensors cannot follow.
-Configured configure_from(const Checkpoint& checkpoint, const Strings& overrides, int ranks);
-
-/// Collective: gives every rank the first one's settings, whatever its own files and environment hold.
-Settings share_settings(const Configured* on_first_rank, comm::Communicator& world);
 
 /// What a `train` command line means: which settings hold, and where the run starts from and goes.
 /// Making one changes no file.

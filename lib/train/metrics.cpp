@@ -94,24 +94,34 @@ class ClassScorer : public Scorer {
   int64_t in_top_five_ = 0;
 };
 
+/// Scores each output as a choice between two classes, whose logits are 0 and the output.
 class BinaryScorer : public Scorer {
  public:
+  explicit BinaryScorer(const TensorType& output)
+      : has_one_label_(element_count(without_batch(output.shape)) == 1) {}
+
   void add(HostTensor outputs, std::span<const float> targets) override {
     const HostTensor logits = channels_first(std::move(outputs));
-    for (size_t i = 0; i < targets.size(); ++i)
-      correct_ += (logits.as<float>()[i] > 0) == (targets[i] > 0.5F) ? 1 : 0;
-    count_ += std::ssize(targets);
+    HostTensor pairs({{std::ssize(targets), 2}});
+    std::vector<float> labels(targets.size());
+    for (size_t i = 0; i < targets.size(); ++i) {
+      pairs.as<float>()[2 * i + 1] = logits.as<float>()[i];
+      labels[i] = targets[i] > 0.5F ? 1 : 0;
+    }
+    classes_.add(std::move(pairs), labels);
   }
 
-  void sum_over(comm::Communicator& world) override {
-    for (int64_t* count : {&correct_, &count_}) world.sum(std::span(count, 1));
-  }
+  void sum_over(comm::Communicator& world) override { classes_.sum_over(world); }
 
-  Figures figures() const override { return {{"accuracy", ratio(correct_, count_)}}; }
+  Figures figures() const override { return {classes_.figures().front()}; }
+
+  void add_details(Evaluation& evaluation) const override {
+    if (has_one_label_) classes_.add_details(evaluation);
+  }
 
  private:
-  int64_t correct_ = 0;
-  int64_t count_ = 0;
+  bool has_one_label_;
+  ClassScorer classes_{{{1, 2}}, -1};
 };
 
 class RegressionScorer : public Scorer {
@@ -167,7 +177,7 @@ class RegressionScorer : public Scorer {
 std::unique_ptr<Scorer> make_scorer(const model::Loss& loss, const TensorType& output) {
   switch (loss.task()) {
     case model::Task::classification: return std::make_unique<ClassScorer>(output, *loss.ignore_index());
-    case model::Task::binary_classification: return std::make_unique<BinaryScorer>();
+    case model::Task::binary_classification: return std::make_unique<BinaryScorer>(output);
     case model::Task::regression: break;
   }
   return std::make_unique<RegressionScorer>(output);

@@ -2,12 +2,11 @@
 
 #include <functional>
 
-#include "base/files.hpp"
-#include "train/records.hpp"
+#include "train/event_log.hpp"
 
 namespace trainer::train {
 
-/// A run's metrics.jsonl, and its copy for TensorBoard, which has an event for each row.
+/// A run's metrics.jsonl, and its copy for TensorBoard.
 class MetricsLog {
  public:
   /// Starts with the rows of the run in `source` that `progress` covers; with none if there is no source. The
@@ -18,10 +17,8 @@ class MetricsLog {
   void sync() { rows_->sync(); }
 
  private:
-  void start_events(const Path& run_directory, const std::optional<Path>& source, std::string_view rows);
-
   std::optional<OpenFile> rows_;
-  std::optional<OpenFile> events_;
+  std::optional<EventLog> events_;
 };
 
 /// Passes over damaged lines, so it also reads a live run.

@@ -29,10 +29,11 @@ Status Pace::status(const Row& row) {
   Status status{
       epochs_ ? fmt::format("epoch {}/{}", row.epoch, *epochs_) : fmt::format("epoch {}", row.epoch),
       static_cast<double>(row.step) / static_cast<double>(course_.total_steps),
-      {{fmt::format("step {}/{}", row.step, course_.total_steps), 4},
+      {{fmt::format("step {}/{}", row.step, course_.total_steps), 4,
+        fmt::format("{}/{}", row.step, course_.total_steps)},
        {fmt::format("loss {:#.3g}", figure(row.figures, "loss")), 5},
        {fmt::format("lr {:#.2g}", figure(row.figures, "lr")), 1},
-       {lately_.speed(), 2},
+       {lately_.speed(), 2, fmt::format("{:.0f}/s", lately_.samples / lately_.seconds)},
        {bar_.time_left(updates_, course_.total_steps - row.step), 6}}};
   if (const auto waiting = lately_.waiting()) status.fields.push_back({*waiting, 3});
   // The speed follows the last ten frames or so.

@@ -81,17 +81,12 @@ class Table : public OneFile {
       texts.push_back(positive_names(values));
       std::transform(values.begin(), values.end(), values.begin(), sigmoid);
     }
-    std::string row = row_of(texts);
+    std::string row = formats::csv_row(texts);
     for (const float value : values) row += fmt::format(",{}", value);
     return row + '\n';
   }
 
  private:
-  static std::string row_of(Strings texts) {
-    std::transform(texts.begin(), texts.end(), texts.begin(), formats::csv_cell);
-    return join(texts, ",");
-  }
-
   static void apply_softmax(std::vector<float>& logits) {
     const float largest = *std::max_element(logits.begin(), logits.end());
     double sum = 0;
@@ -124,7 +119,7 @@ class Table : public OneFile {
     if (!is_regression || width() == 1) names.emplace_back("prediction");
     const int64_t columns = width() > 1 ? width() : is_regression ? 0 : 2;
     for (int64_t column = 0; column < columns; ++column) names.push_back(name_of(column));
-    return row_of(names) + '\n';
+    return formats::csv_row(names) + '\n';
   }
 };
 

@@ -13,15 +13,15 @@ namespace {
 namespace fs = std::filesystem;
 
 /// What starting a run replaces, beside its config, metrics and checkpoints.
-constexpr std::array results{run_files::summary, run_files::log, run_files::profile, run_files::val,
-                             run_files::test};
+constexpr std::array results{run_files::summary, run_files::log,  run_files::profile,
+                             run_files::val,     run_files::test, run_files::report};
 
 /// A copy of a run may lack the hidden lock file.
 std::optional<Path> foreign_file_in(const Path& directory) {
   if (exists(directory / run_files::lock) ||
       (exists(directory / run_files::log) && exists(directory / run_files::metrics)))
     return std::nullopt;
-  std::vector names{run_files::config, run_files::metrics};
+  std::vector names{run_files::sweep, run_files::config, run_files::metrics};
   names.insert(names.end(), results.begin(), results.end());
   for (const char* name : names) {
     if (exists(directory / name)) return directory / name;

@@ -5,6 +5,7 @@
 #include "config/layering.hpp"
 #include "data/mixing.hpp"
 #include "data/splits.hpp"
+#include "model/architecture.hpp"
 #include "model/loss.hpp"
 #include "optim/loss_scale.hpp"
 #include "optim/optimizer.hpp"

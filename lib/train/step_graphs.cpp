@@ -23,7 +23,7 @@ StepGraphs::StepGraphs(Network& network, const Feed& feed, const Survey& survey)
                .has_targets = control(),
                .unscale = control(),
                .lr_factor = control({{1}, DType::f64}),
-               .verdict = control({{sizeof(graph::Verdict) / sizeof(float)}})};
+               .verdict = control(graph::verdict_type())};
   for (size_t i = 0; i < network.settings.losses.size(); ++i) controls_.loss_factors.push_back(control());
 
   const graph::BufferId tallies = network.storage.add_buffer("gradients");
@@ -46,12 +46,8 @@ Forward StepGraphs::trace(graph::Graph& graph, int64_t batch_size, int64_t phase
 
 runtime::Plan StepGraphs::plan_micro_step(const MicroStep& step) const {
   compiler::Options options{.optimize = network_.settings.train.optimize};
-  // On a host, memory is shared with other ranks and programs.
-  constexpr size_t ample_on_host = 512 << 20;
-  const std::optional<size_t> device_memory = network_.backend.device_memory();
   // In proportion to the batch, so that a short one does not keep what a full one drops, and need more.
-  options.ample_bytes =
-      (device_memory ? *device_memory / 2 : ample_on_host) / feed_.largest_batch() * step.batch_size;
+  options.ample_bytes = network_.backend.ample_arena_bytes() / feed_.largest_batch() * step.batch_size;
   if (step.reduces) options.reduced_buffers = {loss_.buffer, optimizer_.gradient_buffer()};
   graph::Graph graph;
   const Forward forward = trace(graph, step.batch_size, step.phase);

@@ -1,5 +1,6 @@
 #include "train/trained.hpp"
 
+#include "train/checkpoint_folder.hpp"
 #include "train/datasets.hpp"
 #include "train/state.hpp"
 

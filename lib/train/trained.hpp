@@ -1,6 +1,7 @@
 #pragma once
 
-#include "train/launch.hpp"
+#include "train/commands.hpp"
+#include "train/configured.hpp"
 #include "train/network.hpp"
 
 namespace trainer::train {

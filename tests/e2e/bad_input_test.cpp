@@ -24,6 +24,7 @@ TEST_CASE("bad settings are refused with the key and the cause") {
       {"optimizer.param_groups=[{match: 'haed.*'}]", {"param_groups.0.match", "matches no parameter"}},
       {"optimizer.param_groups=[{match: '*', frozen: true}]", {"nothing to train"}},
       {"train.global_batch_size=6", {"not a multiple of train.batch_size"}},
+      {"output_dir=caf\xE9", {"output_dir: is not UTF-8"}},
       {"train.epochs=null", {"epochs or steps is missing"}},
       {"train.clip_grad_norm=1e60", {"train.clip_grad_norm", "too large"}},
       {"model.layers.2.type=rleu", {"model.layers.2.type", "did you mean relu?"}},

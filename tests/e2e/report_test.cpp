@@ -8,7 +8,7 @@ std::string report_of(const Project& project, const Path& directory) {
   REQUIRE_MESSAGE(result.status == 0, result.err);
   CHECK(result.out == (directory / "report.html").string() + "\n");
   std::string page = read_file(directory / "report.html");
-  for (const std::string unwanted : {"nan", "inf,", "http", "src="})
+  for (const std::string unwanted : {"nan", "inf,", "://", "src="})
     CHECK_MESSAGE(count_occurrences(page, unwanted) == 0, unwanted);
   return page;
 }

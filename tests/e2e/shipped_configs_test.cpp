@@ -1,3 +1,4 @@
+#include "base/host.hpp"
 #include "harness/stand_ins.hpp"
 
 namespace trainer::test {
@@ -14,9 +15,17 @@ Run train_on_stand_ins(Project& project, const std::string& name, const Strings&
   return project.train(sizes, 2);
 }
 
+/// CTest takes the message for a skip. scripts/test.sh installs the files; a user without root may lack them.
+bool lacks_fashion_mnist() {
+  if (host::environment("FASHION_MNIST") || exists(Path("/usr/share/datasets/fashion-mnist"))) return false;
+  MESSAGE("test skipped: set FASHION_MNIST");
+  return true;
+}
+
 }  // namespace
 
 TEST_CASE("the quick start passes 90% test accuracy in its first epoch") {
+  if (lacks_fashion_mnist()) return;
   Project project("extends: " + shipped("fashion_mnist.yaml").string());
   const Json test = project.train({"train.epochs=1"}, 2).summary().at("test");
   CHECK(test.at("samples") == 10000);
@@ -24,12 +33,14 @@ TEST_CASE("the quick start passes 90% test accuracy in its first epoch") {
 }
 
 TEST_CASE("the five-convolution config learns within fifty updates") {
+  if (lacks_fashion_mnist()) return;
   Project project("extends: " + shipped("fashion_mnist_five_convs.yaml").string());
   const Run run = project.train({"train.steps=50", "schedule.warmup_steps=10", "data.test=null"});
   CHECK(run.summary().at("val").at("accuracy") >= 0.7);
 }
 
 TEST_CASE("the sweep config passes the check of its trials") {
+  if (lacks_fashion_mnist()) return;
   const Result plan = Project().trainer(
       {"sweep", "--config", shipped("fashion_mnist_sweep.yaml"), "sweep.trials=3", "--dry-run"});
   CHECK_MESSAGE(count_occurrences(plan.out, "optimizer.lr=") == 3, plan.err);

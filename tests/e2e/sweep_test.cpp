@@ -124,6 +124,29 @@ TEST_CASE("a sweep's directory is kept unless it is resumed or overwritten") {
                   {"was not written by a sweep"});
 }
 
+TEST_CASE("a sweep neither loses its own files to a run, nor replaces its inputs") {
+  const Sweep project(
+      "sweep: {method: random, trials: 9, parameters: {optimizer.lr: [0.01, 0.1], seed: [1, 2]}}");
+  const Strings fewer{"sweep.parameters.seed=null", "threads=1"};
+  project.run(fewer);
+  CHECK(project.column("trial").size() == 2);
+  check_bad_input(project.trainer({"--config", "config.yaml", std::string("output_dir=") + folder}),
+                  {"sweep.json was not written by a run"});
+  const Path weights = project.trial("000").checkpoint();
+  check_bad_input(project.trainer(sweep + Strings{"--overwrite", "model.weights=" + weights.string()}),
+                  {"would be replaced"});
+  CHECK(exists(weights));
+  project.run(fewer + Strings{"--resume", "auto", "threads=2"});
+  check_contains(read_file(project / folder / "best.yaml"), {"threads: 1"});
+}
+
+TEST_CASE("jobs that are short of time still get somewhere") {
+  const Sweep project("sweep: {parameters: {optimizer.lr: [0.01, 0.1], optimizer.momentum: [0]}}");
+  project.run({"train.max_time=0.001", "--jobs", "2", "sweep.parameters.optimizer.momentum=null"}, 75);
+  CHECK(project.trial("000").summary().at("step") == 1);
+  CHECK(count_occurrences(read_file(project / folder / "results.csv"), "momentum") == 0);
+}
+
 TEST_CASE("a failed trial is recorded, and a resume tries it again") {
   const Sweep project("sweep: {parameters: {seed: [0, 1]}}");
   project.run({"train.max_time=0.001"}, 75);

@@ -2,11 +2,12 @@
 #include <cstdint>
 #include <stdexcept>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "config/yaml.hpp"
-#include "train/launch.hpp"
+#include "train/configured.hpp"
 
 namespace {
 

@@ -90,6 +90,15 @@ def test_onnx_runtime_gives_our_outputs(project, model, shape, target_shape):
         check_onnx(project, [3, 33, 64], "--size", 33, 64)
 
 
+def test_onnx_has_the_layer_types_that_no_other_test_exports(project):
+    """Such a type must need no keys, as a new activation does not."""
+    exported = json.dumps([ZOO, UPSAMPLES, DEEPLAB, RESNETS, "sequential"])
+    types = json.loads(project.run("schema").stdout)["definitions"]["layer"]["properties"]["type"]["anyOf"][0]["enum"]
+    others = [{"type": name} for name in types if f'"{name}"' not in exported]
+    project.start({"layers": [conv(2, 1), *others, {"type": "flatten"}]}, [1, 3, 3], lr=0.01)
+    check_onnx(project, [1, 3, 3])
+
+
 @pytest.mark.parametrize("name", RESNETS)
 def test_resnets_load_in_torchvision_and_run_as_onnx(project, name):
     project.start({"type": name, "num_classes": 5}, [3, 64, 64], lr=1e-4)

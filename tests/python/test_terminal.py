@@ -66,6 +66,13 @@ def test_training_shows_one_bar_that_goes_at_the_end(small, launcher):
     assert "step 2/" in (log := (small.folder / "run/train.log").read_text()) and "\x1b" not in log
 
 
+def test_eighty_columns_hold_every_figure(small):
+    terminal = Terminal(small, [TRAINER, "--config", "config.yaml", "train.epochs=1", "data.train.size=399996"], 80)
+    bar = terminal.bar()
+    terminal.end()
+    assert re.fullmatch(r"epoch 1/1 [█░]{10} +\d+%  \d+/99999  loss \S+  lr 0.010  \d+/s  \w+ left", bar)
+
+
 @pytest.mark.parametrize("columns", [60, 40, 20, 8])
 def test_a_narrow_terminal_gets_what_fits(small, columns):
     terminal = Terminal(small, [TRAINER, *ENDLESS], columns, LC_ALL="C", NO_COLOR="1")

@@ -44,6 +44,8 @@ TEST_CASE("overrides reach list items by index or name and the later wins") {
   CHECK(resolve(file, {"k=null", "g.one=null", "p.q=1"}) == "{g: [{name: two, v: 2}], p: {q: 1}}");
   check_refuses([&] { resolve(file, {"g.twoo.v=5"}); }, {"command line", "did you mean two?"});
   check_refuses([&] { resolve(file, {"k.x=5"}); }, {"single value"});
+  check_refuses([&] { resolve(file, {"k=[null]", "k.0.a.b=1"}); }, {"single value"});
+  CHECK(resolve({"k: 1"}, {"k=#"}) == "{k: \"#\"}");
   check_refuses([&] { resolve(file, {"k="}); }, {"k=null unsets"});
 }
 

@@ -36,6 +36,10 @@ TEST_CASE("a table as people save it gives the samples of the clean one") {
   }
 }
 
+TEST_CASE("bytes that only look like UTF-8 are read as Windows-1252") {
+  CHECK(open("size,kind\n1,\xF5\x80\x80\x80\n").legend.classes == Strings{"\u00F5\u20AC\u20AC\u20AC"});
+}
+
 TEST_CASE("a table that is ambiguous or wrong is refused with its line and value") {
   const std::vector<std::pair<std::string, Strings>> cases{
       {"a;kind\n1,234;0\n", {"t.csv, line 2", "1,234", "set decimal"}},

@@ -69,12 +69,12 @@ TEST_CASE("CIFAR-10 has five batches and CIFAR-100 its fine labels") {
   }
   const auto ten = formats::read_cifar(folder / "ten", false).batches;
   REQUIRE(ten.size() == 5);
-  CHECK(row_of(ten[3].labels, 1) == Numbers{4});
-  CHECK(row_of(ten[3].images, 1) == Numbers(3072, 7));
+  CHECK(row_of(ten[3].targets, 1) == Numbers{4});
+  CHECK(row_of(ten[3].inputs, 1) == Numbers(3072, 7));
   check_refuses([&] { formats::read_cifar(folder / "ten", true); }, {"test_batch.bin"});
 
   folder.write("hundred/test.bin", "\3\x63" + std::string(3072, 1));
-  CHECK(row_of(formats::read_cifar(folder / "hundred", true).batches[0].labels, 0) == Numbers{99});
+  CHECK(row_of(formats::read_cifar(folder / "hundred", true).batches[0].targets, 0) == Numbers{99});
 }
 
 TEST_CASE("safetensors in half precision are widened") {

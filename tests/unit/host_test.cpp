@@ -16,6 +16,13 @@ TEST_CASE("the tightest cgroup v2 limit counts") {
   CHECK(host::memory_limit(root.path()) == 4096);
 }
 
+TEST_CASE("a control group's name may hold colons") {
+  const Folder root;
+  root.write("proc/self/cgroup", "0::/pod.slice:cri:1\n");
+  root.write("sys/fs/cgroup/pod.slice:cri:1/memory.max", "4096\n");
+  CHECK(host::memory_limit(root.path()) == 4096);
+}
+
 TEST_CASE("cgroup v1 limits count") {
   const Folder root;
   root.write("proc/self/cgroup", "4:cpu,cpuacct:/job\n");

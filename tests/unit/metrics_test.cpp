@@ -45,8 +45,9 @@ TEST_CASE("regression and binary metrics") {
   const HostTensor outputs = float_tensor({4, 1}, {-1, 2, 3, 7});
   check_close(values_of(score("{type: mse}", outputs, {0, 2, 4, 6}).row.figures, {"mae", "rmse", "r2"}),
               {0.75, std::sqrt(0.75), 0.85}, 1e-12);
-  CHECK(train::figure(score("{type: bce_with_logits}", outputs, {0, 1, 1, 0}).row.figures, "accuracy") ==
-        0.75);
+  const train::Evaluation binary = score("{type: bce_with_logits}", outputs, {0, 1, 1, 0});
+  CHECK(train::figure(binary.row.figures, "accuracy") == 0.75);
+  CHECK(binary.confusion == std::vector<std::vector<int64_t>>{{1, 1}, {0, 2}});
 }
 
 }  // namespace trainer::test

@@ -84,9 +84,9 @@ TEST_CASE("CIFAR's Python edition gives its pixels and labels and class names") 
   const formats::Cifar cifar = formats::read_cifar(folder.path(), true);
   CHECK(cifar.class_names == Strings{"apple", "bed"});
   std::vector<float> row(3072);
-  cifar.batches.at(0).images.read_row(1, row.data());
+  cifar.batches.at(0).inputs.read_row(1, row.data());
   CHECK(row == std::vector<float>(3072, 6));
-  cifar.batches.at(0).labels.read_row(1, row.data());
+  cifar.batches.at(0).targets.read_row(1, row.data());
   CHECK(row[0] == 99);
 }
 

@@ -24,8 +24,8 @@ Kernel apply_filters(const Geometry& conv, RunsOf runs_of, const Images& source,
   for (const Region& region : regions(conv, runs_of))
     products.list.push_back(
         {region.patches(source, 0, 1), taps_of(region, conv), region.pixels(result, 0, conv.groups)});
-  return then(transposing(site.in[1], conv.groups, conv.taps(), filters, site),
-              split_by_result(std::move(products), site));
+  const Kernel multiply = split_by_result(std::move(products), site);
+  return then(transposing(site.in[1], conv.groups, conv.taps(), filters, site), multiply);
 }
 
 Kernel forward(const Geometry& conv, Site& site) {
@@ -42,8 +42,8 @@ Kernel filter_gradient(const Geometry& conv, Site& site) {
   for (const Region& region : regions(conv, &Geometry::output_runs))
     products.list.push_back({region.patches(conv.x, 0, 1).transposed(), region.pixels(conv.y, 0, conv.groups),
                              taps_of(region, conv)});
-  return then(split_by_depth(std::move(products), site),
-              transposing(filters, conv.taps(), conv.groups, site.out[0], site));
+  const Kernel multiply = split_by_depth(std::move(products), site);
+  return then(multiply, transposing(filters, conv.taps(), conv.groups, site.out[0], site));
 }
 
 }  // namespace

@@ -21,10 +21,13 @@ int64_t row_cost(const Product& product, int64_t columns) {
 /// Packing b costs as much as multiplying this many rows by it.
 constexpr int64_t packing_rows = 12;
 
+int64_t block_cost(const Product& product, int64_t columns) {
+  return (product.rows() + packing_rows) * row_cost(product, columns);
+}
+
 int64_t total_cost(const Products& products) {
   int64_t cost = 0;
-  for (const Product& product : products.list)
-    cost += (product.rows() + packing_rows) * row_cost(product, product.columns());
+  for (const Product& product : products.list) cost += block_cost(product, product.columns());
   return cost;
 }
 
@@ -63,11 +66,11 @@ Tasks<Piece> share_results(const Products& products, int parts) {
   int64_t before = 0;
   for (size_t index = 0; index < products.list.size(); ++index) {
     const Product& product = products.list[index];
-    const int64_t own_cost = (product.rows() + packing_rows) * row_cost(product, product.columns());
+    const int64_t own_cost = block_cost(product, product.columns());
     const int64_t step = column_step(product, ceil_div(own_cost * parts, total));
     for (int64_t column = 0; column < product.columns(); column += step) {
       const Range columns{column, std::min(step, product.columns() - column)};
-      const int64_t cost = (product.rows() + packing_rows) * row_cost(product, columns.count);
+      const int64_t cost = block_cost(product, columns.count);
       const auto first_row_of = [&](int part) {
         const int64_t within = std::clamp<int64_t>(total * part / parts - before, 0, cost);
         const int64_t row = std::llround(static_cast<double>(within) / static_cast<double>(cost) *

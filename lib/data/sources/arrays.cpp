@@ -13,7 +13,7 @@ using formats::Array;
 /// Pairs of arrays, one after another. Labels without a shape are none.
 class ArraySource : public Source {
  public:
-  explicit ArraySource(std::vector<formats::LabelledImages> parts) : parts_(std::move(parts)) {
+  explicit ArraySource(std::vector<formats::ArrayPair> parts) : parts_(std::move(parts)) {
     for (const auto& [inputs, targets] : parts_) {
       if (!targets.shape.empty() && inputs.rows() != targets.rows()) {
         refuse("{} has {}, but {} has {}", inputs.file.string(), count_of(inputs.rows(), "row"),
@@ -21,21 +21,21 @@ class ArraySource : public Source {
       }
       size_ += inputs.rows();
     }
-    input_shape_ = parts_[0].images.row_shape();
+    input_shape_ = parts_[0].inputs.row_shape();
     // A lone number is one feature, and a matrix is a grey image.
     if (input_shape_.empty() || input_shape_.size() == 2) input_shape_.insert(input_shape_.begin(), 1);
   }
 
   int64_t size() const override { return size_; }
   Storage storage() const override {
-    return parts_[0].images.scalar.is_integer() ? Storage::exact : Storage::floats;
+    return parts_[0].inputs.scalar.is_integer() ? Storage::exact : Storage::floats;
   }
 
   Input read_input(int64_t index) const override {
     const auto [part, row] = find(index);
-    const formats::Scalar& scalar = part->images.scalar;
+    const formats::Scalar& scalar = part->inputs.scalar;
     Grid planes = Grid::blank(input_shape_);
-    part->images.read_row(row, planes.values.data());
+    part->inputs.read_row(row, planes.values.data());
     if (scalar.kind == formats::Scalar::Kind::unsigned_integer && scalar.bytes == 1) {
       for (float& pixel : planes.values) pixel /= UINT8_MAX;
     }
@@ -44,19 +44,21 @@ class ArraySource : public Source {
 
   Grid read_target(int64_t index) const override {
     const auto [part, row] = find(index);
-    if (part->labels.shape.empty()) return no_target();
-    Grid planes = Grid::blank(part->labels.row_shape());
-    part->labels.read_row(row, planes.values.data());
+    if (part->targets.shape.empty()) return no_target();
+    Grid planes = Grid::blank(part->targets.row_shape());
+    part->targets.read_row(row, planes.values.data());
     return Grid::from_planes(std::move(planes));
   }
 
-  std::string locate_input(int64_t index) const override { return locate(find(index).first->images, index); }
-  std::string locate_target(int64_t index) const override { return locate(find(index).first->labels, index); }
+  std::string locate_input(int64_t index) const override { return locate(find(index).first->inputs, index); }
+  std::string locate_target(int64_t index) const override {
+    return locate(find(index).first->targets, index);
+  }
 
  private:
-  std::pair<const formats::LabelledImages*, int64_t> find(int64_t index) const {
-    const formats::LabelledImages* part = parts_.data();
-    for (; index >= part->images.rows(); ++part) index -= part->images.rows();
+  std::pair<const formats::ArrayPair*, int64_t> find(int64_t index) const {
+    const formats::ArrayPair* part = parts_.data();
+    for (; index >= part->inputs.rows(); ++part) index -= part->inputs.rows();
     return {part, index};
   }
 
@@ -64,16 +66,16 @@ class ArraySource : public Source {
     return fmt::format("{}, row {}", array.file.string(), find(index).second);
   }
 
-  std::vector<formats::LabelledImages> parts_;
+  std::vector<formats::ArrayPair> parts_;
   int64_t size_ = 0;
   Shape input_shape_;
 };
 
-SourcePointer open_pair(const formats::LabelledImages& pair) {
+SourcePointer open_pair(const formats::ArrayPair& pair) {
   constexpr int64_t most_colours = 4;
-  const Shape& shape = pair.images.shape;
+  const Shape& shape = pair.inputs.shape;
   if (shape.size() == 4 && shape[3] <= most_colours && shape[1] > most_colours && shape[2] > most_colours) {
-    log::warning("{} is {}, which looks like NxHxWxC, but is read as NxCxHxW", pair.images.file.string(),
+    log::warning("{} is {}, which looks like NxHxWxC, but is read as NxCxHxW", pair.inputs.file.string(),
                  to_string(shape));
   }
   return std::make_shared<ArraySource>(std::vector{pair});

@@ -45,7 +45,8 @@ class Walk {
     const std::string& path = entry.path().native();
     const std::string name = path.substr(path.rfind('/') + 1);
     if (name.starts_with('.') || name == "__MACOSX" || name == "@eaDir") return;
-    const std::string extension = lowercase(name.substr(name.rfind('.') + 1));
+    const size_t dot = name.rfind('.');
+    const std::string extension = dot == std::string::npos ? "" : lowercase(name.substr(dot + 1));
     std::error_code broken_link;
     if (entry.is_directory(broken_link)) {
       folders.emplace_back(composed(name), name);

@@ -88,7 +88,7 @@ SourceSettings parse_image_list(const config::Section& keys, const std::string& 
               [file, channels = parse_channels(keys)](Opening opening) {
                 return std::make_shared<LabelledImages>("", file, channels, std::move(opening));
               },
-          .list = [file, decimal = parse_decimal(keys)] { return list_table(file, true, decimal); },
+          .list = [file, decimal = parse_decimal_mark(keys)] { return list_table(file, true, decimal); },
           .skips_unreadable = parse_skipping(keys)};
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/names.hpp"
@@ -121,8 +122,8 @@ Listing list_table(const Path& file, bool labelled, std::optional<formats::Decim
     if (!image)
       table.refuse_cell(path, written.empty() ? "the cell is empty" : "there is no file " + written);
     std::string target = labelled ? table.cells()[label] : written;
-    // The other ranks do not learn the decimal mark.
-    if (is_numeric && target.find_first_of(",.") != std::string::npos) {
+    // The other ranks take the decimal mark for a point.
+    if (is_numeric && decimal == formats::Decimal::comma && target.find_first_of(",.") != std::string::npos) {
       if (const auto value = parse_number(target, *decimal)) target = fmt::format("{}", *value);
     }
     listing.add({image->string(), target, std::to_string(table.line())});

@@ -13,8 +13,8 @@ class Listing {
  public:
   struct Entry {
     std::string_view image;
-    std::string_view target;  ///< A label, or a mask's path.
-    std::string_view line;    ///< Of the file that lists it, if one does.
+    std::string_view target;  ///< A label, a mask's path, or the name for a prediction.
+    std::string_view line;    ///< Of the file that lists it; in `predict`, its input's position.
   };
 
   Listing() = default;

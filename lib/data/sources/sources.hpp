@@ -49,7 +49,7 @@ SourceSettings parse_csv(const config::Section& keys, const std::string& split);
 SourcePointer open_unlabelled_table(const Path& file, const Strings& features,
                                     std::optional<formats::Decimal> decimal);
 /// Nothing where the file is to tell.
-std::optional<formats::Decimal> parse_decimal(const config::Section& keys);
+std::optional<formats::Decimal> parse_decimal_mark(const config::Section& keys);
 
 // synthetic.cpp
 SourceSettings parse_synthetic(const config::Section& keys, const std::string& split);

@@ -153,7 +153,7 @@ SourcePointer open_table(const Path& file, const Strings& target_names, const St
 
 }  // namespace
 
-std::optional<Decimal> parse_decimal(const config::Section& keys) {
+std::optional<Decimal> parse_decimal_mark(const config::Section& keys) {
   const auto mark = keys.find("decimal");
   return mark ? std::optional(static_cast<Decimal>(mark->choice({"point", "comma"}))) : std::nullopt;
 }
@@ -164,7 +164,7 @@ SourceSettings parse_csv(const config::Section& keys, const std::string& split) 
   if (targets.empty()) keys.require("target").refuse("must not be empty");
   const auto ignore = keys.find("ignore");
   SourceSettings settings{[file, targets, ignored = ignore ? parse_names(*ignore) : Strings(),
-                           decimal = parse_decimal(keys)](const Opening& opening) {
+                           decimal = parse_decimal_mark(keys)](const Opening& opening) {
     return open_table(file, targets, ignored, decimal, opening);
   }};
   if (const auto value = split == "train" ? keys.get("standardize", "false") : keys.find("standardize"))

@@ -2,6 +2,7 @@
 
 #include "graph/ops/common.hpp"
 #include "kernels/activations.hpp"
+#include "kernels/random.hpp"
 
 namespace trainer::graph {
 
@@ -70,6 +71,12 @@ struct Dropout {
   float p = 0;
   uint64_t seed = 0;
   uint32_t site = 0;
+
+  PORTABLE float gain() const { return p < 1 ? 1 / (1 - p) : 0; }
+  PORTABLE kernels::RandomKey key(const int64_t* position, int64_t sample) const {
+    return {seed, kernels::RandomUse::dropout, site, static_cast<uint32_t>(position[0]),
+            static_cast<uint32_t>(position[1] + sample)};
+  }
 
   static Types infer(const Types& in) { return {in[0]}; }
   void gradient(Backward& b) const;

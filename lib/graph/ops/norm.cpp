@@ -5,9 +5,9 @@ namespace trainer::graph {
 void Normalize::gradient(Backward& b) const {
   Value dy = b.gradient();
   // Without a residual the ReLU's mask follows from x, which the kernels read anyway.
-  const bool has_residual = b.input_count() == 5;
-  const bool masks = relu && !has_residual;
-  if (relu && has_residual) dy = emit(ActivationGrad{{Activation::Kind::relu}}, {dy, b.output(0)});
+  const bool adds = has_residual(b.input_count());
+  const bool masks = relu && !adds;
+  if (relu && adds) dy = emit(ActivationGrad{{Activation::Kind::relu}}, {dy, b.output(0)});
 
   Values operands{dy, b.input(0), b.input(1), b.input(2), b.input(3)};
   const Values sums = dy.graph().add(NormalizeSums{eps, masks}, operands);
@@ -15,7 +15,7 @@ void Normalize::gradient(Backward& b) const {
   b.give(3, sums[1]);
   for (const Value& sum : sums) operands.push_back(pooled ? emit(AllReduce{}, {sum}) : sum);
   b.give(0, emit(NormalizeGrad{eps, masks}, operands));
-  if (has_residual) b.give(4, dy);
+  if (adds) b.give(4, dy);
 }
 
 }  // namespace trainer::graph

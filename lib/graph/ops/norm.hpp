@@ -37,6 +37,8 @@ struct Normalize {
   bool pooled = false;  ///< The statistics are over all ranks.
   bool relu = false;
 
+  static bool has_residual(size_t inputs) { return inputs == 5; }
+
   static Types infer(const Types& in) { return {in[0]}; }
   void gradient(Backward& b) const;
 };
@@ -82,6 +84,8 @@ struct BlendRunning {
   static constexpr std::string_view name = "blend_running";
   double momentum = 0;
   int64_t uses = 1;
+
+  PORTABLE int64_t writes(float batches) const { return static_cast<int64_t>(batches) * uses; }
 
   static Types infer(const Types& /*in*/) { return {}; }
 };

@@ -20,6 +20,8 @@ struct Segment {
 
 using kernels::Verdict;
 
+inline TensorType verdict_type() { return {{sizeof(Verdict) / sizeof(float)}}; }
+
 /// (gradients, loss, has_targets, unscale): a Verdict.
 struct JudgeUpdate {
   static constexpr std::string_view name = "judge_update";
@@ -27,7 +29,7 @@ struct JudgeUpdate {
   float clip_value = no_limit;
   float clip_norm = no_limit;
 
-  static Types infer(const Types& /*in*/) { return {{{sizeof(Verdict) / sizeof(float)}}}; }
+  static Types infer(const Types& /*in*/) { return {verdict_type()}; }
 };
 
 /// (weights, gradients, counters, lr_factor, verdict, state...): clips and steps every segment in place, if

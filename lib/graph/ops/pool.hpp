@@ -5,6 +5,7 @@
 namespace trainer::graph {
 
 /// Gives the maxima, and for each the row-major index of the first tap in its window that holds it.
+/// A window with NaN gives NaN, and any of its taps.
 struct MaxPool {
   static constexpr std::string_view name = "max_pool";
   Window window;

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+namespace trainer::app {
+
+/// The build writes its definition.
+const char* commit();
+
+/// "trainer 1.2.3", and a table of the commit, the backends, the libraries and the GPUs.
+std::string version();
+
+}  // namespace trainer::app

@@ -1,0 +1,29 @@
+# Builds and tests the project without root. docs/installing.md has the commands.
+name: trainer
+channels: [conda-forge, nodefaults]
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake
+  - ninja
+  - pkg-config
+  - onednn=3.*=omp*
+  - openmpi=5
+  - cli11
+  - fmt
+  - isa-l
+  - libexif
+  - libhwy
+  - libjpeg-turbo
+  - libonnx
+  - libpng
+  - libprotobuf
+  - libutf8proc
+  - libzip
+  - nlohmann_json
+  - xxhash
+  - yaml-cpp
+  - zlib
+  # For the tests.
+  - doctest
+  - jq

@@ -1,0 +1,67 @@
+#include "comm/processes.hpp"
+
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/host.hpp"
+#include "comm/launcher.hpp"
+#include "comm/supervisor.hpp"
+
+namespace trainer::comm {
+namespace {
+
+[[noreturn]] void execute(Strings command) {
+  std::vector<char*> words;
+  for (std::string& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+  execvp(words[0], words.data());
+  throw std::runtime_error(fmt::format("cannot start {}: {}", command[0], std::strerror(errno)));
+}
+
+}  // namespace
+
+int start_ranks(int ranks, const Strings& arguments, bool can_stop) {
+  // The launcher that we were built against comes first: PATH may lead to another MPI's.
+  Strings command{access(TRAINER_MPIEXEC, X_OK) == 0 ? TRAINER_MPIEXEC : "mpirun", "-np",
+                  std::to_string(ranks)};
+  // The ranks divide the cores among themselves, which also honours a taskset around this process.
+  command.insert(command.end(), {"--bind-to", "none", "--stdin", "none"});
+  // The ranks take SIGTERM for a request, so a grace period before SIGKILL would only delay a second Ctrl-C.
+  setenv("OMPI_MCA_odls_base_sigkill_timeout", "0", 0);
+  if (geteuid() == 0) command.emplace_back("--allow-run-as-root");
+  if (static_cast<size_t>(ranks) > host::group_by_core(host::affinity()).size())
+    command.emplace_back("--oversubscribe");
+  command.push_back(host::own_executable());
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return supervise([&] { execute(command); }, can_stop);
+}
+
+void restart(const Strings& arguments) {
+  Strings command{host::own_executable()};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  execute(command);
+}
+
+void end_launcher_if_stuck() {
+  const auto launcher = find_launcher();
+  // A descriptor, since the number could pass to another process.
+  const int target = launcher ? static_cast<int>(syscall(SYS_pidfd_open, *launcher, 0)) : -1;
+  if (target < 0 || fork() != 0) return;
+  setsid();
+  for (int descriptor = 0; descriptor < FD_SETSIZE; ++descriptor) {
+    if (descriptor != target) close(descriptor);
+  }
+  pollfd ended{target, POLLIN, 0};
+  // SIGTERM would only make it wait again, or crash.
+  if (poll(&ended, 1, 3000) == 0) syscall(SYS_pidfd_send_signal, target, SIGKILL, nullptr, 0);
+  _exit(0);
+}
+
+}  // namespace trainer::comm

@@ -1,0 +1,114 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "schema/definition.hpp"
+#include "schema/schema.hpp"
+
+namespace trainer::schema {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Form = Kind::Form;
+
+Json link_to(const std::string& definition) { return {{"$ref", "#/definitions/" + definition}}; }
+
+/// A number, a boolean or a list of numbers as such, and anything else as text.
+Json literal(const std::string& yaml) {
+  const Json parsed = Json::parse(yaml, nullptr, false);
+  return parsed.is_discarded() ? Json(yaml) : parsed;
+}
+
+Json any_of(const std::vector<Kind>& kinds);
+
+Json describe(const Kind& kind) {
+  switch (kind.form) {
+    case Form::integer:
+    case Form::number:
+    case Form::duration:
+    case Form::block: return link_to(kind.name);
+    case Form::boolean: return {{"type", "boolean"}};
+    case Form::text:
+    case Form::path: return {{"type", {"string", "number"}}};
+    case Form::map: return {{"type", "object"}};
+    case Form::word: return {{"const", literal(kind.name)}};
+    case Form::list: return {{"type", "array"}, {"items", any_of(kind.item)}};
+    case Form::pair: break;
+  }
+  return {{"type", "array"}, {"items", any_of(kind.item)}, {"minItems", 2}, {"maxItems", 2}};
+}
+
+Json any_of(const std::vector<Kind>& kinds) {
+  Json options;
+  for (const Kind& kind : kinds) options.push_back(describe(kind));
+  options.push_back(link_to("deferred"));
+  return {{"anyOf", options}};
+}
+
+Json properties_of(const std::vector<Key>& keys) {
+  Json properties = Json::object();
+  for (const Key& key : keys) {
+    Json& property = properties[key.name] = any_of(key.kinds);
+    if (!key.meaning.empty()) property["description"] = key.meaning;
+    if (key.fallback) property["default"] = literal(*key.fallback);
+  }
+  return properties;
+}
+
+void add_names(const std::vector<Key>& keys, Json& names) {
+  for (const Key& key : keys) {
+    if (std::find(names.begin(), names.end(), key.name) == names.end()) names.push_back(key.name);
+  }
+}
+
+/// A map without `type` may take it from another layer, and so gets the keys of any.
+Json describe(const Block& block) {
+  Json schema{{"title", block.title}, {"type", "object"}, {"properties", properties_of(block.keys)}};
+  Json common = Json::array();
+  add_names(block.keys, common);
+  if (!block.variants.empty()) {
+    common.push_back("type");
+    schema["properties"]["type"] = {{"anyOf", {{{"enum", block.types()}}, link_to("deferred")}}};
+  }
+  Json all = common;
+  for (const Variant& variant : block.variants) {
+    Json names = common;
+    add_names(variant.keys, names);
+    add_names(variant.keys, all);
+    const Json is_chosen{{"properties", {{"type", {{"enum", variant.types}}}}}, {"required", {"type"}}};
+    const Json then{{"properties", properties_of(variant.keys)}, {"propertyNames", {{"enum", names}}}};
+    schema["allOf"].push_back({{"if", is_chosen}, {"then", then}});
+    // So that editors also complete the layers of a container that leaves its type implied.
+    if (variant.types == Strings{"sequential"}) schema["properties"].update(properties_of(variant.keys));
+  }
+  schema["propertyNames"] = {{"enum", all}};
+  return schema;
+}
+
+/// YAML 1.1 takes 1e-3 for text, and YAML 1.2 does 1_000.
+Json number_like(const char* type, const std::string& pattern) {
+  return {{"type", {type, "string"}}, {"pattern", "^" + pattern + "$"}};
+}
+
+}  // namespace
+
+std::string json_schema() {
+  const std::string digits = "[0-9][0-9_]*";
+  const std::string decimal = fmt::format(R"(({0}\.?[0-9_]*|\.{0})([eE][-+]?[0-9]+)?)", digits);
+  Json definitions{{"integer", number_like("integer", fmt::format(R"([-+]?{0}([eE]\+?[0-9]+)?)", digits))},
+                   {"number", number_like("number", "[-+]?" + decimal)},
+                   {"duration", number_like("number", fmt::format("({}[smhd]?)+", decimal))},
+                   {"deferred",
+                    {{"description", "null unsets a key, and ${...} stands for any value"},
+                     {"type", {"null", "string"}},
+                     {"pattern", R"(\$\{)"}}}};
+  for (size_t i = 1; i < blocks().size(); ++i) definitions[blocks()[i].name] = describe(blocks()[i]);
+  Json schema{{"$schema", "http://json-schema.org/draft-07/schema#"}};
+  schema.update(describe(blocks().front()));
+  schema["title"] = "trainer config";
+  schema["definitions"] = definitions;
+  return schema.dump(2) + "\n";
+}
+
+}  // namespace trainer::schema

@@ -1,0 +1,347 @@
+# Every key of a config, for `trainer schema` and docs/reference.md. A unit test holds this to the parsers.
+#
+# A key is [kind, default or "required" or ~, meaning]. A kind is one of these, or several joined by " | ":
+#   integer, number, boolean, text, path, duration, map    a value of that sort
+#   <block>                                                a map with that block's keys
+#   [K], [K, K], K...                                      a list of K, a pair, and one K or a list
+#   anything else                                          that very word
+# Under `types` stand the keys that a `type` adds.
+
+config:
+  title: Top level
+  keys:
+    extends: [path..., ~, configs to start from]
+    seed: [integer, 0, "for initial weights, sample order, augmentation and dropout"]
+    device: [auto | cpu | cuda, auto, "`auto` takes GPUs if every rank has one"]
+    threads: [auto | integer, auto, per rank]
+    distributed: [<distributed>, ~, how ranks talk]
+    output_dir: [path, ~, "by default `runs/` and the stem of the last `--config`"]
+    model: [<layer>, required, "one layer, usually a list of `layers`"]
+    data: [<data>, required, what to train and score on]
+    loss: [<loss>..., ~, "several train auxiliary heads; metrics follow the first"]
+    optimizer: [<optimizer>, required, with its param groups]
+    schedule: [<schedule>, ~, "a factor on every group's lr"]
+    train: [<train>, required, "the run's length, and what an update does"]
+    eval: [<eval>, ~, when to validate]
+    checkpoint: [<checkpoint>, ~, when to save]
+    log: [<log>, ~, when to log]
+    sweep: [<sweep>, ~, "read by `trainer sweep` alone"]
+
+train:
+  title: Training
+  keys:
+    epochs: [integer, ~, "the run's length; this or `steps` is required"]
+    steps: [integer, ~, "the same, in updates"]
+    batch_size: [integer, required, samples in a micro-batch]
+    global_batch_size: [integer, ~, "samples in an update, on any number of ranks"]
+    gradient_accumulation: [integer, ~, "in its place, micro-batches per rank; 1 if neither is given"]
+    clip_grad_norm: [number, ~, "limits the norm of the update's gradient"]
+    clip_grad_value: [number, ~, "clamps the update's gradient"]
+    clip_local_grad_value: [number, ~, "clamps each micro-batch's own gradient"]
+    gradient_reduction: [mean | sum, mean, "`sum` multiplies the gradient by the update's number of micro-batches"]
+    sync_batch_norm: [boolean, false, pools statistics over the micro-batches that run side by side]
+    precision: [fp32 | tf32 | bf16 | fp16, fp32, what products round their operands to]
+    loss_scale: [dynamic | number, ~, "`dynamic` once any layer is fp16"]
+    cuda_graph: [boolean, false, "on a GPU, replays programs as CUDA graphs"]
+    reproducible: [boolean, false, the same bits on any number of ranks]
+    mixup_alpha: [number, ~, mixes samples within a micro-batch]
+    cutmix_alpha: [number, ~, pastes patches within a micro-batch]
+    ema_decay: [number, ~, "keeps a moving average of the model, which is what gets scored"]
+    early_stopping: [<early_stopping>, ~, finishes when scores stop improving]
+    max_time: [duration, ~, "per launch: saves after the next update and exits 75"]
+    optimize: [boolean, true, "`false` turns off fusion, memory reuse, recomputation and fast paths, for comparison"]
+
+early_stopping:
+  title: Early stopping
+  keys:
+    patience: [integer, required, "scores of `checkpoint.monitor` in a row without a new best"]
+
+eval:
+  title: Validation
+  keys:
+    every_epochs: [integer, 1, 0 validates only at the end]
+    every_steps: [integer, ~, in its place]
+    batch_size: [integer, ~, "by default `train.batch_size`"]
+
+checkpoint:
+  title: Checkpoints
+  keys:
+    every_steps: [integer, 0, "any of these three saves; 0 is never"]
+    every_epochs: [integer, 1, ""]
+    every_minutes: [number, 15, ""]
+    keep: [integer | all, 3, how many step files stay]
+    monitor: [text, ~, "what `best` means; by task `val.accuracy`, `val.miou` or `val.loss`"]
+    mode: &mode [min | max, ~, "by default `min` for `loss`, `mae` and `rmse`, and `max` for the rest"]
+
+log:
+  title: Logging
+  keys:
+    every_steps: [integer, 10, how often an update gets a log line and a metrics row]
+
+distributed:
+  title: Ranks
+  keys:
+    backend: [auto | mpi | nccl, auto, what sums gradients]
+    timeout: [duration, 30m, how long a rank waits for the others before it ends the job]
+
+layer:
+  title: Layers
+  keys:
+    name: [text, ~, "its part of tensor names; by default its position in the list"]
+    inputs: [text..., ~, "earlier siblings to read; `input` is the container's, and `backbone.layer3` lies inside a sibling"]
+    shares: [text, ~, "applies an earlier layer again, with the same tensors"]
+    weights: &weights [path | <weights>, ~, a file to start from]
+    precision: [fp32 | tf32 | bf16 | fp16, ~, "its own, for all that it holds"]
+  types:
+    sequential:
+      layers: ["[<layer>]", required, implies this type]
+      repeat: [integer, ~, "makes copies, named 0, 1 and so on"]
+      output: [text, ~, "the layer that gives the result; by default the last"]
+    conv2d:
+      out_channels: [integer, required, ""]
+      kernel_size: &kernel ["integer | [integer, integer]", required, a pair is height and width]
+      stride: ["integer | [integer, integer]", 1, ""]
+      padding: ["integer | [integer, integer] | same | valid", 0, ""]
+      dilation: ["integer | [integer, integer]", 1, ""]
+      groups: [integer, 1, ""]
+      bias: [boolean, true, ""]
+    linear:
+      out_features: [integer, required, "images need a `flatten` first"]
+      bias: [boolean, true, ""]
+    batch_norm:
+      eps: [number, 1e-5, ""]
+      momentum: [number, 0.1, ""]
+    leaky_relu:
+      negative_slope: [number, 0.01, ""]
+    max_pool2d avg_pool2d:
+      kernel_size: *kernel
+      stride: ["integer | [integer, integer]", ~, "by default `kernel_size`"]
+      padding: ["integer | [integer, integer]", 0, ""]
+    dropout:
+      p: [number, 0.5, ""]
+    scale:
+      factor: [number, required, ""]
+    upsample:
+      scale_factor: ["number | [number, number]", ~, "this or `size_of` is required"]
+      size_of: [text, ~, "a layer, as in `inputs`"]
+      mode: [nearest | bilinear, nearest, ""]
+      align_corners: [boolean, false, "for `bilinear`"]
+    resnet18 resnet34 resnet50 resnet101:
+      num_classes: [integer, 1000, 0 gives the pooled features]
+      stem: &stem [imagenet | cifar, imagenet, "`cifar` is 3x3, with no pool"]
+    deeplabv3plus:
+      num_classes: [integer, required, ""]
+      backbone: [<backbone>, required, a ResNet]
+      output_stride: [16 | 8, 16, ""]
+      dropout: [number, 0.1, ""]
+
+backbone:
+  title: Backbones
+  types:
+    resnet18 resnet34 resnet50 resnet101:
+      stem: *stem
+      weights: *weights
+      num_classes: ["0", ~, a backbone has no classifier]
+
+weights:
+  title: Weights files
+  keys:
+    path: [path, required, "safetensors, or a state dict from `torch.save`"]
+    prefix: [text, ~, is taken off the file's names]
+    skip: [text..., ~, globs of the tensors that start fresh]
+
+loss:
+  title: Losses
+  default_type: cross_entropy
+  keys:
+    output: [text, ~, "the layer to judge; by default the model's output"]
+    loss_weight: [number, ~, "its share of the total; 1 if not given"]
+  types:
+    cross_entropy:
+      label_smoothing: [number, 0, ""]
+      class_weights: ["[number]", ~, one for each class]
+      ignore_index: [integer, -100, "but 255 on a `segmentation` source"]
+    mse l1 bce_with_logits: {}
+
+data:
+  title: Data
+  keys:
+    train: [<split>, required, ""]
+    val: [<split>, ~, scored during the run]
+    test: [<split>, ~, "scored once, at the end"]
+    shuffle: [boolean, true, ""]
+    drop_last: [boolean, false, "drops an epoch's short last update"]
+
+split:
+  title: Sources
+  keys:
+    holdout: [number, ~, "for val and test, in place of a `type`: this share of train"]
+    range: ["[integer, integer]", ~, "the first sample to use, and the one past the last"]
+    transforms: ["[<transform>]", ~, no split inherits another's]
+  types:
+    image_folder:
+      path: [path, required, "a folder for each class, searched to any depth"]
+      <<: &images
+        channels: [3 | 1, 3, 1 is grey]
+        skip_unreadable: [boolean, false, leaves out damaged files]
+    image_list:
+      path: [path, required, "a table with the columns `path` and `label`; paths are relative to it"]
+      decimal: &decimal [point | comma, ~, for numbers that leave it open]
+      <<: *images
+    segmentation:
+      images: [path, required, a folder]
+      masks: [path, required, "a folder, paired by stem"]
+      list: [path, ~, a file with a stem on each line]
+      <<: *images
+    csv:
+      path: [path, required, ""]
+      target: [text..., required, the columns to predict]
+      ignore: [text..., ~, columns that are no inputs]
+      standardize: [boolean, false, "scales inputs by train's mean and deviation, in every split"]
+      decimal: *decimal
+    idx:
+      images: [path, required, "MNIST's format, plain or gzip"]
+      labels: [path, required, ""]
+    cifar:
+      path: [path, required, "CIFAR-10, or CIFAR-100 with its fine labels; the binary or the Python edition"]
+      split: [train | test, train, "but `test` for val and test"]
+    npy:
+      inputs: [path, required, "any numeric type, byte order or axis order"]
+      targets: [path, required, ""]
+    synthetic:
+      shape: ["[integer]", required, "of one sample, which is learnable noise, the same for every `seed`"]
+      size: [integer, required, how many samples]
+      classes: [integer, ~, "this or `target_shape` is required"]
+      target_shape: ["[integer]", ~, for regression]
+
+transform:
+  title: Transforms
+  types:
+    normalize:
+      mean: [number..., required, "one value, or one for each channel"]
+      std: [number..., required, ""]
+    resize:
+      size: [integer..., required, "the shorter side, or height and width"]
+      max_size: [integer, ~, limits the longer side]
+      <<: &filter
+        interpolation: [bilinear | bicubic | nearest | nearest_exact, bilinear, ""]
+        antialias: [boolean, true, ""]
+    center_crop:
+      size: &size [integer..., required, "a side, or height and width"]
+    random_crop:
+      size: *size
+      padding: [integer..., 0, "1, 2 or 4 values: left, top, right, bottom"]
+      pad_if_needed: [boolean, false, ""]
+      fill: [number..., 0, ""]
+      padding_mode: [constant | edge | reflect | symmetric, constant, ""]
+    random_resized_crop:
+      size: *size
+      scale: ["[number, number]", [0.08, 1], the crop's share of the area]
+      ratio: ["[number, number]", [0.75, 1.3333333333333333], ""]
+      <<: *filter
+    random_scale:
+      scale: ["[number, number]", [0.5, 2], resizes by a uniform factor]
+      <<: *filter
+    random_horizontal_flip random_vertical_flip:
+      p: [number, 0.5, ""]
+    color_jitter:
+      brightness: ["number | [number, number]", 0, "these clamp to [0, 1], so they go before `normalize`"]
+      contrast: &jitter ["number | [number, number]", 0, ""]
+      saturation: *jitter
+      hue: *jitter
+    random_erasing:
+      p: [number, 0.5, ""]
+      scale: ["[number, number]", [0.02, 0.33], ""]
+      ratio: ["[number, number]", [0.3, 3.3], ""]
+      value: [number... | random, 0, ""]
+    cutout:
+      size: ["integer | [integer, integer]", required, the hole's centre is anywhere in the image]
+      p: [number, 1, ""]
+      fill: [number, 0, ""]
+
+optimizer:
+  title: Optimizers
+  keys:
+    lr: [number, 1e-3, ""]
+    weight_decay: [number, 0, "but 0.01 for `adamw`"]
+    maximize: [boolean, false, ""]
+    param_groups: ["[<group>]", ~, a tensor takes each setting from the last group that picks it and gives it]
+  types:
+    sgd:
+      momentum: [number, 0, ""]
+      dampening: [number, 0, ""]
+      nesterov: [boolean, false, ""]
+    adam adamw:
+      betas: ["[number, number]", [0.9, 0.999], ""]
+      eps: [number, 1e-8, ""]
+      amsgrad: [boolean, false, ""]
+
+group:
+  title: Param groups
+  keys:
+    name: [text, ~, "for metrics and overrides; by default its position"]
+    match: [text..., ~, "globs over tensor names, in which `*` crosses dots; this or `kind` is required"]
+    kind: [norm... | bias..., ~, picks only such tensors]
+    lr: [number, ~, ""]
+    lr_mult: [number, ~, "in its place, times the optimizer's"]
+    frozen: [boolean, ~, ""]
+    frozen_epochs: [integer, ~, "in its place, frozen for so many epochs"]
+    weight_decay: [number, ~, "this and the rest are the optimizer's, where it has them"]
+    maximize: [boolean, ~, ""]
+    momentum: [number, ~, ""]
+    dampening: [number, ~, ""]
+    nesterov: [boolean, ~, ""]
+    betas: ["[number, number]", ~, ""]
+    eps: [number, ~, ""]
+    amsgrad: [boolean, ~, ""]
+
+schedule:
+  title: Schedules
+  default_type: constant
+  keys:
+    warmup_steps: [integer, ~, updates of linear warm-up]
+    warmup_epochs: [number, ~, in its place]
+  types:
+    constant: {}
+    cosine linear:
+      min_factor: &floor [number, 0, where it ends]
+    poly:
+      power: [number, 1, ""]
+      min_factor: *floor
+    multistep:
+      milestone_steps: [integer..., ~, "this or `milestone_epochs` is required"]
+      milestone_epochs: [number..., ~, ""]
+      gamma: [number, 0.1, ""]
+    piecewise:
+      points: ["[[number, number]]", required, "each a fraction of the run, and a factor"]
+    plateau:
+      monitor: [text, ~, "by default `val.loss`; `train.loss` is the epoch's mean"]
+      mode: *mode
+      factor: [number, 0.1, ""]
+      patience: [integer, 10, in epochs]
+      threshold: [number, 1e-4, ""]
+      threshold_mode: [rel | abs, rel, ""]
+      cooldown: [integer, 0, ""]
+      eps: [number, 1e-8, ""]
+      min_lr: [number, ~, ""]
+      min_factor: [number, ~, in its place]
+
+sweep:
+  title: Sweeps
+  keys:
+    parameters: [map, ~, "for each key that varies a list of values, or `uniform`, `log_uniform` or `int` with its two ends"]
+    metric: [text, ~, "a trial scores its best value; by default that of `checkpoint.monitor`"]
+    mode: *mode
+    method: [grid | random | tpe, grid, ""]
+    trials: [integer, ~, "required, but for a grid"]
+    seed: [integer, ~, "of the search; by default the config's"]
+    random_trials: [integer, ~, "how many TPE draws at random first; by default a third, from 2 to 10"]
+    pruner: [<pruner>, ~, stops poor trials early]
+
+pruner:
+  title: Pruners
+  default_type: asha
+  types:
+    asha:
+      grace_epochs: [integer, 1, "the first rung, counted from the end of the warm-up"]
+      reduction_factor: [integer, 3, "one in so many goes on, to a rung so many times as far"]

@@ -1,0 +1,237 @@
+// Holds lib/schema/keys.yaml to the parsers, by giving them every key, word and default that it lists.
+#include <doctest/doctest.h>
+
+#include <map>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "config/yaml.hpp"
+#include "schema/definition.hpp"
+#include "sweep/settings.hpp"
+#include "train/settings.hpp"
+
+namespace trainer::schema {
+namespace {
+
+using Form = Kind::Form;
+using Names = std::set<std::string>;
+
+constexpr const char* smallest_config = R"(
+output_dir: run
+model: {type: relu}
+data: {train: {type: npy, inputs: a, targets: a}, val: {type: npy, inputs: a, targets: a}}
+optimizer: {type: sgd}
+train: {epochs: 1, batch_size: 1}
+sweep: {parameters: {seed: [1]}}
+)";
+
+/// Where in that config each block is tried, and the overrides that make the place.
+const std::map<std::string, Strings> places{
+    {"config", {""}},
+    {"early_stopping", {"train.early_stopping"}},
+    {"layer", {"model"}},
+    {"backbone", {"model.backbone", "model={type: deeplabv3plus, num_classes: 2}"}},
+    {"weights", {"model.weights"}},
+    {"split", {"data.train"}},
+    {"transform", {"data.train.transforms.0", "data.train.transforms=[{}]"}},
+    {"group", {"optimizer.param_groups.0", "optimizer.param_groups=[{match: a}]"}},
+    {"pruner", {"sweep.pruner"}}};
+
+/// What a type or a key needs beside it.
+const std::map<std::string, Strings> companions{{"upsample", {"model.scale_factor=2"}},
+                                                {"synthetic", {"data.train.classes=2"}},
+                                                {"multistep", {"schedule.milestone_steps=1"}},
+                                                {"layer.align_corners", {"model.mode=bilinear"}},
+                                                {"layer.kernel_size", {"model.padding=0"}},
+                                                {"layer.padding", {"model.kernel_size=5"}},
+                                                {"transform.max_size", {"data.train.transforms.0.size=1"}},
+                                                {"group.betas", {"optimizer.type=adam"}},
+                                                {"group.eps", {"optimizer.type=adam"}},
+                                                {"group.amsgrad", {"optimizer.type=adam"}},
+                                                {"sweep.trials", {"sweep.method=random"}},
+                                                {"sweep.seed", {"sweep={method: random, trials: 2}"}},
+                                                {"sweep.random_trials", {"sweep={method: tpe, trials: 2}"}}};
+
+/// Keys that no value of their kind would suit there, each with a use that must be accepted.
+const std::map<std::string, Strings> special_uses{
+    {"config.extends", {}},  // Layering takes it before any parser.
+    {"config.sweep", {}},
+    {"layer.shares", {"model=null", "model={shares: a}"}},
+    {"split.holdout", {"data.val={holdout: 0.5}"}},
+    {"data.train", {}},
+    {"data.val", {}},
+    {"data.test", {"data.test={holdout: 0.5}"}},
+    {"sweep.parameters", {}},
+    {"sweep.method", {"sweep={method: tpe, trials: 2}", "sweep.method=random"}}};
+
+Strings operator+(Strings first, const Strings& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Strings entry(const std::map<std::string, Strings>& table, const std::string& name,
+              const Strings& otherwise = {}) {
+  return table.contains(name) ? table.at(name) : otherwise;
+}
+
+config::Node resolve(const Strings& overrides) {
+  config::Layers layers = train::new_layers({}, {});
+  layers.add(config::parse_yaml(smallest_config, {"test.yaml", "/"}));
+  for (const std::string& assignment : overrides) layers.add_override(assignment);
+  config::Node tree = layers.resolve();
+  train::parse_settings(tree, 1);
+  config::Reader reader(*tree.find("sweep"));
+  sweep::parse_settings(reader.root(), 0);
+  reader.finish();
+  return tree;
+}
+
+/// What the error offers in place of a word that means nothing.
+Names offered(const Strings& overrides) {
+  try {
+    resolve(overrides);
+  } catch (const InputError& error) {
+    const std::string message = error.what();
+    const std::string_view lead = "choose from ";
+    REQUIRE_MESSAGE(message.find(lead) != std::string::npos, message);
+    Names names;
+    for (const std::string& name : split(message.substr(message.find(lead) + lead.size()), ','))
+      names.emplace(trim(name));
+    return names;
+  }
+  return {};
+}
+
+std::string listed(const Names& names) { return join({names.begin(), names.end()}); }
+
+std::string smallest(const Block& block, const Variant& variant, const std::string& type);
+
+std::string sample_of(const Kind& kind, const std::string& key) {
+  switch (kind.form) {
+    case Form::integer: return "2";
+    case Form::number: return "0.25";
+    case Form::boolean: return "false";
+    case Form::text: return key == "monitor" || key == "metric" ? "val.loss" : "a";
+    case Form::path: return "a";
+    case Form::duration: return "90s";
+    case Form::map: return "{}";
+    case Form::word: return kind.name;
+    case Form::list: return "[" + sample_of(kind.item.back(), key) + "]";
+    case Form::pair: return kind.item[0].form == Form::integer ? "[1, 2]" : "[0.25, 0.5]";
+    case Form::block: break;
+  }
+  const Block& block = block_named(kind.name);
+  if (block.name == "layer") return "{type: relu}";
+  if (block.name == "group") return "{match: a}";
+  if (block.name == "data" || block.name == "train") return "{}";
+  return block.variants.empty() ? smallest(block, {}, "")
+                                : smallest(block, block.variants[0], block.types()[0]);
+}
+
+std::string smallest(const Block& block, const Variant& variant, const std::string& type) {
+  Strings entries;
+  if (!type.empty()) entries.push_back("type: " + type);
+  for (const auto* keys : {&block.keys, &variant.keys}) {
+    for (const Key& key : *keys) {
+      if (key.is_required) entries.push_back(key.name + ": " + sample_of(key.kinds[0], key.name));
+    }
+  }
+  return "{" + join(entries) + "}";
+}
+
+/// One block of one type, in a config that is valid.
+struct Instance {
+  const Block& block;
+  std::string path;
+  Strings overrides;
+  Names names;
+
+  Instance(const Block& whole, const Variant& variant, const std::string& type) : block(whole) {
+    overrides = entry(places, block.name, {block.name});
+    path = overrides[0];
+    overrides.erase(overrides.begin());
+    if (!path.empty() && block.name != "data")
+      overrides.push_back(path + "=" + smallest(block, variant, type));
+    overrides = overrides + entry(companions, type);
+    if (!type.empty()) names.insert("type");
+    for (const auto* keys : {&block.keys, &variant.keys}) {
+      for (const Key& key : *keys) names.insert(key.name);
+    }
+  }
+
+  Strings set(const std::string& key, const std::string& value) const {
+    return overrides + entry(companions, dotted(block.name, key)) + Strings{dotted(path, key) + "=" + value};
+  }
+
+  void check_default(const Key& key) const {
+    const auto value_after = [&](const std::string& value) {
+      const config::Node tree = resolve(set(key.name, value));
+      const config::Node* node = tree.find_path(dotted(path, key.name));
+      return node == nullptr || node->is_map() ? ""
+             : node->is_list()                 ? config::to_one_line(*node)
+                                               : node->text;
+    };
+    if (key.fallback) {
+      const bool has_other_default =
+          join(overrides).find("adamw") != std::string::npos && key.name == "weight_decay";
+      CHECK(value_after("null") == value_after(has_other_default ? "0.01" : *key.fallback));
+    } else if (key.is_required) {
+      CHECK_THROWS_AS(value_after("null"), InputError);
+    }
+  }
+
+  void check(const Key& key) const {
+    INFO("key ", key.name);
+    if (const auto use = special_uses.find(dotted(block.name, key.name)); use != special_uses.end()) {
+      CHECK_NOTHROW(resolve(use->second));
+      return;
+    }
+    Names words;
+    for (const Kind& kind : key.kinds) {
+      const Strings use = set(key.name, sample_of(kind, key.name));
+      CHECK_NOTHROW(resolve(use));
+      for (const std::string& known : offered(use + Strings{dotted(path, "zzzzzzzz=1")}))
+        CHECK_MESSAGE(names.contains(known), known, " is not in keys.yaml");
+      if (kind.form == Form::word && std::isalpha(kind.name[0]) != 0) words.insert(kind.name);
+    }
+    if (words.size() == key.kinds.size()) CHECK(listed(offered(set(key.name, "zzzzzzzz"))) == listed(words));
+    check_default(key);
+  }
+
+  void check(const Variant& variant) const {
+    INFO(join(overrides, " "));
+    for (const std::string& known : offered(overrides + Strings{dotted(path, "zzzzzzzz=1")}))
+      CHECK_MESSAGE(names.contains(known), known, " is not in keys.yaml");
+    for (const auto* keys : {&block.keys, &variant.keys}) {
+      for (const Key& key : *keys) check(key);
+    }
+  }
+};
+
+}  // namespace
+
+TEST_CASE("the schema has the keys and words and defaults that the parsers have") {
+  log::show_from(log::Level::error);
+  for (const Block& block : blocks()) {
+    if (block.variants.empty()) Instance(block, {}, "").check(Variant());
+    for (const Variant& variant : block.variants) {
+      for (const std::string& type : variant.types) Instance(block, variant, type).check(variant);
+    }
+  }
+}
+
+TEST_CASE("the schema has the types that the parsers have") {
+  // Layers are too many for an error to list, and come from the parser's own table.
+  for (const Block& block : blocks()) {
+    if (block.variants.empty() || block.name == "layer") continue;
+    const Strings types = block.types();
+    const Instance instance(block, block.variants[0], types[0]);
+    CHECK(listed(offered(instance.set("type", "zzzzzzzz"))) == listed({types.begin(), types.end()}));
+    if (block.default_type.empty()) continue;
+    CHECK(resolve(instance.set("type", "null")).find_path(dotted(instance.path, "type"))->text ==
+          block.default_type);
+  }
+}
+
+}  // namespace trainer::schema
