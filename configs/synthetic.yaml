@@ -6,6 +6,8 @@ model:
     - {type: conv2d, out_channels: 16, kernel_size: 3}
     - {type: batch_norm}
     - {type: relu}
+    - {type: conv2d, out_channels: 16, kernel_size: 3, stride: 2}
+    - {type: relu}
     - {type: flatten}
     - {type: linear, out_features: 10}
 

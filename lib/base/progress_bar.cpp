@@ -1,6 +1,7 @@
 #include "base/progress_bar.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -8,9 +9,11 @@
 namespace trainer {
 namespace {
 
+constexpr std::string_view gap = "  ";
+
 std::string figures_of(const Status& status) {
   std::string text = fmt::format("{:3}%", static_cast<int>(100 * status.fraction));
-  for (const Status::Field& field : status.fields) text += "  " + field.text;
+  for (const Status::Field& field : status.fields) text.append(gap).append(field.text);
   return text;
 }
 
@@ -21,22 +24,35 @@ std::string bar_of(double fraction, int64_t width, const Terminal& terminal) {
          terminal.paint(repeat(width - done, terminal.has_unicode() ? "░" : "-"), Terminal::Colour::faint);
 }
 
+/// Keeps the fields of most worth that leave the figures no longer than `width`.
+void shorten(Status& status, int64_t width) {
+  if (std::ssize(figures_of(status)) <= width) return;
+  std::multimap<int, Status::Field*, std::greater<>> by_worth;
+  for (Status::Field& field : status.fields) by_worth.emplace(field.worth, &field);
+  width -= std::ssize(figures_of({}));
+  for (const auto& [worth, field] : by_worth) {
+    if (!field->brief.empty()) field->text = field->brief;
+    const int64_t needed = std::ssize(gap) + std::ssize(field->text);
+    if (needed <= width) {
+      width -= needed;
+    } else {
+      field->text.clear();
+    }
+  }
+  std::erase_if(status.fields, [](const Status::Field& field) { return field.text.empty(); });
+}
+
 std::string fit(Status status, const Terminal& terminal) {
   constexpr int64_t short_bar = 10;
   constexpr int64_t long_bar = 30;
   // A character in the last column would wrap on some terminals.
   const int64_t width = terminal.columns() - 1;
-  const auto room = [&] { return width - std::ssize(status.title) - std::ssize(figures_of(status)) - 2; };
-  for (Status::Field& field : status.fields) {
-    if (room() < short_bar && !field.brief.empty()) field.text = field.brief;
-  }
-  while (room() < short_bar && !status.fields.empty()) {
-    status.fields.erase(std::min_element(status.fields.begin(), status.fields.end(),
-                                         [](const auto& a, const auto& b) { return a.worth < b.worth; }));
-  }
-  if (room() < short_bar) return (figures_of(status) + " " + status.title).substr(0, width);
+  const int64_t after_title = width - std::ssize(status.title) - 2;
+  shorten(status, after_title - short_bar);
+  const int64_t room = after_title - std::ssize(figures_of(status));
+  if (room < short_bar) return (figures_of(status) + " " + status.title).substr(0, width);
   // In steps, so that the bar holds still while the figures change in length.
-  const int64_t bar = std::min(long_bar, room() / short_bar * short_bar);
+  const int64_t bar = std::min(long_bar, room / short_bar * short_bar);
   return fmt::format("{} {} {}", status.title, bar_of(status.fraction, bar, terminal), figures_of(status));
 }
 

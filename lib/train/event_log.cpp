@@ -34,12 +34,13 @@ std::string event_of(const Row& row) {
   return tensorboard::event(wall_time(), row.step, scalars);
 }
 
-/// Ours, oldest first. There are several only after a kill during start-up.
+/// Ours that hold events, oldest first. There are several only after a kill during start-up.
 std::vector<Path> event_files(const Path& run_directory) {
   std::vector<Path> files;
   std::error_code missing;
   for (const Path& file : fs::directory_iterator(run_directory / run_files::tensorboard, missing)) {
-    if (file.filename().string().starts_with(events_prefix) && file.extension() == events_suffix)
+    if (file.filename().string().starts_with(events_prefix) && file.extension() == events_suffix &&
+        !is_empty(file))
       files.push_back(file);
   }
   std::sort(files.begin(), files.end());
@@ -74,7 +75,8 @@ EventLog::EventLog(const Path& run_directory, const std::optional<Path>& source,
     if (index >= kept.count) append(parse_row(line).value_or(Row()));
     rows.remove_prefix(line.size());
   }
-  for (const Path& file : replaced) fs::remove(file);
+  // TensorBoard's Python reader never gets past a file that has gone, so they stay, empty.
+  for (const Path& file : replaced) write_atomically(file, {});
 }
 
 void EventLog::append(const Row& row) { file_->append(event_of(row)); }

@@ -20,7 +20,7 @@ MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", "2"]
 class Terminal:
     """Runs a command on a pseudo-terminal, and keeps the screen that a user would see."""
 
-    def __init__(self, project, command, columns=120, **environment):
+    def __init__(self, project, command, columns=160, **environment):
         self.screen = pyte.Screen(columns, 200)
         self.stream = pyte.ByteStream(self.screen)
         self.output = b""
