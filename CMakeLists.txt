@@ -37,6 +37,12 @@ if(TRAINER_SANITIZE)
   add_link_options(-fsanitize=${TRAINER_SANITIZE})
 endif()
 
+# With conda's compiler CMake would take the environment's libraries, but the system's headers.
+get_filename_component(compiler_prefix ${CMAKE_CXX_COMPILER}/../.. ABSOLUTE)
+if(EXISTS ${compiler_prefix}/conda-meta)
+  list(APPEND CMAKE_PREFIX_PATH ${compiler_prefix})
+endif()
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(CLI11 REQUIRED)
 find_package(dnnl REQUIRED)
@@ -49,7 +55,11 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(PkgConfig REQUIRED)
 find_package(PNG REQUIRED)
-find_package(Protobuf REQUIRED)
+# Only its own package knows that a recent protobuf needs Abseil, and Debian's has none.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
 # Debian's ONNX names protobuf's targets without looking for them.
 find_package(ONNX REQUIRED)
 find_package(Threads REQUIRED)

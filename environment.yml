@@ -27,3 +27,4 @@ dependencies:
   # For the tests.
   - doctest
   - jq
+  - libboost-devel

@@ -1,6 +1,7 @@
 #include "report/plot.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <span>
 
@@ -148,11 +149,10 @@ Html draw(Plot plot) {
   if (plot.y.is_empty()) return {};
   const Canvas canvas(plot);
   Html picture = canvas.axes();
-  for (const bool coloured : {false, true}) {
-    for (const Series& series : plot.series) {
-      if (series.colour.has_value() == coloured) picture += canvas.marks(series);
-    }
-  }
+  // The first colour ends up on top, and grey at the bottom.
+  std::multimap<size_t, const Series*, std::greater<>> layers;
+  for (const Series& series : plot.series) layers.emplace(series.colour.value_or(SIZE_MAX), &series);
+  for (const auto& [colour, series] : layers) picture += canvas.marks(*series);
   return html(
       R"(<figure class="card"><figcaption><b>{0}</b>{1}</figcaption><svg viewBox="0 0 {2} {3}" role="img" aria-label="{0}">{4}</svg></figure>
 )",

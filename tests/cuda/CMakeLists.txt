@@ -1,4 +1,4 @@
-find_package(Boost REQUIRED COMPONENTS context)
+find_package(Boost CONFIG REQUIRED COMPONENTS context)
 set(backend_dir ${PROJECT_SOURCE_DIR}/lib/cuda)
 
 file(GLOB double_sources CONFIGURE_DEPENDS doubles/*.cpp)
