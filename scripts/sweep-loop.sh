@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: sweep-loop.sh CONFIG RATE... A sweep as a plain loop, to copy and change. It prints each rate's best score, and
-# goes on where it stopped when it is run again. It needs jq.
+# goes on where it stopped when it is run again. It needs jq. TRAINER names an executable that is not on PATH.
 set -euo pipefail
+: "${2:?usage: sweep-loop.sh CONFIG RATE...}"
 
 for lr in "${@:2}"; do
   status=0

@@ -66,7 +66,7 @@ CLI::App& add_command(CLI::App& root, const char* name, const char* purpose, con
 }
 
 void add_overrides(CLI::App& app, Strings& overrides) {
-  app.add_option("KEY=VALUE", overrides, "Sets one key, such as optimizer.lr=3e-4")->type_name("");
+  app.add_option("SETTING", overrides, "KEY=VALUE, such as optimizer.lr=3e-4")->type_name("");
 }
 
 void add_quiet(CLI::App& app, Command& command) {

@@ -24,7 +24,7 @@ void check(const train::TrainRequest& request) {
 
 void add_train(CLI::App& root, Command& command) {
   CLI::App& app = add_command(root, "train", "Trains a model (the default command)",
-                              "mpirun -np 2 trainer --config configs/fashion_mnist.yaml optimizer.lr=1e-3");
+                              "trainer --config configs/fashion_mnist.yaml optimizer.lr=1e-3 --ranks 2");
   const auto request = std::make_shared<train::TrainRequest>();
   add_configs(app, request->configs);
   add_overrides(app, request->overrides);
@@ -72,8 +72,11 @@ void add_sweep(CLI::App& root, Command& command) {
   app.add_option("--jobs", request->jobs, "Trials side by side, each on its own cores or GPUs")
       ->check(CLI::Range(1, max_jobs).description(""))
       ->type_name("N");
+  const auto only_auto = [](const std::string& value) {
+    return value == "auto" ? "" : "repeat the sweep's own command, with --resume auto";
+  };
   CLI::Option* resume = app.add_option("--resume", "Goes on with the sweep in output_dir, if it has begun")
-                            ->check(CLI::IsMember({"auto"}).description(""))
+                            ->check(only_auto)
                             ->type_name("auto");
   app.add_flag("--overwrite", request->overwrite, "Replaces the sweep in output_dir")->excludes(resume);
   app.add_flag("--dry-run", request->dry_run, "Checks the trials and lists them, without training");

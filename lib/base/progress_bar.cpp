@@ -74,8 +74,8 @@ void ProgressBar::remove() {
   if (std::exchange(is_drawn_, false)) log::set_status("");
 }
 
-std::string ProgressBar::time_left(int64_t done, int64_t to_do) const {
-  return format_duration(seconds() / static_cast<double>(done) * static_cast<double>(to_do)) + " left";
+std::string ProgressBar::time_left(double done, double to_do) const {
+  return format_duration(seconds() / done * to_do) + " left";
 }
 
 }  // namespace trainer

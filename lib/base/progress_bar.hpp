@@ -36,7 +36,10 @@ class ProgressBar {
 
   double seconds() const { return since_start_.seconds(); }
   /// At the pace since this object was made.
-  std::string time_left(int64_t done, int64_t to_do) const;
+  std::string time_left(double done, double to_do) const;
+  std::string time_left(int64_t done, int64_t to_do) const {
+    return time_left(static_cast<double>(done), static_cast<double>(to_do));
+  }
 
  private:
   std::optional<double> plain_seconds_;

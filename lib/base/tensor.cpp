@@ -103,6 +103,13 @@ void transpose(const float* from, int64_t rows, int64_t columns, float* to) {
     std::copy_n(from, rows * columns, to);
     return;
   }
+  // With a constant for the planes of a colour image, the compiler interleaves whole vectors.
+  if (constexpr int64_t colours = 3; rows == colours) {
+    for (int64_t column = 0; column < columns; ++column) {
+      for (int64_t row = 0; row < colours; ++row) to[column * colours + row] = from[row * columns + column];
+    }
+    return;
+  }
   for (int64_t row = 0; row < rows; ++row) {
     for (int64_t column = 0; column < columns; ++column)
       to[column * rows + row] = from[row * columns + column];

@@ -1,6 +1,6 @@
 #include "config/typos.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 #include <vector>

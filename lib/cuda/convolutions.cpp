@@ -1,6 +1,6 @@
 #include "cuda/convolutions.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>

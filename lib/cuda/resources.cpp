@@ -1,6 +1,6 @@
 #include "cuda/resources.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "data/dataset.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "data/transforms.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "data/transforms/parsers.hpp"
 
@@ -24,7 +24,7 @@ constexpr auto transform_types = std::to_array<config::Option<Transform (*)(cons
 }  // namespace
 
 Transform parse_transform(const config::Section& keys) {
-  const auto& type = keys.require("type").choice(transform_types);
+  const auto type = keys.require("type").choice(transform_types);
   if (type.value == parse_normalize) return type.value(keys);
   return [transform = type.value(keys), place = keys.place()](Sample& sample, kernels::RandomStream* random) {
     if (sample.input.shape().size() != 3)

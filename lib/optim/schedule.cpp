@@ -138,7 +138,7 @@ int64_t Duration::updates(const Moment& moment) const {
 }
 
 Schedule::Schedule(const Section& keys, double base_lr) {
-  const auto& type = keys.get("type", "constant").choice(schedule_types);
+  const auto type = keys.get("type", "constant").choice(schedule_types);
   curve_ = type.value(keys);
   if (type.name == "plateau") plateau_.emplace(keys, base_lr);
   keys.allow_one_of("warmup_steps", "warmup_epochs");

@@ -7,6 +7,7 @@
 namespace trainer::report {
 
 Path write_report(const Path& directory) {
+  if (!is_directory(directory)) refuse("there is no directory {}", directory.string());
   const bool is_sweep = sweep::Directory(directory).holds_sweep();
   if (!is_sweep && !exists(directory / train::run_files::metrics))
     refuse("{} is not the directory of a run or a sweep: it has no {}", directory.string(),

@@ -32,6 +32,7 @@ void Directory::lock() {
 
 // The state goes last, since it marks the rest as ours.
 void Directory::clear() const {
+  if (exists(best_run())) log::warning("{} is from an earlier sweep, and stays", best_run().string());
   for (const Path& file :
        {trials(), results_file(), best_config(), path_ / train::run_files::report, state_file()})
     fs::remove_all(file);

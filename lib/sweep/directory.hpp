@@ -15,6 +15,8 @@ class Directory {
   Path trials() const { return path_ / "trials"; }
   Path trial(size_t index) const { return trials() / trial_name(index); }
   Path best_config() const { return path_ / "best.yaml"; }
+  /// Where that config runs. It is the user's run, not the sweep's.
+  Path best_run() const { return path_ / "best"; }
   bool holds_sweep() const { return exists(state_file()); }
   State read() const { return read_state(state_file()); }
   /// Refuses a path that cannot be written, or at which a sweep would replace a file that no sweep wrote.

@@ -6,9 +6,9 @@
 #include <thread>
 
 #include "base/log.hpp"
-#include "base/progress_bar.hpp"
 #include "comm/signals.hpp"
 #include "sweep/asha.hpp"
+#include "sweep/display.hpp"
 #include "sweep/results.hpp"
 #include "sweep/search.hpp"
 #include "sweep/trial_process.hpp"
@@ -32,7 +32,6 @@ class Scheduler {
       const Trial::Status status = state.trials[index].status;
       if (status == Trial::Status::running || status == Trial::Status::failed) unfinished_.push_back(index);
     }
-    scored_at_start_ = count_scored();
   }
 
   bool run() {
@@ -49,7 +48,7 @@ class Scheduler {
         raise(SIGSTOP);
         signal_trials(SIGCONT);
       }
-      bar_.update([this] { return status(); });
+      display_.update();
     }
   }
 
@@ -180,32 +179,6 @@ class Scheduler {
     log::warning("trial {} {}: {}", trial_name(index), name_of(status), reason);
   }
 
-  int64_t count_scored() const {
-    return std::count_if(state_.trials.begin(), state_.trials.end(),
-                         [](const Trial& trial) { return trial.status != Trial::Status::running; });
-  }
-
-  Status status() const {
-    const int64_t scored = count_scored();
-    const int64_t all = std::max(search_.trials, std::ssize(state_.trials));
-    Status status{fmt::format("trials {}/{}", scored, all),
-                  static_cast<double>(scored) / static_cast<double>(all)};
-    const auto leader = std::min_element(
-        state_.trials.begin(), state_.trials.end(),
-        [this](const Trial& a, const Trial& b) { return state_.cost_of(a.score) < state_.cost_of(b.score); });
-    if (!std::isnan(leader->score)) status.fields.push_back({"best " + format_score(leader->score), 3});
-    for (const auto& [slot, job] : running_) {
-      const auto row = train::latest_update(directory_.trial(job.trial));
-      if (!row) continue;
-      status.fields.push_back({fmt::format("[{} epoch {} step {} loss {:#.3g}]", trial_name(job.trial),
-                                           row->epoch, row->step, train::figure(row->figures, "loss")),
-                               -static_cast<int>(slot)});
-    }
-    if (scored > scored_at_start_ && scored < all)
-      status.fields.push_back({bar_.time_left(scored - scored_at_start_, all - scored), 4});
-    return status;
-  }
-
   const Study& study_;
   const Search& search_;
   const Directory& directory_;
@@ -217,8 +190,7 @@ class Scheduler {
   bool has_launched_ = false;
   bool is_late_ = false;
   bool is_stopping_ = false;
-  ProgressBar bar_;
-  int64_t scored_at_start_ = 0;
+  Display display_{study_, directory_, state_};
 };
 
 }  // namespace

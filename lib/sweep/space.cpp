@@ -1,9 +1,10 @@
 #include "sweep/space.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/contains.hpp"
 #include "config/yaml.hpp"
@@ -42,6 +43,11 @@ void parse_parameters(const std::string& key, const config::Value& value, Space&
   if (value.is_list() && !key.empty()) {
     parameter.choices.assign(value.node().children.begin(), value.node().children.end());
     if (parameter.choices.empty()) value.refuse("must not be empty");
+    std::set<std::string> seen;
+    for (const config::Node& choice : parameter.choices) {
+      if (!seen.insert(config::to_one_line(choice)).second)
+        value.refuse(config::to_one_line(choice) + " is listed twice");
+    }
     parameter.high = static_cast<double>(parameter.choices.size() - 1);
     return add(std::move(parameter), value, space);
   }

@@ -1,5 +1,8 @@
 #include "sweep/study.hpp"
 
+#include <set>
+
+#include "base/log.hpp"
 #include "config/difference.hpp"
 #include "config/yaml.hpp"
 #include "sweep/search.hpp"
@@ -25,11 +28,14 @@ config::Layers layers_of(const Request& request) {
       layers.add_override(
           {"sweep.parameters", map_of(change.key.substr(block.size()), std::move(change.value))});
   }
+  std::set<std::string> keys;
   for (const std::string& grid : request.grids) {
     const size_t equals = grid.find('=');
     if (equals == std::string::npos) refuse("--grid takes KEY=A,B,C, but got \"{}\"", grid);
     config::Override values =
         config::parse_override(grid.substr(0, equals) + "=[" + grid.substr(equals + 1) + "]");
+    if (!keys.insert(values.key).second)
+      refuse("--grid {} is given twice; list all its values in one", values.key);
     layers.add_override({"sweep.parameters", map_of(values.key, std::move(values.value))});
   }
   return layers;
@@ -97,6 +103,9 @@ Node Study::tree_at(const Point& point) const {
     layers.add_override(settings_.search.space[i].setting_of(point[i]));
   Node tree = layers.resolve();
   tree.erase("sweep");
+  if (const Node* own = tree.find("output_dir");
+      own != nullptr && own->text != resolved_.find("output_dir")->text)
+    log::warning("output_dir names a key that is swept, but all trials go in {}", directory_.string());
   tree.set_text("output_dir", directory_);
   return tree;
 }
@@ -121,6 +130,8 @@ train::Configured Study::configure(const Point& point, int ranks) const {
         "only checkpoint.monitor keeps an epoch's mean loss, so set that to train.loss too");
   if (settings_.pruner && run.data.has("val") && run.eval.cadence.steps + run.eval.cadence.epochs == 0)
     settings_.pruner->place.refuse("pruning needs validation during a trial; set eval.every_epochs");
+  if (settings_.pruner && settings_.pruner->grace_epochs >= run.train.epochs.value_or(INT64_MAX))
+    log::warning("a trial of {} ends within the pruner's grace_epochs", count_of(*run.train.epochs, "epoch"));
   return trial;
 }
 

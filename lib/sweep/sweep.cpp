@@ -9,6 +9,7 @@
 #include "config/yaml.hpp"
 #include "sweep/results.hpp"
 #include "sweep/scheduler.hpp"
+#include "train/checkpoint_folder.hpp"
 
 namespace trainer::sweep {
 namespace {
@@ -90,16 +91,19 @@ void write_best(const Directory& directory, const State& state, size_t index) {
   const Path file = directory.trial(index) / train::run_files::config;
   config::Node tree =
       train::configure_from_text(read_file(file), file, {"train.max_time=null"}, trial.ranks).tree;
-  tree.set_text("output_dir", directory.path() / "best");
+  tree.set_text("output_dir", directory.best_run());
   write_atomically(directory.best_config(), {heading, config::to_yaml(tree)});
-  log::info("trial {} is the best; its config is {}", trial_name(index), directory.best_config().string());
+  const Path checkpoint = train::CheckpointFolder(directory.trial(index)).best();
+  log::info("trial {} is the best; its config is {}, and its model {}", trial_name(index),
+            directory.best_config().string(),
+            (exists(checkpoint) ? checkpoint : directory.trial(index)).string());
 }
 
 ExitStatus conclude(const Directory& directory, const State& state, bool is_complete) {
   const std::optional<size_t> best = state.best();
   if (best) write_best(directory, state, *best);
   if (!is_complete) log::info("the sweep has stopped; the same command with --resume auto goes on");
-  log::result(format_table(ranked_rows(state)));
+  if (!state.ranking().empty()) log::result(format_table(ranked_rows(state)));
   if (!is_complete) return ExitStatus::stopped;
   if (best) return ExitStatus::finished;
   log::error("no trial finished with a score");

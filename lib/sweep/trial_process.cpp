@@ -1,7 +1,7 @@
 #include "sweep/trial_process.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <system_error>

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/log.hpp"
+#include "train/run_files.hpp"
 
 namespace trainer::train {
 namespace {
@@ -52,6 +53,10 @@ std::multimap<int64_t, Path, std::greater<>> CheckpointFolder::newest_first() co
 Checkpoint CheckpointFolder::open_newest() const {
   const auto files = newest_first();
   const std::map<int64_t, Path> steps = step_files();
+  if (files.empty() && exists(path_.parent_path() / run_files::sweep)) {
+    refuse("{0} holds a sweep; name one of {0}/trials, or repeat the sweep's command with --resume auto",
+           path_.parent_path().string());
+  }
   if (files.empty()) refuse("there is no checkpoint in {}", path_.string());
   for (const auto& [step, file] : files) {
     const auto is_other_name = [&link = file](const auto& entry) {

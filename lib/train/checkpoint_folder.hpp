@@ -14,6 +14,7 @@ class CheckpointFolder {
 
   explicit CheckpointFolder(const Path& run_directory) : path_(run_directory / name) {}
 
+  Path best() const { return path_ / "best.safetensors"; }
   bool is_empty() const { return newest_first().empty(); }
   /// Warns of each damaged file that it passes over.
   Checkpoint open_newest() const;
@@ -34,7 +35,6 @@ class CheckpointFolder {
  private:
   Path step_file(int64_t step) const;
   Path last() const { return path_ / "last.safetensors"; }
-  Path best() const { return path_ / "best.safetensors"; }
   std::map<int64_t, Path> step_files() const;
   std::multimap<int64_t, Path, std::greater<>> newest_first() const;
   void remove_partial_files() const;

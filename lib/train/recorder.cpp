@@ -87,6 +87,8 @@ void Recorder::finish(const Summary& summary) {
     }
     log::info("{} at step {} after {}; the run is in {}", summary.paused ? "paused" : summary.status,
               summary.step, format_duration(seconds), directory_->path().string());
+    if (summary.status == "stopped" && !summary.paused)
+      log::info("to go on: trainer --resume {}", directory_->path().string());
     log::result(json + "\n");
   });
 }

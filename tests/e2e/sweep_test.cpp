@@ -92,6 +92,9 @@ TEST_CASE("every trial is checked before the first starts") {
   project.check_refused({"--grid", "seed=1,2", "sweep.metric=val.acuracy"},
                         {"sweep.metric", "did you mean val.accuracy?"});
   project.check_refused({"--grid", "seed=1,2", "sweep.metrc=val.loss"}, {"did you mean metric?"});
+  project.check_refused({"--grid", "seed=1,2", "--grid", "seed=3"}, {"given twice"});
+  project.check_refused({"--grid", "optimizer.lr=0,1,0,01"}, {"0 is listed twice"});
+  project.check_refused({"--grid", "seed=1", "--resume", "runs"}, {"with --resume auto"});
   project.check_refused({"--grid", "seed=1,2", "seed=3"}, {"seed is swept"});
   project.check_refused({"--grid", "seed=1,2", "sweep.pruner={}", "eval.every_epochs=0"},
                         {"needs validation"});
@@ -132,6 +135,7 @@ TEST_CASE("a sweep neither loses its own files to a run, nor replaces its inputs
   CHECK(project.column("trial").size() == 2);
   check_bad_input(project.trainer({"--config", "config.yaml", std::string("output_dir=") + folder}),
                   {"sweep.json was not written by a run"});
+  check_bad_input(project.trainer({"eval", folder}), {"holds a sweep"});
   const Path weights = project.trial("000").checkpoint();
   check_bad_input(project.trainer(sweep + Strings{"--overwrite", "model.weights=" + weights.string()}),
                   {"would be replaced"});

@@ -1,6 +1,6 @@
 #include "harness/stand_ins.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/images.hpp"
 

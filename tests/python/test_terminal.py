@@ -108,4 +108,4 @@ def test_evaluation_and_sweeps_have_bars(small):
     terminal = Terminal(small, [TRAINER, "sweep", *ENDLESS, "output_dir=sweep", "--grid", "seed=1,2"])
     bar = terminal.bar("loss")
     assert terminal.end(signal.SIGINT) == 75
-    assert re.fullmatch(r"trials 0/2 ░+ +0%  \[000 epoch 1 step \d+ loss \S+\]", bar)
+    assert re.fullmatch(r"trials 0/2 ░+ +0%  \[000 epoch 1 step \d+ loss \S+ lr 0.010 \d+/s\]", bar)

@@ -1,5 +1,6 @@
 #include "sweep/search.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <set>
 

@@ -1,5 +1,6 @@
 #include "data/transforms.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <set>
 

@@ -40,7 +40,7 @@ void Concat::gradient(Backward& b) {
 
 Types SliceChannels::infer(const Types& in) const {
   Shape shape = in[0].shape;
-  shape.back() = count;
+  shape.at(shape.size() - 1) = count;
   return {{shape, in[0].dtype}};
 }
 
