@@ -50,6 +50,8 @@ TEST_CASE("the ranks option starts mpirun with what it needs and passes the exit
   CHECK(count_occurrences(run.result.err, "will be idle") == (ranks > 2 ? 1 : 0));
   check_equal(run, project.train());
 
+  // Open MPI 5 remarks on some hosts' network interfaces, which one host's ranks do not need.
+  project.environment.emplace_back("OMPI_MCA_btl=^tcp");
   const Result refused = project.trainer({"--config", "missing.yaml", "--ranks", "2"});
   check_bad_input(refused, {"missing.yaml"});
   CHECK(count_occurrences(refused.err, "\n") == 1);

@@ -92,4 +92,5 @@ logged '^error: rank 0: rank 1 on [^,]* did not answer within distributed.timeou
 start "$trainer" --ranks 3
 kill -KILL "$(rank 2)"
 ends_with 137
-logged 'rank 2 .*signal 9'
+logged 'rank 2 with PID'
+logged 'signal 9'
