@@ -17,6 +17,10 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # An installed tree still finds the libraries that lie outside the system's folders, such as conda's and CUDA's.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# Otherwise CMake pads the search path with empty entries, which mean the working directory.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+# LD_LIBRARY_PATH may choose the CUDA libraries, which conda's linker would not allow.
+string(APPEND CMAKE_MODULE_LINKER_FLAGS " -Wl,--enable-new-dtags")
 
 function(add_cxx_options)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${ARGN}>")
