@@ -45,6 +45,7 @@ endif()
 get_filename_component(compiler_prefix ${CMAKE_CXX_COMPILER}/../.. ABSOLUTE)
 if(EXISTS ${compiler_prefix}/conda-meta)
   list(APPEND CMAKE_PREFIX_PATH ${compiler_prefix})
+  list(APPEND CMAKE_INSTALL_RPATH ${compiler_prefix}/lib)
 endif()
 
 set(MPI_CXX_SKIP_MPICXX ON)

@@ -18,6 +18,12 @@ foreach(library IN ITEMS "CUDNN;cudnn;cudnn_graph.h" "NCCL;nccl;nccl.h")
     message(WARNING "Building without the CUDA backend: ${header} or lib${file} is missing; see docs/gpus.md")
     return()
   endif()
+  # CMake keeps a library's folder in the search path only if it lies outside the project.
+  cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${${name}_LIBRARY} is_inside)
+  if(is_inside)
+    cmake_path(GET ${name}_LIBRARY PARENT_PATH folder)
+    list(APPEND CMAKE_INSTALL_RPATH ${folder})
+  endif()
 endforeach()
 
 file(STRINGS ${CUDNN_INCLUDE_DIR}/cudnn_graph.h is_recent REGEX CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)

@@ -5,7 +5,10 @@ install(PROGRAMS scripts/slurm.sbatch scripts/sweep-loop.sh DESTINATION share/tr
 install(FILES scripts/completion.bash DESTINATION share/bash-completion/completions RENAME trainer COMPONENT program)
 install(FILES README.md DESTINATION share/doc/trainer COMPONENT program)
 install(DIRECTORY docs DESTINATION share/doc/trainer COMPONENT program)
+# Left to itself, CPack would ignore the settings of a component that is the only one.
+set(CPACK_COMPONENTS_ALL program)
 if(TARGET trainer_cuda)
+  list(APPEND CPACK_COMPONENTS_ALL cuda)
   install(TARGETS trainer_cuda DESTINATION lib/trainer COMPONENT cuda)
 endif()
 

@@ -1,4 +1,4 @@
-"""Compares the searches of `trainer sweep` with Optuna's on standard test functions. Needs optuna, and the tests built."""
+"""Compares the searches of `trainer sweep` with Optuna's on test functions. Needs optuna, and the tests built."""
 
 import argparse
 import json

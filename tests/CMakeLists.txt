@@ -48,24 +48,23 @@ add_dependencies(e2e_support trainer)
 trainer_tests(e2e e2e_support)
 add_each_test_case(e2e ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
 
-function(add_resilience_test name)
-  add_test(NAME "resilience/${name}" COMMAND ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/resilience)
-  set_tests_properties("resilience/${name}" PROPERTIES LABELS resilience TIMEOUT 900 SKIP_RETURN_CODE 77)
+function(add_script_test folder name)
+  add_test(NAME "${folder}/${name}" COMMAND ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+  set_tests_properties("${folder}/${name}" PROPERTIES LABELS ${folder} TIMEOUT 900 SKIP_RETURN_CODE 77)
 endfunction()
 
-add_resilience_test("twelve kills" ./soak.sh $<TARGET_FILE:trainer> 12)
-add_resilience_test("signals and failing ranks" ./signals.sh $<TARGET_FILE:trainer>)
-add_resilience_test("a killed sweep" ./sweeps.sh $<TARGET_FILE:trainer>)
-add_resilience_test("the SLURM script" ./slurm.sh $<TARGET_FILE:trainer>)
-add_resilience_test("failing disks" ./in_namespaces.sh ./disks.sh $<TARGET_FILE:trainer>)
-add_resilience_test("across hosts" ./in_namespaces.sh ./hosts.sh $<TARGET_FILE:trainer>)
+add_script_test(resilience "twelve kills" ./soak.sh $<TARGET_FILE:trainer> 12)
+add_script_test(resilience "signals and failing ranks" ./signals.sh $<TARGET_FILE:trainer>)
+add_script_test(resilience "a killed sweep" ./sweeps.sh $<TARGET_FILE:trainer>)
+add_script_test(resilience "the SLURM script" ./slurm.sh $<TARGET_FILE:trainer>)
+add_script_test(resilience "failing disks" ./in_namespaces.sh ./disks.sh $<TARGET_FILE:trainer>)
+add_script_test(resilience "across hosts" ./in_namespaces.sh ./hosts.sh $<TARGET_FILE:trainer>)
 
-add_test(NAME "project/the order of folders" COMMAND ./project/folders.sh)
-add_test(NAME "project/the config reference"
-  COMMAND sh -c "\"$0\" schema --markdown | diff -u ../docs/reference.md -" $<TARGET_FILE:trainer>)
-add_test(NAME "project/an installed tree" COMMAND ./project/installed.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
-set_tests_properties("project/the order of folders" "project/the config reference" "project/an installed tree"
-  PROPERTIES LABELS project TIMEOUT 900 WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+add_script_test(project "the order of folders" ./folders.sh)
+add_script_test(project "the config reference"
+  sh -c "\"$0\" schema --markdown | diff -u ../../docs/reference.md -" $<TARGET_FILE:trainer>)
+add_script_test(project "an installed tree" ./installed.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
+add_script_test(project "the package" ./package.sh ${CMAKE_CPACK_COMMAND} ${PROJECT_BINARY_DIR})
 
 add_subdirectory(fuzz)
 if(TRAINER_HAS_CUDA)

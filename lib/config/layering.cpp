@@ -58,8 +58,10 @@ Override parse_override(const std::string& assignment) {
   const Source source{"command line", fs::current_path(), false};
   try {
     // The shell has taken the quotes off what YAML would read as an alias or a comment.
-    return {key,
-            parse_yaml(text.starts_with('*') || text.starts_with('#') ? "'" + text + "'" : text, source)};
+    return {key, parse_yaml(text.starts_with('*') || text.starts_with('#')
+                                ? "'" + join(split(text, '\''), "''") + "'"
+                                : text,
+                            source)};
   } catch (const InputError& error) {
     refuse("{} (in {}={})", error.what(), key, text);
   }

@@ -86,9 +86,7 @@ struct Architecture::Sequential {
   }
 
   Value apply_once(const Scope& scope, const Values& inputs) const {
-    graph::require(inputs.size() == 1, "takes one input, not {}; join them with add or concat",
-                   inputs.size());
-    Value previous = inputs[0];
+    Value previous = only_input(inputs);
     for (const Entry& entry : entries) previous = entry.apply(scope, scope / entry.name, inputs[0], previous);
     return output ? output->output_within(scope) : previous;
   }

@@ -11,9 +11,7 @@ using graph::shown;
 template <class Function>
 Layer one_input(std::string type, Function function) {
   return {std::move(type), [function](const Scope& scope, const Values& inputs) {
-            require(inputs.size() == 1, "takes one input, not {}; join them with add or concat",
-                    inputs.size());
-            return function(scope, inputs[0]);
+            return function(scope, only_input(inputs));
           }};
 }
 
@@ -104,7 +102,7 @@ Layer batch_norm(double eps, double momentum) {
         scope.declare("running_var", Role::statistic, {channels}, ones).variable,
         scope.declare("num_batches_tracked", Role::statistic, {{}, DType::i64}, {}).variable};
     Trace& trace = scope.trace();
-    const bool from_batch = trace.mode.training && !(scope.is_frozen("weight") && scope.is_frozen("bias"));
+    const bool from_batch = trace.mode.training && !is_frozen_norm(trace.mode.frozen, scope.tensor_prefix());
     const Value statistics =
         from_batch
             ? batch_statistics(scope, x,

@@ -65,9 +65,8 @@ Layer stage(bool bottleneck, int blocks, const Block& first) {
 }
 
 Value features(const Scope& s, const Values& in, const ResNetOptions& options) {
-  graph::require(in.size() == 1, "takes one input, not {}", in.size());
   const bool small = options.cifar_stem;
-  Value x = conv(s / "conv1", in[0], stem_channels, small ? 3 : 7, small ? 1 : 2);
+  Value x = conv(s / "conv1", only_input(in), stem_channels, small ? 3 : 7, small ? 1 : 2);
   x = (s / "relu").call(relu(), {norm(s / "bn1", x)});
   if (!small) x = (s / "maxpool").call(max_pool2d(centred_window(3, 2)), {x});
   int64_t stride_so_far = small ? 1 : 4;

@@ -65,8 +65,4 @@ Value Scope::parameter(const std::string& name, Role role, const Shape& shape,
   return trace_->parameters.at(tensor.name);
 }
 
-bool Scope::is_frozen(const std::string& name) const {
-  return trace_->mode.frozen.contains(dotted(tensor_prefix_, name));
-}
-
 }  // namespace trainer::model

@@ -35,6 +35,16 @@ struct Mode {
   graph::Precision precision{};
 };
 
+/// Such a batch norm uses its running statistics, and keeps them.
+inline bool is_frozen_norm(const std::set<std::string>& frozen, const std::string& prefix) {
+  return frozen.contains(dotted(prefix, "weight")) && frozen.contains(dotted(prefix, "bias"));
+}
+
+inline Value only_input(const Values& inputs) {
+  graph::require(inputs.size() == 1, "takes one input, not {}; join them with add or concat", inputs.size());
+  return inputs[0];
+}
+
 /// One pass of the model through a graph, and what it met.
 struct Trace {
   struct Call {
@@ -66,8 +76,8 @@ struct Trace {
   std::map<std::string, size_t> call_indices;
   std::map<std::string, Value> parameters;
   std::map<std::string, Norm> norms;
-  std::vector<std::pair<std::string, WeightsFile>>
-      weights_files;  ///< With their layers' prefixes, outermost first.
+  /// With their layers' prefixes, outermost first.
+  std::vector<std::pair<std::string, WeightsFile>> weights_files;
   uint32_t dropout_sites = 0;
   std::set<graph::Precision> precisions{mode.precision};
 };
@@ -96,7 +106,6 @@ class Scope {
   const Tensor& declare(const std::string& name, Role role, const TensorType& type,
                         Initializer initializer) const;
   Value parameter(const std::string& name, Role role, const Shape& shape, Initializer initializer) const;
-  bool is_frozen(const std::string& name) const;
 
  private:
   Trace* trace_;

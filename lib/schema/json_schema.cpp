@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/contains.hpp"
 #include "schema/definition.hpp"
 #include "schema/schema.hpp"
 
@@ -79,8 +80,9 @@ Json describe(const Block& block) {
     const Json is_chosen{{"properties", {{"type", {{"enum", variant.types}}}}}, {"required", {"type"}}};
     const Json then{{"properties", properties_of(variant.keys)}, {"propertyNames", {{"enum", names}}}};
     schema["allOf"].push_back({{"if", is_chosen}, {"then", then}});
-    // So that editors also complete the layers of a container that leaves its type implied.
-    if (variant.types == Strings{"sequential"}) schema["properties"].update(properties_of(variant.keys));
+    // So that editors also know the keys of a type that is left implied.
+    if (contains(variant.types, "sequential") || contains(variant.types, block.default_type))
+      schema["properties"].update(properties_of(variant.keys));
   }
   schema["propertyNames"] = {{"enum", all}};
   return schema;
@@ -95,10 +97,10 @@ Json number_like(const char* type, const std::string& pattern) {
 
 std::string json_schema() {
   const std::string digits = "[0-9][0-9_]*";
-  const std::string decimal = fmt::format(R"(({0}\.?[0-9_]*|\.{0})([eE][-+]?[0-9]+)?)", digits);
+  const std::string decimal = fmt::format(R"(({0}(\.[0-9_]*)?|\.{0})([eE][-+]?[0-9]+)?)", digits);
   Json definitions{{"integer", number_like("integer", fmt::format(R"([-+]?{0}([eE]\+?[0-9]+)?)", digits))},
                    {"number", number_like("number", "[-+]?" + decimal)},
-                   {"duration", number_like("number", fmt::format("({}[smhd]?)+", decimal))},
+                   {"duration", number_like("number", fmt::format("({0}|( *{0}[smhd])+)", decimal))},
                    {"deferred",
                     {{"description", "null unsets a key, and ${...} stands for any value"},
                      {"type", {"null", "string"}},

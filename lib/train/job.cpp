@@ -7,10 +7,10 @@ namespace {
 
 void check_class_count(const data::Legend& legend, const data::TargetRule& rule, const Settings& settings) {
   const int64_t classes = std::ssize(legend.classes);
-  if (classes > 2 && settings.losses[0].task() == model::Task::binary_classification) {
+  if (classes > 0 && classes != 2 && settings.losses[0].task() == model::Task::binary_classification) {
     settings.model.place().refuse(
-        fmt::format("bce_with_logits tells two classes apart, but data.train has {}; use cross_entropy",
-                    join_some(legend.classes)));
+        fmt::format("bce_with_logits tells two classes apart, but data.train has {}{}",
+                    join_some(legend.classes), classes > 2 ? "; use cross_entropy" : " alone"));
   }
   if (classes == 0 || rule.classes == 0 || classes == rule.classes) return;
   const std::string mismatch =

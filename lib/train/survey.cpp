@@ -76,8 +76,7 @@ std::set<int64_t> Survey::phases() const {
 bool Survey::needs_two_samples() const {
   const std::set<std::string> frozen = frozen_in(optim::forever - 1);
   return std::any_of(norm_needs_two_samples.begin(), norm_needs_two_samples.end(), [&](const auto& norm) {
-    return norm.second &&
-           !(frozen.contains(dotted(norm.first, "weight")) && frozen.contains(dotted(norm.first, "bias")));
+    return norm.second && !model::is_frozen_norm(frozen, norm.first);
   });
 }
 

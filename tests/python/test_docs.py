@@ -86,6 +86,8 @@ def test_the_schema_accepts_shipped_and_resolved_configs(project, validator):
     [
         "optimiser: {}",
         "train: {epochs: many}",
+        "train: {max_time: 1h30}",
+        "loss: {label_smoothing: lots}",
         "optimizer: {type: sgd, betas: [0.9, 0.99]}",
         "model: {layers: [{type: rleu}]}",
         "model: {layers: [{type: conv2d, kernel_size: [1, 2, 3]}]}",

@@ -14,13 +14,13 @@ logged '^error: cannot write disk/run/checkpoints/step-00000006.*No space left o
 [[ $(echo disk/run/checkpoints/*) == 'disk/run/checkpoints/last.safetensors disk/run/checkpoints/step-00000003.safetensors' ]] ||
   fail "unexpected files: $(ls disk/run/checkpoints)"
 
-mount -o remount,size=10m,ro disk
+mount --options-mode ignore -o remount,size=10m,ro disk
 expect 2 "$trainer" --resume disk/run
 logged '^error: output_dir: cannot write in .*Read-only file system'
 expect 0 "$trainer" --resume disk/run output_dir=fork
 expect_same_runs unbroken fork
 
-mount -o remount,rw disk
+mount --options-mode ignore -o remount,rw disk
 expect 0 "$trainer" --resume disk/run
 expect_same_runs unbroken disk/run
 

@@ -45,7 +45,7 @@ TEST_CASE("overrides reach list items by index or name and the later wins") {
   check_refuses([&] { resolve(file, {"g.twoo.v=5"}); }, {"command line", "did you mean two?"});
   check_refuses([&] { resolve(file, {"k.x=5"}); }, {"single value"});
   check_refuses([&] { resolve(file, {"k=[null]", "k.0.a.b=1"}); }, {"single value"});
-  CHECK(resolve({"k: 1"}, {"k=#"}) == "{k: \"#\"}");
+  CHECK(resolve({"k: 1"}, {"k=#'s"}) == "{k: \"#'s\"}");
   check_refuses([&] { resolve(file, {"k="}); }, {"k=null unsets"});
 }
 

@@ -69,6 +69,12 @@ TEST_CASE("an image list finds files as other systems name them") {
   CHECK(open("path;label\nmy photos/b.PNG;1,5\n", data::Targets::values).all().targets == Floats{1.5});
   CHECK(open("path,label\nmy photos/b.PNG,1.10\nmy photos/b.PNG,1.1\nmy photos/b.PNG,x\n").legend.classes ==
         Strings{"1.1", "1.10", "x"});
+  folder.write("set/val.csv", "path;label\nmy photos/b.PNG;1,5\n");
+  folder.write("set/list.csv", "path;label\nmy photos/b.PNG;0.5\nmy photos/b.PNG;1,5\nmy photos/b.PNG;x\n");
+  const std::string train = "train: {type: image_list, path: set/list.csv, decimal: comma}";
+  CHECK(Opened(train + "\nval: {type: image_list, path: set/val.csv}", folder).all("val").targets ==
+        Floats{1});
+  check_refuses([&] { Opened(train, folder, data::Targets::values); }, {"\"0.5\" is not a number"});
   check_refuses([&] { open("path,label\n\nnone.png,1\n"); }, {"list.csv, line 3", "no file none.png"});
   check_refuses([&] { open("path,label\nmy photos/b.PNG,\n"); }, {"list.csv, line 2", "empty"});
 }

@@ -34,6 +34,7 @@ class LabelledImages : public Images {
     labels_ = encode_labels({.count = listing_.size(),
                              .text = [this](int64_t index) { return listing_[index].target; },
                              .locate = [this](int64_t index) { return LabelledImages::locate_target(index); },
+                             .decimal = listing_.decimal(),
                              .are_names = table_.empty()},
                             opening);
   }

@@ -69,7 +69,7 @@ void refuse_folder_of_splits(const Path& root, const Strings& classes) {
 }  // namespace
 
 Listing::Listing(std::string text) : text_(std::move(text)) {
-  for (size_t at = 0; at < text_.size();) {
+  for (size_t at = 1; at < text_.size();) {
     starts_.push_back(at);
     for (int field = 0; field < 3; ++field) at = text_.find('\0', at) + 1;
   }
@@ -112,21 +112,15 @@ Listing list_table(const Path& file, bool labelled, std::optional<formats::Decim
   formats::CsvReader table(file, labelled ? Strings{"path", "label"} : Strings{"path"});
   const size_t path = table.column("path");
   const size_t label = labelled ? table.column("label") : path;
-  const bool is_numeric = labelled && holds_only_numbers(table, label);
-  if (is_numeric && !decimal) decimal = find_decimal(table, {label});
+  if (!decimal && labelled && holds_only_numbers(table, label)) decimal = find_decimal(table, {label});
   FileFinder finder(file.parent_path());
-  Listing listing;
+  Listing listing(decimal == formats::Decimal::comma ? "," : ".");
   while (table.next()) {
     const std::string& written = table.cells()[path];
     const std::optional<Path> image = finder.find(written);
     if (!image)
       table.refuse_cell(path, written.empty() ? "the cell is empty" : "there is no file " + written);
-    std::string target = labelled ? table.cells()[label] : written;
-    // The other ranks take the decimal mark for a point.
-    if (is_numeric && decimal == formats::Decimal::comma && target.find_first_of(",.") != std::string::npos) {
-      if (const auto value = parse_number(target, *decimal)) target = fmt::format("{}", *value);
-    }
-    listing.add({image->string(), target, std::to_string(table.line())});
+    listing.add({image->string(), table.cells()[label], std::to_string(table.line())});
   }
   if (listing.size() == 0) refuse("{} has no rows", file.string());
   return listing;

@@ -21,12 +21,16 @@ class Listing {
   explicit Listing(std::string text);
 
   const std::string& text() const { return text_; }
+  /// Of labels that are numbers.
+  formats::Decimal decimal() const {
+    return text_.starts_with(',') ? formats::Decimal::comma : formats::Decimal::point;
+  }
   int64_t size() const { return std::ssize(starts_); }
   Entry operator[](int64_t index) const;
   void add(const Entry& entry);
 
  private:
-  std::string text_;
+  std::string text_ = ".";  ///< The decimal mark, and then the entries.
   std::vector<size_t> starts_;
 };
 
