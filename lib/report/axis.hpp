@@ -39,8 +39,8 @@ class Axis {
 
   Kind kind_ = Kind::linear;
   Strings categories_;
-  double low_ = INFINITY;
-  double high_ = -INFINITY;
+  double low_ = HUGE_VAL;
+  double high_ = -HUGE_VAL;
 };
 
 }  // namespace trainer::report

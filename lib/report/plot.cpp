@@ -19,7 +19,7 @@ constexpr size_t colours = 6;
 using Points = std::span<const Curve::Point>;
 
 Curve::Point summarise(std::span<const Sample> stretch) {
-  Curve::Point point{{0, 0}, INFINITY, -INFINITY};
+  Curve::Point point{{0, 0}, HUGE_VAL, -HUGE_VAL};
   double finite = 0;
   for (const Sample& sample : stretch) {
     point.x += sample.x / static_cast<double>(stretch.size());

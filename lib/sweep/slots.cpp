@@ -31,6 +31,7 @@ std::vector<Slot> divide_host(int jobs, int ranks, const Accelerators& accelerat
   const int fitting =
       comm::threads_within(static_cast<double>(cores_each), host::cpu_quota(), static_cast<int>(processes));
   std::vector<Slot> slots;
+  slots.reserve(jobs);
   for (int slot = 0; slot < jobs; ++slot) {
     slots.push_back({comm::share_of_cores(cores, slot, jobs), share_of(accelerators, slot, jobs),
                      std::min(fitting, comm::thread_cap().value_or(fitting))});

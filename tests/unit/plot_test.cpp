@@ -29,6 +29,7 @@ TEST_CASE("axes are labelled with round numbers") {
 
 TEST_CASE("a long curve keeps its one spike, and a gap where nothing is finite") {
   std::vector<report::Sample> samples;
+  samples.reserve(100'000);
   for (int step = 0; step < 100'000; ++step)
     samples.push_back({1.0 * step, step == 123 ? 9 : step / 1000 == 50 ? NAN : 1});
   const report::Curve curve(samples);
