@@ -67,6 +67,10 @@ class Convolution {
   Layout any_filters_;
 };
 
+Kernel lower_fast(Pass pass, const Geometry& conv, Site& site) {
+  return (choose_path(conv, pass).*pass)(conv, site);
+}
+
 }  // namespace
 
 Kernel lower(const graph::MatMul& op, Site& site) {
@@ -85,7 +89,7 @@ Kernel lower(const graph::MatMul& op, Site& site) {
 
 Kernel lower(const graph::Conv& op, Site& site) {
   if (const Geometry geometry(op, site.in[0].type, site.out[0].type); allows_fast_paths(site))
-    return choose_path(geometry).forward(geometry, site);
+    return lower_fast(&ConvPath::forward, geometry, site);
   const Convolution conv(op, site.in[0].type, site.in[1].type, site.out[0].type);
   const bool has_bias = site.in.size() > 2;
   const auto pass = conv.forward(has_bias ? flat_layout(site.in[2]) : Layout());
@@ -99,7 +103,7 @@ Kernel lower(const graph::Conv& op, Site& site) {
 
 Kernel lower(const graph::ConvInputGrad& op, Site& site) {
   if (const Geometry geometry(op.forward, site.out[0].type, site.in[0].type); allows_fast_paths(site))
-    return choose_path(geometry).input_gradient(geometry, site);
+    return lower_fast(&ConvPath::input_gradient, geometry, site);
   const Convolution conv(op.forward, site.out[0].type, site.in[1].type, site.in[0].type);
   const auto pass = conv.backward<dnnl::convolution_backward_data>();
   const Packing filters = pack(site.in[1], conv.stored_filters, pass.weights_desc(), site);
@@ -112,7 +116,7 @@ Kernel lower(const graph::ConvInputGrad& op, Site& site) {
 
 Kernel lower(const graph::ConvFilterGrad& op, Site& site) {
   if (const Geometry geometry(op.forward, site.in[1].type, site.in[0].type); allows_fast_paths(site))
-    return choose_path(geometry).filter_gradient(geometry, site);
+    return lower_fast(&ConvPath::filter_gradient, geometry, site);
   const Convolution conv(op.forward, site.in[1].type, site.out[0].type, site.in[0].type);
   const auto pass = conv.backward<dnnl::convolution_backward_weights>();
   const Layout layout = pass.diff_weights_desc();

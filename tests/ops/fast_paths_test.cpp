@@ -10,9 +10,38 @@ namespace {
 
 using namespace graph;
 
-const cpu::ConvPath* path_of(const Shape& x, int64_t channels, const Conv& op) {
-  return &cpu::choose_path({op, {x}, op.window.output({x}, channels)});
+using cpu::ConvPath;
+
+/// The baseline takes no path, so it has no rules to hold.
+bool takes(const ConvPath& path, const Shape& x, int64_t channels, const Conv& op,
+           cpu::Pass pass = &ConvPath::forward) {
+  return cpu::simd::kernels() == nullptr ||
+         &cpu::choose_path({op, {x}, op.window.output({x}, channels)}, pass) == &path;
 }
+
+class Dice {
+ public:
+  int64_t operator()(int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(random_() % (high - low + 1));
+  }
+
+  /// A window, with a height and a width in `x` that it fits.
+  Window window(Shape& x) {
+    Dice& draw = *this;
+    Window window;
+    for (size_t axis = 0; axis < 2; ++axis) {
+      window.size[axis] = draw(1, 4);
+      window.stride[axis] = draw(1, 4);
+      window.dilation[axis] = draw(1, 3);
+      window.padding[axis] = draw(0, 4);
+      x[axis + 1] = std::max<int64_t>(1, window.reach(axis) - 2 * window.padding[axis]) + draw(0, 6);
+    }
+    return window;
+  }
+
+ private:
+  std::mt19937 random_{5};
+};
 
 void check_conv(const Shape& x, int64_t channels, const Conv& op, int threads) {
   const Window& w = op.window;
@@ -45,33 +74,61 @@ TEST_CASE("Winograd gives the reference's results, whether threads share tiles o
   for (const auto& [x, channels, op] : table) {
     const std::string shape = to_string(x);
     CAPTURE(shape);
-    CHECK(path_of(x, channels, op) == &cpu::winograd_path);
+    CHECK(takes(cpu::winograd_path, x, channels, op));
     for (const int threads : {1, 2, 13}) check_conv(x, channels, op, threads);
   }
 }
 
 TEST_CASE("Winograd is left out where its transforms cost more than it saves") {
   const Conv same{{.size = {3, 3}, .padding = {1, 1}}};
-  CHECK(path_of({64, 32, 32, 3}, 64, same) == &cpu::live_taps_path);
-  CHECK(path_of({64, 2, 2, 256}, 256, same) == &cpu::live_taps_path);
-  CHECK(path_of({64, 32, 32, 64}, 64, {same.window, 64}) == &cpu::depthwise_path);
+  CHECK(takes(cpu::live_taps_path, {64, 32, 32, 3}, 64, same));
+  CHECK(takes(cpu::live_taps_path, {64, 2, 2, 256}, 256, same));
+  CHECK(takes(cpu::depthwise_path, {64, 32, 32, 64}, 64, {same.window, 64}));
+}
+
+TEST_CASE("stacked images give the reference's results, in any number of bands and with lanes to spare") {
+  const std::vector<std::tuple<Shape, int64_t, Conv>> table{
+      {{16, 32, 32, 3}, 6, {{.size = {5, 5}}}},
+      {{31, 14, 14, 7}, 7, {{.size = {5, 5}, .padding = {2, 2}}}},
+      {{13, 41, 150, 4}, 1, {{.size = {3, 3}, .padding = {1, 1}}}},
+      {{45, 23, 19, 2}, 5, {{.size = {7, 4}, .stride = {2, 1}, .padding = {3, 0}}}},
+      {{15, 30, 9, 4}, 3, {{.size = {5, 5}, .stride = {3, 2}, .padding = {1, 2}, .dilation = {2, 1}}}},
+      {{16, 9, 12, 3}, 2, {{.size = {3, 5}, .padding = {7, 6}, .dilation = {2, 1}}}}};
+  for (const auto& [x, channels, op] : table) {
+    const std::string shape = to_string(x);
+    CAPTURE(shape);
+    for (const cpu::Pass pass : {&ConvPath::forward, &ConvPath::input_gradient, &ConvPath::filter_gradient})
+      CHECK(takes(cpu::stacked_path, x, channels, op, pass));
+    for (const int threads : {1, 2, 13}) check_conv(x, channels, op, threads);
+  }
+}
+
+TEST_CASE("stacked images of random shapes give the reference's results") {
+  Dice draw;
+  int checked = 0;
+  for (int round = 0; round < 400; ++round) {
+    Shape x{draw(5, 35), 0, 0, draw(1, 9)};
+    const Conv op{draw.window(x)};
+    const int64_t channels = draw(1, 14);
+    const cpu::Pass pass = round % 2 == 0 ? &ConvPath::filter_gradient : &ConvPath::input_gradient;
+    if (takes(cpu::stacked_path, x, channels, op, pass)) check_conv(x, channels, op, 1 + checked++ % 7);
+  }
+  CHECK(checked >= 50);
+}
+
+TEST_CASE("images are not stacked where channels fill the vectors better, or a row passes the cache") {
+  const Conv op{{.size = {5, 5}}};
+  CHECK(takes(cpu::live_taps_path, {2, 32, 32, 3}, 6, op));
+  CHECK(takes(cpu::live_taps_path, {64, 32, 32, 3}, 32, op));
+  CHECK(takes(cpu::live_taps_path, {64, 32, 1024, 3}, 6, op));
+  CHECK(takes(cpu::live_taps_path, {64, 32, 32, 4}, 6, {op.window, 2}));
 }
 
 TEST_CASE("convolutions and max pools of random shapes give the reference's results") {
-  std::mt19937 random(5);
-  const auto draw = [&](int64_t low, int64_t high) {
-    return low + static_cast<int64_t>(random() % (high - low + 1));
-  };
+  Dice draw;
   for (int round = 0; round < 150; ++round) {
-    Window window;
     Shape x{draw(1, 3), 0, 0, 0};
-    for (size_t axis = 0; axis < 2; ++axis) {
-      window.size[axis] = draw(1, 4);
-      window.stride[axis] = draw(1, 4);
-      window.dilation[axis] = draw(1, 3);
-      window.padding[axis] = draw(0, 4);
-      x[axis + 1] = std::max<int64_t>(1, window.reach(axis) - 2 * window.padding[axis]) + draw(0, 6);
-    }
+    Window window = draw.window(x);
     const bool is_depthwise = round % 4 == 0;
     const int64_t groups = is_depthwise ? draw(2, 70) : draw(1, 2);
     x[3] = groups * (is_depthwise ? 1 : draw(1, 40));

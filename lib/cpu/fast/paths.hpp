@@ -13,12 +13,16 @@ struct ConvPath {
   Kernel (*filter_gradient)(const Geometry& conv, Site& site);
 };
 
+using Pass = decltype(&ConvPath::forward);
+
 /// Matrix products over the taps that meet more than padding.
 extern const ConvPath live_taps_path;
 /// The same for a filter per channel, with the channels side by side in a vector.
 extern const ConvPath depthwise_path;
 /// A quarter of the multiplications, for a 3x3 filter at stride 1.
 extern const ConvPath winograd_path;
+/// Live taps with an image in each lane, for when there are too few channels to fill the vectors.
+extern const ConvPath stacked_path;
 
 Kernel multiply_matrices(const graph::MatMul& op, Site& site);
 
@@ -27,6 +31,6 @@ Kernel max_pool_by_region(const graph::MaxPool& op, Site& site);
 Kernel max_pool_by_region(const graph::MaxPoolGrad& op, Site& site);
 
 bool allows_fast_paths(const Site& site);
-const ConvPath& choose_path(const Geometry& conv);
+const ConvPath& choose_path(const Geometry& conv, Pass pass);
 
 }  // namespace trainer::cpu

@@ -24,11 +24,12 @@ HWY_BEFORE_NAMESPACE();
 #include "cpu/simd/multiply.inl.hpp"
 #include "cpu/simd/pack.inl.hpp"
 #include "cpu/simd/pool.inl.hpp"
+#include "cpu/simd/stacks.inl.hpp"
 #include "cpu/simd/winograd.inl.hpp"
 
 namespace trainer::cpu::simd::HWY_NAMESPACE {
-constexpr Kernels table{lanes,    panel_width,       multiply, multiply_by_column, pack, copy_rows,
-                        max_pool, max_pool_gradient, winograd};
+constexpr Kernels table{lanes,     panel_width, multiply,          multiply_by_column, pack,
+                        copy_rows, max_pool,    max_pool_gradient, winograd,           stacks};
 }  // namespace trainer::cpu::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 #endif

@@ -10,11 +10,13 @@ namespace trainer::cpu::simd {
 inline constexpr int64_t rows_ahead = 18;
 
 /// A matrix whose element (i, j) is data[rows[i] + columns[j]].
-struct Gathered {
-  const float* data;
+template <class Float>
+struct Listed {
+  Float* data;
   const int64_t* rows;
   const int64_t* columns;
 };
+using Gathered = Listed<const float>;
 
 /// A matrix cut into panels of `Kernels::panel_width` columns, each with contiguous rows.
 struct Panels {
@@ -58,6 +60,26 @@ struct WinogradTransforms {
   Transform filter_gradient;  ///< 6x6 to 3x3.
 };
 
+/// c = a x b, where the elements of a and c are vectors.
+struct StackProduct {
+  Sizes sizes;
+  Gathered a;
+  Gathered b;
+  Listed<float> c;
+  const float* bias = nullptr;
+};
+
+/// A stack is up to a vector's worth of images, with each in a lane of its own and zeros in the other lanes.
+struct StackKernels {
+  /// These copy `count` elements of each image. The stack needs room for a multiple of the lanes.
+  void (*stack)(const float* from, int64_t image_stride, int64_t images, int64_t count, float* to);
+  void (*unstack)(const float* from, int64_t image_stride, int64_t images, int64_t count, float* to);
+  /// The elements of b are single numbers.
+  void (*multiply)(const StackProduct& product);
+  /// The elements of b are vectors too, and the product is added to c.
+  void (*accumulate)(const StackProduct& product);
+};
+
 struct Kernels {
   int64_t lanes;
   int64_t panel_width;
@@ -77,6 +99,7 @@ struct Kernels {
   void (*max_pool)(const Pooling& pooling, int32_t* taps);
   void (*max_pool_gradient)(const Pooling& pooling, const int32_t* taps);
   WinogradTransforms winograd;
+  StackKernels stacks;
 };
 
 /// For the instruction set in use; null for the baseline.
