@@ -1,6 +1,7 @@
 #include "cpu/fast/paths.hpp"
 #include "cpu/lowering.hpp"
 #include "cpu/onednn.hpp"
+#include "cpu/parallel.hpp"
 
 namespace trainer::cpu {
 namespace {
@@ -68,7 +69,7 @@ class Convolution {
 };
 
 Kernel lower_fast(Pass pass, const Geometry& conv, Site& site) {
-  return (choose_path(conv, pass).*pass)(conv, site);
+  return (choose_path(conv, pass, thread_count()).*pass)(conv, site);
 }
 
 }  // namespace

@@ -14,9 +14,9 @@ using cpu::ConvPath;
 
 /// The baseline takes no path, so it has no rules to hold.
 bool takes(const ConvPath& path, const Shape& x, int64_t channels, const Conv& op,
-           cpu::Pass pass = &ConvPath::forward) {
+           cpu::Pass pass = &ConvPath::forward, int threads = 2) {
   return cpu::simd::kernels() == nullptr ||
-         &cpu::choose_path({op, {x}, op.window.output({x}, channels)}, pass) == &path;
+         &cpu::choose_path({op, {x}, op.window.output({x}, channels)}, pass, threads) == &path;
 }
 
 class Dice {
@@ -97,31 +97,43 @@ TEST_CASE("stacked images give the reference's results, in any number of bands a
   for (const auto& [x, channels, op] : table) {
     const std::string shape = to_string(x);
     CAPTURE(shape);
-    for (const cpu::Pass pass : {&ConvPath::forward, &ConvPath::input_gradient, &ConvPath::filter_gradient})
-      CHECK(takes(cpu::stacked_path, x, channels, op, pass));
-    for (const int threads : {1, 2, 13}) check_conv(x, channels, op, threads);
+    for (const int threads : {1, 2, 13}) {
+      for (const cpu::Pass pass : {&ConvPath::forward, &ConvPath::input_gradient, &ConvPath::filter_gradient})
+        CHECK(takes(cpu::stacked_path, x, channels, op, pass, threads));
+      check_conv(x, channels, op, threads);
+    }
   }
 }
 
-TEST_CASE("stacked images of random shapes give the reference's results") {
+TEST_CASE("stacked images of random shapes give the reference's results" *
+          doctest::skip(cpu::simd::kernels() == nullptr)) {
   Dice draw;
   int checked = 0;
-  for (int round = 0; round < 400; ++round) {
+  for (int round = 0; round < 600; ++round) {
     Shape x{draw(5, 35), 0, 0, draw(1, 9)};
     const Conv op{draw.window(x)};
     const int64_t channels = draw(1, 14);
     const cpu::Pass pass = round % 2 == 0 ? &ConvPath::filter_gradient : &ConvPath::input_gradient;
-    if (takes(cpu::stacked_path, x, channels, op, pass)) check_conv(x, channels, op, 1 + checked++ % 7);
+    const int threads = 1 + round % 7;
+    if (!takes(cpu::stacked_path, x, channels, op, pass, threads)) continue;
+    check_conv(x, channels, op, threads);
+    ++checked;
   }
   CHECK(checked >= 50);
 }
 
-TEST_CASE("images are not stacked where channels fill the vectors better, or a row passes the cache") {
+TEST_CASE("images are not stacked where that would cost more time or memory") {
   const Conv op{{.size = {5, 5}}};
   CHECK(takes(cpu::live_taps_path, {2, 32, 32, 3}, 6, op));
   CHECK(takes(cpu::live_taps_path, {64, 32, 32, 3}, 32, op));
   CHECK(takes(cpu::live_taps_path, {64, 32, 1024, 3}, 6, op));
   CHECK(takes(cpu::live_taps_path, {64, 32, 32, 4}, 6, {op.window, 2}));
+  CHECK(takes(cpu::live_taps_path, {64, 64, 64, 3}, 3, {{.size = {31, 31}, .padding = {15, 15}}}));
+  CHECK(takes(cpu::live_taps_path, {64, 128, 80, 2}, 2,
+              {{.size = {3, 3}, .padding = {24, 24}, .dilation = {24, 24}}}));
+  CHECK(takes(cpu::live_taps_path, {16, 1, 200, 3}, 6, {{.size = {1, 5}}}, &ConvPath::forward, 13));
+  CHECK(takes(cpu::live_taps_path, {16, 5, 5, 24}, 10, op, &ConvPath::filter_gradient));
+  CHECK(takes(cpu::live_taps_path, {64, 12, 12, 128}, 6, op, &ConvPath::filter_gradient));
 }
 
 TEST_CASE("convolutions and max pools of random shapes give the reference's results") {

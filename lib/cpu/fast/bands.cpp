@@ -61,11 +61,15 @@ Band band_of(const Geometry& conv, BandPlan plan, Range rows) {
 
 }  // namespace
 
+int64_t band_overlap(const Geometry& conv, const Images& source) {
+  return (conv.window.reach(0) - 1) * source.row_stride();
+}
+
 int64_t band_rows(const Geometry& conv, const Images& source, const Images& result) {
-  // Processors with narrower vectors have smaller caches too.
+  // 512 KiB with AVX-512, and half that with AVX2, whose processors have smaller caches.
   constexpr int64_t most_vectors = 8192;
-  const int64_t room = most_vectors - (conv.window.reach(0) - 1) * source.row_stride();
-  return std::max<int64_t>(room, 0) / (conv.window.stride[0] * source.row_stride() + result.row_stride());
+  const int64_t room = std::max<int64_t>(most_vectors - band_overlap(conv, source), 0);
+  return room * result.size[0] / (source.image_stride() + result.image_stride());
 }
 
 std::vector<Band> cut_into_bands(const Geometry& conv, const BandPlan& plan, int64_t unit) {

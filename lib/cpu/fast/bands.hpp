@@ -36,6 +36,8 @@ struct BandPlan {
   int64_t filter_lanes = 1;
 };
 
+/// How many of the source's elements two neighbouring bands share, at most.
+int64_t band_overlap(const Geometry& conv, const Images& source);
 /// How many of the result's rows fit a band. It may be none.
 int64_t band_rows(const Geometry& conv, const Images& source, const Images& result);
 

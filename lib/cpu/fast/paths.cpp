@@ -1,7 +1,6 @@
 #include "cpu/fast/paths.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "cpu/fast/bands.hpp"
 #include "cpu/fast/tiling.hpp"
@@ -25,27 +24,55 @@ bool winograd_pays(const Geometry& conv) {
          static_cast<double>(conv.live_taps()) * filters;
 }
 
-bool stacking_pays(const Geometry& conv, Pass pass) {
-  const bool makes_x = pass == &ConvPath::input_gradient;
-  const Images& source = makes_x ? conv.y : conv.x;
-  const Images& result = makes_x ? conv.x : conv.y;
+/// One pass, by what it reads and writes. Costs are counted in multiplications.
+struct Work {
+  const Geometry& conv;
+  const Images& source;
+  const Images& result;  ///< For a filter's gradient this is dy, which it reads.
+  bool makes_filters;
+
+  double depth_per_image() const {
+    return static_cast<double>(conv.live_taps() * source.channels) / static_cast<double>(source.count);
+  }
+
+  double cost_by_channel() const {
+    // A tile that is one vector wide waits for its loads.
+    constexpr double least_vectors = 1.4;
+    const int64_t lanes = simd::kernels_for(result.channels).lanes;
+    const double vectors = std::max(least_vectors, static_cast<double>(ceil_div(result.channels, lanes)));
+    return static_cast<double>(source.count * lanes) * vectors * depth_per_image();
+  }
+
+  double cost_stacked(int threads) const {
+    constexpr double per_stacked_element = 5;
+    // Both factors of a filter's gradient are vectors, and its sums are vectors that end up added across.
+    const double per_product = makes_filters ? 1.25 : 1;
+    const double per_weight = makes_filters ? 400 : 0;
+    const int64_t bands = ceil_div(result.size[0], band_rows(conv, source, result));
+    const int64_t elements =
+        source.image_stride() + result.image_stride() + (bands - 1) * band_overlap(conv, source);
+    const double per_image = per_product * depth_per_image() * static_cast<double>(result.channels) +
+                             per_stacked_element * static_cast<double>(elements);
+    // Spare lanes cost as much as images do, and so do threads that get no row.
+    const int64_t lanes = simd::kernels()->lanes;
+    const int64_t stacks = std::max(ceil_div(source.count, lanes), threads / result.size[0]);
+    return static_cast<double>(stacks * lanes) * per_image +
+           per_weight * static_cast<double>(conv.taps() * source.channels * result.channels);
+  }
+};
+
+bool stacking_pays(const Geometry& conv, Pass pass, int threads) {
+  const Work work = pass == &ConvPath::input_gradient
+                        ? Work{conv, conv.y, conv.x, false}
+                        : Work{conv, conv.x, conv.y, pass == &ConvPath::filter_gradient};
+  // A filter's gradient can fill the vectors with the channels of either side.
   constexpr int64_t enough_channels = 32;
-  if (conv.groups > 1 || result.channels >= enough_channels || band_rows(conv, source, result) < 1)
+  if (std::max(work.result.channels, work.makes_filters ? work.source.channels : 0) >= enough_channels)
     return false;
-  // Costs are counted in multiplications. A tile that is one vector wide waits for its loads.
-  constexpr double per_lone_vector = 1.4;
-  constexpr double per_stacked_element = 5;
-  const auto channel_lanes = static_cast<double>(simd::kernels_for(result.channels).lanes);
-  const auto channels = static_cast<double>(result.channels);
-  const double live_columns = channel_lanes * std::max(per_lone_vector, std::ceil(channels / channel_lanes));
-  // Both factors of a filter's gradient are vectors, and so are its sums.
-  const double stacked_columns = channels * (pass == &ConvPath::filter_gradient ? 1.25 : 1);
-  const auto images = static_cast<double>(conv.x.count);
-  const double depth = static_cast<double>(conv.live_taps() * source.channels) / images;
-  const auto elements = static_cast<double>(source.image_stride() + result.image_stride());
-  return static_cast<double>(round_up(conv.x.count, simd::kernels()->lanes)) *
-             (depth * stacked_columns + per_stacked_element * elements) <
-         images * depth * live_columns;
+  // The offsets that bands list grow with the square of the taps.
+  constexpr int64_t most_taps = 49;
+  return conv.groups == 1 && conv.taps() <= most_taps && band_rows(conv, work.source, work.result) > 0 &&
+         work.cost_stacked(threads) < work.cost_by_channel();
 }
 
 }  // namespace
@@ -56,10 +83,10 @@ bool allows_fast_paths(const Site& site) {
   return site.optimize && site.in[0].type.dtype == DType::f32 && simd::kernels() != nullptr;
 }
 
-const ConvPath& choose_path(const Geometry& conv, Pass pass) {
+const ConvPath& choose_path(const Geometry& conv, Pass pass, int threads) {
   if (conv.is_depthwise()) return depthwise_path;
   if (winograd_pays(conv)) return winograd_path;
-  return stacking_pays(conv, pass) ? stacked_path : live_taps_path;
+  return stacking_pays(conv, pass, threads) ? stacked_path : live_taps_path;
 }
 
 }  // namespace trainer::cpu

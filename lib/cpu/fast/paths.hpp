@@ -31,6 +31,6 @@ Kernel max_pool_by_region(const graph::MaxPool& op, Site& site);
 Kernel max_pool_by_region(const graph::MaxPoolGrad& op, Site& site);
 
 bool allows_fast_paths(const Site& site);
-const ConvPath& choose_path(const Geometry& conv, Pass pass);
+const ConvPath& choose_path(const Geometry& conv, Pass pass, int threads);
 
 }  // namespace trainer::cpu

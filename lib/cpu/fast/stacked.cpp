@@ -32,7 +32,8 @@ class Jobs {
  public:
   Jobs(const Geometry& conv, const BandPlan& plan, Site& site) : images_(conv.x.count) {
     const int64_t stacks = ceil_div(images_, lanes_);
-    threads_ = part_count(stacks * plan.result.size[0], lanes_ * plan.result.row_stride() * conv.taps());
+    threads_ = part_count(stacks * plan.result.size[0],
+                          lanes_ * (conv.x.row_stride() + conv.y.row_stride()) * conv.taps());
     bands_ = cut_into_bands(conv, plan, threads_ / std::gcd(stacks, threads_));
     for (const Band& band : bands_) {
       source_room_ = std::max(source_room_, round_up(band.source.count, lanes_) * lanes_);
@@ -121,7 +122,7 @@ void add_filter_gradient(const Job& job, float* sums) {
   }
 }
 
-/// Each thread keeps a sum for each weight and lane, over jobs that are fixed so that the rounding is.
+/// Each thread keeps a sum for each weight and lane, so none may take over another's jobs.
 Kernel filter_gradient(const Geometry& conv, Site& site) {
   BandPlan plan = from_x_to_y(conv);
   const int64_t lanes = plan.filter_lanes = simd::kernels()->lanes;

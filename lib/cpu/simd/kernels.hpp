@@ -15,6 +15,8 @@ struct Listed {
   Float* data;
   const int64_t* rows;
   const int64_t* columns;
+
+  Float* at(int64_t i, int64_t j) const { return data + rows[i] + columns[j]; }
 };
 using Gathered = Listed<const float>;
 

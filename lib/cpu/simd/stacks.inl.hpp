@@ -57,9 +57,6 @@ HWY_NOINLINE void multiply_stack_tiles(const StackProduct& product, int64_t row,
 #pragma GCC unroll 6
   for (int j = 0; j < columns; ++j) right[j] = b.data + b.columns[column + j];
   for (; row + rows <= sizes.rows; row += rows) {
-    const auto place = [&c = c, row, column](int i, int j) {
-      return c.data + c.rows[row + i] + c.columns[column + j];
-    };
     const float* left[rows];
     Vector sums[rows][columns];
 #pragma GCC unroll 8
@@ -67,7 +64,8 @@ HWY_NOINLINE void multiply_stack_tiles(const StackProduct& product, int64_t row,
       left[i] = a.data + a.rows[row + i];
 #pragma GCC unroll 6
       for (int j = 0; j < columns; ++j)
-        sums[i][j] = is_gradient ? load(place(i, j)) : splat(bias != nullptr ? bias[column + j] : 0);
+        sums[i][j] =
+            is_gradient ? load(c.at(row + i, column + j)) : splat(bias != nullptr ? bias[column + j] : 0);
     }
     for (int64_t k = 0; k < sizes.depth; ++k) {
       Vector values[rows];
@@ -83,7 +81,7 @@ HWY_NOINLINE void multiply_stack_tiles(const StackProduct& product, int64_t row,
 #pragma GCC unroll 8
     for (int i = 0; i < rows; ++i) {
 #pragma GCC unroll 6
-      for (int j = 0; j < columns; ++j) store(sums[i][j], place(i, j));
+      for (int j = 0; j < columns; ++j) store(sums[i][j], c.at(row + i, column + j));
     }
   }
   if constexpr (rows > 1) {
