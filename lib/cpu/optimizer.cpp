@@ -87,10 +87,11 @@ void step_chunk(kernels::Optimizer kind, const graph::Segment& segment, const Ch
   const auto& state = buffers.state;
   if (kind == kernels::Optimizer::sgd) {
     const kernels::SgdRule rule(settings, lr, step);
-    settings.momentum == 0 ? run(rule) : run(rule, state[0]);
+    kernels::SgdRule::adds_slot(settings) ? run(rule, state[0]) : run(rule);
   } else {
     const kernels::AdamRule rule(settings, lr, step, kind == kernels::Optimizer::adamw);
-    settings.amsgrad ? run(rule, state[0], state[1], state[2]) : run(rule, state[0], state[1]);
+    kernels::AdamRule::adds_slot(settings) ? run(rule, state[0], state[1], state[2])
+                                           : run(rule, state[0], state[1]);
   }
 }
 

@@ -42,11 +42,9 @@ __device__ void step_pack(const Rule& rule, const Buffers& buffers, const graph:
 template <class P, class Rule>
 __device__ void step_pack(const Rule rule, const Buffers& buffers, const graph::Segment& segment,
                           int64_t first) {
-  constexpr bool is_sgd = std::is_same_v<Rule, kernels::SgdRule>;
-  constexpr size_t fewest_slots = is_sgd ? 0 : 2;
-  if (is_sgd ? segment.settings.momentum != 0 : segment.settings.amsgrad)
-    return step_pack<P>(rule, buffers, segment, first, std::make_index_sequence<fewest_slots + 1>());
-  step_pack<P>(rule, buffers, segment, first, std::make_index_sequence<fewest_slots>());
+  if (Rule::adds_slot(segment.settings))
+    return step_pack<P>(rule, buffers, segment, first, std::make_index_sequence<Rule::fewest_slots + 1>());
+  step_pack<P>(rule, buffers, segment, first, std::make_index_sequence<Rule::fewest_slots>());
 }
 
 template <class Rule>

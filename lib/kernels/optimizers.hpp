@@ -22,8 +22,12 @@ struct Hyperparameters {
   bool amsgrad = false;
 };
 
+/// A slot is a number that a rule keeps for each weight. Settings may add one to the fewest.
 class SgdRule {
  public:
+  static constexpr unsigned fewest_slots = 0;
+  PORTABLE static bool adds_slot(const Hyperparameters& h) { return h.momentum != 0; }
+
   /// `step` counts the tensor's own updates, from 1.
   PORTABLE SgdRule(const Hyperparameters& h, double lr, double step)
       : lr_(static_cast<float>(lr)),
@@ -48,6 +52,9 @@ class SgdRule {
 
 class AdamRule {
  public:
+  static constexpr unsigned fewest_slots = 2;
+  PORTABLE static bool adds_slot(const Hyperparameters& h) { return h.amsgrad; }
+
   PORTABLE AdamRule(const Hyperparameters& h, double lr, double step, bool decoupled_decay)
       : coupled_decay_(decoupled_decay ? 0.0F : static_cast<float>(h.weight_decay)),
         shrink_(decoupled_decay ? static_cast<float>(1 - lr * h.weight_decay) : 1.0F),

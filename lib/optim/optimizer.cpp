@@ -4,9 +4,10 @@ namespace trainer::optim {
 namespace {
 
 Strings slot_names(kernels::Optimizer kind, const kernels::Hyperparameters& settings) {
-  if (kind == kernels::Optimizer::sgd) return settings.momentum == 0 ? Strings{} : Strings{"momentum_buffer"};
+  if (kind == kernels::Optimizer::sgd)
+    return kernels::SgdRule::adds_slot(settings) ? Strings{"momentum_buffer"} : Strings{};
   Strings names{"exp_avg", "exp_avg_sq"};
-  if (settings.amsgrad) names.emplace_back("max_exp_avg_sq");
+  if (kernels::AdamRule::adds_slot(settings)) names.emplace_back("max_exp_avg_sq");
   return names;
 }
 
