@@ -62,6 +62,8 @@ int run(const Strings& arguments) {
 int main(int argc, char** argv) {
   try {
     return trainer::app::run({argv + 1, argv + argc});
+  } catch (const trainer::comm::SharedFailure& failure) {
+    return static_cast<int>(failure.status());
   } catch (const std::exception& error) {
     trainer::log::error(error.what());
     return static_cast<int>(trainer::exit_status_of(error));

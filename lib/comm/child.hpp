@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 
 namespace trainer::comm {
 
@@ -24,5 +25,9 @@ class Child {
   pid_t id_;
   std::optional<int> status_;
 };
+
+/// The short text that `work` gives in a child, which takes MPI's environment and a GPU's context with it
+/// when it ends. If the work fails, the child says why and this throws SharedFailure.
+std::string ask_child(const std::function<std::string()>& work);
 
 }  // namespace trainer::comm

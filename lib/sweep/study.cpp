@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/log.hpp"
+#include "comm/child.hpp"
 #include "config/difference.hpp"
 #include "config/yaml.hpp"
 #include "sweep/search.hpp"
@@ -62,16 +63,21 @@ void refuse_overriding_parameters(const Request& request, const Space& space) {
 }
 
 /// What a trial's best checkpoint goes by.
-optim::Monitor default_metric(const train::Settings& settings) {
-  optim::Monitor metric = settings.checkpoint.monitor;
-  if (!metric.metric.empty()) return metric;
-  if (!settings.data.has("val")) metric.split = "train";
-  const model::Task task = settings.losses[0].task();
-  const bool segments = task == model::Task::classification && settings.data.has_masks();
-  metric.metric = metric.split == "train" || task == model::Task::regression ? "loss"
-                  : segments                                                 ? "miou"
-                                                                             : "accuracy";
-  return metric;
+optim::Monitor default_monitor(const train::Settings& settings, const train::MakeBackend& make_backend) {
+  optim::Monitor monitor = settings.checkpoint.monitor;
+  if (!monitor.metric.empty()) return monitor;
+  if (!settings.data.has("val")) {
+    monitor.split = "train";
+    monitor.metric = "loss";
+    return monitor;
+  }
+  monitor.metric = comm::ask_child([&] {
+    // The check of the trials gives the warnings.
+    log::show_from(log::Level::error);
+    comm::Communicator world;
+    return train::default_metric(settings, world, make_backend);
+  });
+  return monitor;
 }
 
 Node& block_of(Node& tree, const std::string& key) {
@@ -81,7 +87,7 @@ Node& block_of(Node& tree, const std::string& key) {
 
 }  // namespace
 
-Study::Study(const Request& request)
+Study::Study(const Request& request, const train::MakeBackend& make_backend)
     : layers_(layers_of(request)), resolved_(layers_.resolve()), settings_(parse_block(resolved_)) {
   refuse_overriding_parameters(request, settings_.search.space);
   const std::string usual = "runs/" + request.configs.back().stem().string() + "-sweep";
@@ -89,10 +95,21 @@ Study::Study(const Request& request)
   const train::Configured first(tree_at(first_point()), request.ranks);
   max_seconds_ = first.settings.train.max_seconds;
   if (!settings_.metric.metric.empty()) return;
-  const optim::Monitor by_task = default_metric(first.settings);
-  settings_.metric.split = by_task.split;
-  settings_.metric.metric = by_task.metric;
-  if (!settings_.metric.maximize) settings_.metric.maximize = by_task.maximize;
+  with_point(first_point(), [&] {
+    const optim::Monitor by_task = default_monitor(first.settings, make_backend);
+    settings_.metric.split = by_task.split;
+    settings_.metric.metric = by_task.metric;
+    if (!settings_.metric.maximize) settings_.metric.maximize = by_task.maximize;
+  });
+}
+
+void Study::with_point(const Point& point, const std::function<void()>& work) const {
+  try {
+    work();
+  } catch (const comm::SharedFailure&) {
+    log::requested("that is with " + describe(settings_.search.space, point));
+    throw;
+  }
 }
 
 Point Study::first_point() const { return propose(settings_.search, {}); }

@@ -4,6 +4,7 @@
 #include "sweep/request.hpp"
 #include "sweep/settings.hpp"
 #include "sweep/state.hpp"
+#include "train/commands.hpp"
 #include "train/configured.hpp"
 
 namespace trainer::sweep {
@@ -11,7 +12,7 @@ namespace trainer::sweep {
 /// What a `sweep` command line means: the search, and the config of a trial at any point.
 class Study {
  public:
-  explicit Study(const Request& request);
+  Study(const Request& request, const train::MakeBackend& make_backend);
 
   const Settings& settings() const { return settings_; }
   const Path& directory() const { return directory_; }
@@ -23,6 +24,8 @@ class Study {
   /// The resolved config that runs a trial in `output_dir`, with the threads that its rounding depends on.
   std::string config_of(const Trial& trial, int ranks, const Path& output_dir) const;
   int threads_of(const Trial& trial) const;
+  /// Does `work`, and names the point after the error if that fails.
+  void with_point(const Point& point, const std::function<void()>& work) const;
 
   /// The trials that are known beforehand and, where later ones are not, each end of a range and item of a
   /// list.

@@ -15,45 +15,39 @@ namespace trainer::sweep {
 namespace {
 
 /// Gives each trial a dry run, and says why the first that fails does.
-ExitStatus rehearse(const Study& study, const std::vector<Point>& points, int ranks,
-                    const train::MakeBackend& make_backend) {
+void rehearse(const Study& study, const std::vector<Point>& points, int ranks,
+              const train::MakeBackend& make_backend) {
   comm::Communicator world;
   ProgressBar bar(10);
   // All configs are read first, since that takes no time.
   for (const bool opens_data : {false, true}) {
     for (size_t i = 0; i < points.size(); ++i) {
-      if (comm::stop_is_requested()) return ExitStatus::stopped;
+      if (comm::stop_is_requested()) throw comm::SharedFailure(ExitStatus::stopped);
       bar.update([&] {
         return Status{"checking trials", static_cast<double>(i) / static_cast<double>(points.size())};
       });
-      try {
+      study.with_point(points[i], [&] {
         std::optional<train::Configured> trial;
         world.together([&] {
           trial = study.configure(points[i], ranks);
           trial->refuse_inputs_under(Directory(study.directory()).trials());
         });
         if (opens_data) train::rehearse(trial->settings, study.settings().metric, ranks, world, make_backend);
-      } catch (const comm::SharedFailure& failure) {
-        log::requested("that is with " + describe(study.settings().search.space, points[i]));
-        return failure.status();
-      }
+      });
     }
   }
-  return ExitStatus::finished;
 }
 
-/// In a child, which takes MPI's environment and the GPU's context with it when it ends.
-ExitStatus check_trials(const Study& study, const std::optional<State>& state, int ranks,
-                        const train::MakeBackend& make_backend) {
+void check_trials(const Study& study, const std::optional<State>& state, int ranks,
+                  const train::MakeBackend& make_backend) {
   std::vector<Point> points = study.points_to_check();
   for (const Trial& trial : state ? state->trials : std::vector<Trial>()) {
     if (!std::isnan(trial.score)) std::erase(points, trial.point);
   }
-  const int status =
-      comm::Child([&] { return static_cast<int>(rehearse(study, points, ranks, make_backend)); }).wait();
-  if (status > static_cast<int>(ExitStatus::bad_input) && status != static_cast<int>(ExitStatus::stopped))
-    throw std::runtime_error(fmt::format("the check of the trials ended with status {}", status));
-  return static_cast<ExitStatus>(status);
+  comm::ask_child([&] {
+    rehearse(study, points, ranks, make_backend);
+    return std::string();
+  });
 }
 
 std::string describe(const Study& study, const Request& request) {
@@ -119,14 +113,13 @@ ExitStatus run(const Request& request, const train::MakeBackend& make_backend,
   log::drop_repeated_warnings();
   // So that trials still start after the executable has been rebuilt.
   host::own_executable();
-  const Study study(request);
+  comm::catch_stop_signals();
+  const Study study(request, make_backend);
   Directory directory(study.directory());
   // Once before the checks, which must leave nothing behind, and again when nobody else can write.
   std::optional<State> state = request.dry_run ? std::nullopt : earlier_state(study, directory, request);
   log::info("{}", describe(study, request));
-  comm::catch_stop_signals();
-  const ExitStatus checked = check_trials(study, state, request.ranks, make_backend);
-  if (checked != ExitStatus::finished) return checked;
+  check_trials(study, state, request.ranks, make_backend);
   const std::vector<Point> points = study.points_to_check();
   if (request.dry_run) {
     for (int64_t i = 0; i < study.settings().search.random_trials; ++i)

@@ -102,6 +102,13 @@ void rehearse(const Settings& settings, const optim::Monitor& monitor, int ranks
   });
 }
 
+std::string default_metric(const Settings& settings, comm::Communicator& world,
+                           const MakeBackend& make_backend) {
+  const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
+  const Job job(settings, settings.data.names(), true, {}, world, *backend);
+  return job.evaluators.at("val").default_metric();
+}
+
 void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeBackend& make_backend) {
   const Trained trained(request, world);
   const data::Splits& splits = trained.settings().data;

@@ -62,6 +62,10 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
 /// A silent dry run, for a run that will have `ranks` and must give `monitor`.
 void rehearse(const Settings& settings, const optim::Monitor& monitor, int ranks, comm::Communicator& world,
               const MakeBackend& make_backend);
+/// What a run with data.val watches, unless it is told otherwise. That follows the shape of the model's
+/// output.
+std::string default_metric(const Settings& settings, comm::Communicator& world,
+                           const MakeBackend& make_backend);
 void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
 void predict(const PredictRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
 void export_model(const ExportRequest& request);

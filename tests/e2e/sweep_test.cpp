@@ -83,6 +83,20 @@ TEST_CASE("a pause that has been reached is not passed by repeating the command"
   }
 }
 
+TEST_CASE("a sweep scores by what its runs would watch") {
+  Sweep project;
+  project.write("x.npy", npy({4, 1, 2, 2}, Numbers(16, 1)));
+  project.write("y.npy", npy({4, 2, 2}, Numbers(16, 1)));
+  const Strings plan{"--grid", "seed=1,2", "--dry-run"};
+  const Strings per_pixel{"model.layers=[{type: conv2d, out_channels: 2, kernel_size: 1}]",
+                          "data={train: {type: npy, inputs: x.npy, targets: y.npy}, val: {holdout: 0.5}}"};
+  check_contains(project.run(plan).err, {"the highest val.accuracy"});
+  check_contains(project.run(plan + per_pixel).err, {"the highest val.miou"});
+  check_contains(project.run(plan + Strings{"checkpoint.monitor=val.loss"}).err, {"the lowest val.loss"});
+  check_contains(project.run(plan + Strings{"data.val=null"}).err, {"the lowest train.loss"});
+  project.check_refused({"--grid", "model.layers.conv.kernel_size=9,3"}, {"config.yaml:3", "kernel_size=9"});
+}
+
 TEST_CASE("every trial is checked before the first starts") {
   const Sweep project;
   project.check_refused({"--grid", "optimizer.lr=0.1,-1"},
