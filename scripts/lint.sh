@@ -5,7 +5,9 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$root"
 
-install_packages git clang-format clang-tidy libomp-dev shellcheck python3-venv
+# Older versions also search the system's headers, which takes twice as long.
+tidy=clang-tidy-22
+install_packages git clang-format "$tidy" shellcheck python3-venv
 tools=build/lint-tools
 [[ -x $tools/bin/pip ]] || python3 -m venv "$tools"
 "$tools/bin/pip" install --quiet --disable-pip-version-check --requirement scripts/lint-requirements.txt
@@ -20,5 +22,7 @@ files '*.py' ':!tests/' | xargs -0 "$tools/bin/mypy"
 # Kernels are read as the tests' emulation compiles them. Without CUDA the build has neither.
 built=('*.cpp' '*.cu')
 [[ -f build/libtrainer_cuda.so ]] || built+=(':!lib/cuda' ':!tests/cuda')
-files "${built[@]}" | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet 2> >(grep -v ' generated\.$' >&2)
+# GCC's headers hold omp.h.
+files "${built[@]}" |
+  xargs -0 -n 1 -P "$(nproc)" "$tidy" -p build --quiet --extra-arg="-idirafter$(g++ -print-file-name=include)"
 echo "lint: clean"

@@ -5,7 +5,7 @@ namespace trainer::cuda {
 namespace {
 
 template <class Call>
-void add_collective(Site& site, Call call) {
+void add_collective(Site& site, const Call& call) {
   Collectives* collectives = site.context.collectives.get();
   if (collectives == nullptr) return;
   site.add_collective([collectives, call](const Stream& compute) { call(*collectives, compute); });

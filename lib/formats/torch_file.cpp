@@ -103,8 +103,8 @@ class Search {
     }
     // One dict can be in many others, so a small file can spell out billions of names.
     constexpr size_t max_items = 400'000;
-    if ((items_seen_ += items.size()) > max_items)
-      refuse("{} is over the limit of {} entries", path_.string(), max_items / 2);
+    items_seen_ += items.size();
+    if (items_seen_ > max_items) refuse("{} is over the limit of {} entries", path_.string(), max_items / 2);
     return items;
   }
 

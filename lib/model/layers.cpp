@@ -9,7 +9,7 @@ using graph::require;
 using graph::shown;
 
 template <class Function>
-Layer one_input(std::string type, Function function) {
+Layer one_input(std::string type, const Function& function) {
   return {std::move(type), [function](const Scope& scope, const Values& inputs) {
             return function(scope, only_input(inputs));
           }};

@@ -105,6 +105,7 @@ class Scheduler {
     }
     if (all_have_started) return std::nullopt;
     std::vector<Observation> history;
+    history.reserve(state_.trials.size());
     for (const Trial& trial : state_.trials) history.push_back({trial.point, state_.cost_of(trial.score)});
     Trial& trial =
         state_.trials.emplace_back(Trial{.point = propose(search_, history), .threads = slot.threads});

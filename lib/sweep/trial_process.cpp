@@ -25,6 +25,7 @@ TrialProcess::TrialProcess(const Strings& arguments, const Slot& slot)
         // The sweep passes Ctrl-C on as a request; a second one would end a trial unsaved.
         setpgid(0, 0);
         const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+        if (nothing < 0) throw std::system_error(errno, std::generic_category(), "cannot open /dev/null");
         dup2(nothing, STDIN_FILENO);
         dup2(nothing, STDOUT_FILENO);
         dup2(fileno(messages_.get()), STDERR_FILENO);

@@ -59,6 +59,7 @@ std::vector<Numbers> Runner::run(const reference::Tensors& initial) {
   poison_->run();
   program_->run();
   std::vector<Numbers> results;
+  results.reserve(trial_.variables.size());
   for (const graph::Variable& variable : trial_.variables) results.push_back(read(*backend_, variable));
   return results;
 }

@@ -25,7 +25,8 @@ AxisTaps axis_taps(const Upsample& op, size_t axis, int64_t in) {
       add(i, 1);
     } else if (!op.bilinear) {
       // In fp32, as PyTorch has it: that decides the pixels that fall on a border.
-      add(static_cast<int64_t>(static_cast<float>(i) * static_cast<float>(step)), 1);
+      const auto nearest = static_cast<int64_t>(static_cast<float>(i) * static_cast<float>(step));
+      add(nearest, 1);
     } else if (before >= in - 1) {
       add(before, 1);
     } else {
