@@ -68,10 +68,14 @@ def test_training_shows_one_bar_that_goes_at_the_end(small, launcher):
 
 
 def test_eighty_columns_hold_every_figure(small):
-    terminal = Terminal(small, [TRAINER, "--config", "config.yaml", "train.epochs=1", "data.train.size=399996"], 80)
-    bar = terminal.bar()
+    # A loss that falls gains digits, and how far it has fallen would depend on the machine's speed.
+    steady = ["train.epochs=1", "data.train.size=399996", "optimizer.lr=0"]
+    # A wait for data would take the place of lesser figures, so the model is slower than the loader.
+    layers = "[{type: flatten}, {type: linear, out_features: 20000}, {type: linear, out_features: 3}]"
+    terminal = Terminal(small, [TRAINER, "--config", "config.yaml", *steady, f"model.layers={layers}"], 80)
+    bar = terminal.bar("left$")
     terminal.end()
-    assert re.fullmatch(r"epoch 1/1 [█░]{10} +\d+%  \d+/99999  loss \S+  lr 0.010  \d+/s  \w+ left", bar)
+    assert re.fullmatch(r"epoch 1/1 [█░]{10} +\d+%  \d+/99999  loss \S+  lr 0\.0  \d+/s  \w+ left", bar)
 
 
 @pytest.mark.parametrize("columns", [60, 40, 20, 8])
