@@ -89,7 +89,8 @@ def test_a_narrow_terminal_gets_what_fits(small, columns):
 
 
 def test_quiet_runs_dumb_terminals_and_redirected_logs_get_no_bar(small):
-    command = [TRAINER, *ENDLESS, "train.max_time=1s", "--overwrite"]
+    # Start-up can use the whole second, and then only one update is made.
+    command = [TRAINER, *ENDLESS, "train.max_time=1s", "log.every_steps=1", "--overwrite"]
     for words, environment in [
         ([*command, "--quiet"], {}),
         (command, {"TERM": "dumb"}),
