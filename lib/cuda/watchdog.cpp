@@ -1,8 +1,10 @@
 #include "cuda/watchdog.hpp"
 
+#include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
 #include <mutex>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
@@ -17,13 +19,17 @@ void keep_watch(const std::stop_token& stop, const std::atomic<uint64_t>& turn, 
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any sleeper;
-  Stopwatch waited;
+  constexpr std::chrono::duration<double> nap(0.1);
+  Stopwatch lap;
+  double waited = 0;
   for (uint64_t last_turn = 0; !stop.stop_requested();) {
     const uint64_t now = turn;
-    if (now != last_turn || now % 2 == 0) waited = {};
+    // A longer lap means that we were suspended ourselves.
+    waited += std::min(std::exchange(lap, {}).seconds(), 2 * nap.count());
+    if (now != last_turn || now % 2 == 0) waited = 0;
     last_turn = now;
     std::string error = find_error();
-    if (error.empty() && waited.seconds() > timeout_seconds)
+    if (error.empty() && waited > timeout_seconds)
       error = fmt::format("the other ranks' GPUs did not answer within distributed.timeout ({})",
                           format_duration(timeout_seconds));
     if (!error.empty()) {
@@ -31,7 +37,7 @@ void keep_watch(const std::stop_token& stop, const std::atomic<uint64_t>& turn, 
       // Only the main thread may call MPI, but the launcher ends the other ranks when one fails.
       std::_Exit(static_cast<int>(ExitStatus::failed));
     }
-    sleeper.wait_for(lock, stop, std::chrono::milliseconds(100), [] { return false; });
+    sleeper.wait_for(lock, stop, nap, [] { return false; });
   }
 }
 

@@ -56,7 +56,7 @@ target_include_directories(device_json SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS
 target_link_libraries(device_json PRIVATE ${CUDNN_LIBRARY})
 
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
-add_executable(cuda_tests ${test_sources})
+add_executable(cuda_tests ${test_sources} ${backend_dir}/watchdog.cpp)
 target_link_libraries(cuda_tests PRIVATE test_support e2e_support)
 target_compile_definitions(cuda_tests PRIVATE EMULATION_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 add_each_test_case(cuda ENVIRONMENT TRAINER_TEST_BINARY=${emulated}/trainer ${with_driver})
