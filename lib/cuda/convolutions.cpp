@@ -7,6 +7,7 @@
 
 #include "base/contains.hpp"
 #include "cuda/cudnn_descriptor.hpp"
+#include "graph/precision.hpp"
 #include "graph/storage.hpp"
 
 namespace trainer::cuda {
@@ -157,13 +158,14 @@ Convolutions::Plan choose_plan(const ConvProblem& problem, cudnnHandle_t handle,
 }  // namespace
 
 std::string ConvProblem::description() const {
-  const char* precision = x.dtype == DType::bf16  ? "bf16"
-                          : x.dtype == DType::f16 ? "fp16"
-                          : op.tf32               ? "tf32"
-                                                  : "fp32";
+  using graph::Precision;
+  const Precision precision = x.dtype == DType::bf16  ? Precision::bf16
+                              : x.dtype == DType::f16 ? Precision::fp16
+                              : op.tf32               ? Precision::tf32
+                                                      : Precision::fp32;
   return fmt::format("the {} of a convolution of {} by {} in {} (stride {}, padding {}, dilation {})",
                      passes[static_cast<size_t>(pass)].words, graph::shown(x), graph::shown(filters),
-                     precision, fmt::join(op.window.stride, "x"), fmt::join(op.window.padding, "x"),
+                     name_of(precision), fmt::join(op.window.stride, "x"), fmt::join(op.window.padding, "x"),
                      fmt::join(op.window.dilation, "x"));
 }
 
@@ -177,10 +179,14 @@ Convolutions::~Convolutions() {
   RELEASED(cudnnDestroy(handle_));
 }
 
-const Convolutions::Plan& Convolutions::plan(const ConvProblem& problem) {
-  std::unique_ptr<Plan>& known = plans_[problem.description()];
-  if (!known) known = std::make_unique<Plan>(choose_plan(problem, handle_, workspace_limit_));
-  return *known;
+std::shared_ptr<const Convolutions::Plan> Convolutions::plan(const ConvProblem& problem) {
+  // Photographs come in thousands of sizes, so plans that no program holds cannot all stay.
+  constexpr size_t most_kept = 8192;
+  if (plans_.size() >= most_kept)
+    std::erase_if(plans_, [](const auto& entry) { return entry.second.use_count() <= 1; });
+  std::shared_ptr<const Plan>& known = plans_[problem.description()];
+  if (!known) known = std::make_shared<const Plan>(choose_plan(problem, handle_, workspace_limit_));
+  return known;
 }
 
 size_t Convolutions::workspace_bytes(const Plan& plan) { return plan.workspace_bytes; }

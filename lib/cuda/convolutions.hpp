@@ -35,14 +35,14 @@ class Convolutions : Immovable {
   ~Convolutions();
 
   size_t workspace_limit() const { return workspace_limit_; }
-  const Plan& plan(const ConvProblem& problem);
+  std::shared_ptr<const Plan> plan(const ConvProblem& problem);
   static size_t workspace_bytes(const Plan& plan);
   void run(const Plan& plan, void* x, void* filters, void* y, void* workspace) const;
 
  private:
   cudnnContext* handle_ = nullptr;
   size_t workspace_limit_;
-  std::map<std::string, std::unique_ptr<Plan>> plans_;
+  std::map<std::string, std::shared_ptr<const Plan>> plans_;
 };
 
 std::string cudnn_version();
