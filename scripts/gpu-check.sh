@@ -29,6 +29,8 @@ stage() {
       124 | 137) result="out of time" ;;
       *) result=FAILED ;;
     esac
+    # doctest passes when its filter matches no case.
+    if grep -qE 'assertions: +0 ' "$logs/$name.log"; then result=FAILED; fi
     echo "$result|$((SECONDS - start))" >"$logs/$name.result"
   ) &
 }

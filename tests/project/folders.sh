@@ -7,10 +7,16 @@ cd "$(dirname "$0")/../.."
 mapfile -t order < <(sed -n '/^## Folders/,/^## /s/^| \(`[^|]*\) |.*/\1/p' docs/architecture.md | grep -o '[a-z]\+')
 diff <(printf '%s\n' "${order[@]}" | sort) <(find lib -mindepth 1 -maxdepth 1 -type d -printf '%f\n' | sort)
 
+# Either form would get past the rule below.
+if grep -rnE "^ *# *include *(\"[^\"]*\.\./|<($(IFS='|' && echo "${order[*]}"))/.*pp>)" lib; then
+  echo 'error: write an include as "folder/file.hpp"' >&2
+  exit 1
+fi
+
 above=()
 for folder in "${order[@]}"; do
   allowed=$(IFS='|' && echo "${above[*]}${above:+|}$folder")
-  if grep -rnE '^#include "[a-z]+/' "lib/$folder" | grep -vE "#include \"($allowed)/"; then
+  if grep -rnE '^ *# *include *"[a-z]+/' "lib/$folder" | grep -vE "include \"($allowed)/"; then
     echo "error: lib/$folder may include only from $allowed" >&2
     exit 1
   fi
