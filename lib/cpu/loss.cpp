@@ -10,11 +10,6 @@ namespace {
 /// An exponential costs about as much as reading this many elements.
 constexpr int64_t exp_work = 16;
 
-kernels::TargetMass target_mass(const std::vector<float>& weights, float label_smoothing) {
-  return {weights.data(), std::ssize(weights), std::accumulate(weights.begin(), weights.end(), 0.0),
-          label_smoothing};
-}
-
 kernels::LogSoftmax log_softmax_of(const float* logits, int64_t classes) {
   const float max = *std::max_element(logits, logits + classes);
   double sum = 0;
@@ -29,7 +24,7 @@ Kernel lower(const graph::CrossEntropy& op, Site& site) {
   return
       [classes, ignored = op.ignore_index, weights = op.weights_of(classes), smoothing = op.label_smoothing,
        in = site.in, out = site.out[0], sum = RowSums(site, site.in[0].type.rows(), 1, classes * exp_work)] {
-        const kernels::TargetMass mass = target_mass(weights, smoothing);
+        const kernels::TargetMass mass(weights, weights.data(), smoothing);
         *out.as() = static_cast<float>(*sum([&mass, classes, ignored, all = in[0].as(),
                                              targets = in[1].as<int32_t>()](int64_t row, float* loss) {
           if (targets[row] == ignored) return;
@@ -46,7 +41,7 @@ Kernel lower(const graph::CrossEntropyGrad& op, Site& site) {
   const int64_t classes = site.in[0].type.channels();
   return [classes, ignored = op.forward.ignore_index, weights = op.forward.weights_of(classes),
           smoothing = op.forward.label_smoothing, in = site.in, out = site.out[0]] {
-    const kernels::TargetMass mass = target_mass(weights, smoothing);
+    const kernels::TargetMass mass(weights, weights.data(), smoothing);
     for_each_item(out.type.rows(), classes * exp_work,
                   [&mass, classes, ignored, all = in[0].as(), targets = in[1].as<int32_t>(), dy = *in[2].as(),
                    result = out.as()](int64_t row) {

@@ -119,7 +119,7 @@ Kernel lower(const graph::OptimizerStep& op, Site& site) {
     auto* counters = in[2].as<int64_t>();
     for (const graph::Segment& segment : op.segments) ++counters[segment.counter_offset];
     Buffers buffers{in[0].as(), in[1].as(), counters, {}, *in[3].as<double>(), op.clip_value, verdict};
-    std::transform(in.begin() + 5, in.end(), buffers.state.begin(),
+    std::transform(in.begin() + graph::OptimizerStep::first_state, in.end(), buffers.state.begin(),
                    [](const Operand& slot) { return slot.as(); });
     chunks.for_each([&op, buffers](int64_t /*number*/, const Chunk& chunk) {
       step_chunk(op.kind, op.segments[chunk.segment], chunk, buffers);

@@ -49,7 +49,7 @@ void scale_by_slope(Site& site, const Slope& slope) {
 template <class P>
 void activation_gradient(P /*pack*/, graph::Activation op, Site& site) {
   if (op.kind == Kind::relu)
-    return scale_by_slope<P>(site, [] __device__(float x) { return x > 0 ? 1.0F : 0.0F; });
+    return scale_by_slope<P>(site, [] __device__(float x) { return kernels::slope_at(Kind::relu, 0, x); });
   scale_by_slope<P>(site,
                     [=] __device__(float x) { return kernels::slope_at(op.kind, op.negative_slope, x); });
 }

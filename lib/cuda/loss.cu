@@ -1,5 +1,4 @@
 #include <limits>
-#include <numeric>
 
 #include "cuda/lowering.hpp"
 #include "cuda/strips.cuh"
@@ -37,8 +36,7 @@ class Classification {
  private:
   static kernels::TargetMass target_mass(const graph::CrossEntropy& op, Site& site) {
     const std::vector<float> weights = op.weights_of(site.in[0].channels());
-    return {site.constant(weights), std::ssize(weights), std::accumulate(weights.begin(), weights.end(), 0.0),
-            op.label_smoothing};
+    return {weights, site.constant(weights), op.label_smoothing};
   }
 
   Packs<P> logits_;

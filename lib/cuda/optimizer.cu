@@ -61,7 +61,8 @@ __device__ Rule make_rule(const kernels::Hyperparameters& settings, double lr, d
 template <class Rule>
 void step_all(const graph::OptimizerStep& op, Site& site) {
   Buffers buffers{site.in[0].as(), site.in[1].as(), {}, site.in[4].as<graph::Verdict>(), op.clip_value};
-  for (size_t i = 5; i < site.in.size(); ++i) buffers.state.at(i - 5) = site.in[i].as();
+  constexpr size_t first_state = graph::OptimizerStep::first_state;
+  for (size_t i = first_state; i < site.in.size(); ++i) buffers.state.at(i - first_state) = site.in[i].as();
   const graph::Segment* segments = site.constant(op.segments);
   auto* rules = site.scratch<Rule>(op.segments.size());
   auto* counters = site.in[2].as<int64_t>();

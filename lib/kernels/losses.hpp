@@ -2,6 +2,8 @@
 
 #include <cmath>
 #include <cstdint>
+#include <numeric>
+#include <span>
 
 #include "kernels/activations.hpp"
 
@@ -39,12 +41,12 @@ struct LogSoftmax {
 /// Cross entropy is -sum over classes of mass(class) x log softmax(class).
 class TargetMass {
  public:
-  /// `weights` are the classes', in memory that the kernel can read, and `total_weight` is their sum.
-  TargetMass(const float* weights, int64_t classes, double total_weight, float label_smoothing)
-      : weights_(weights),
+  /// `readable` is the classes' `weights`, in memory that the kernel can read.
+  TargetMass(std::span<const float> weights, const float* readable, float label_smoothing)
+      : weights_(readable),
         on_target_(1 - label_smoothing),
-        spread_(label_smoothing / static_cast<float>(classes)),
-        spread_total_(spread_ * static_cast<float>(total_weight)) {}
+        spread_(label_smoothing / static_cast<float>(weights.size())),
+        spread_total_(spread_ * static_cast<float>(std::accumulate(weights.begin(), weights.end(), 0.0))) {}
 
   PORTABLE float operator()(int64_t c, int32_t target) const {
     return weights_[c] * (spread_ + (c == target ? on_target_ : 0));

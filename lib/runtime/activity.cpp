@@ -37,8 +37,8 @@ double bytes_of(const Graph& graph, const Node& node) {
   if (const auto* op = node.as<JudgeUpdate>()) return bytes_in(op->segments);
   if (const auto* op = node.as<OptimizerStep>()) {
     // It reads the gradients, and reads and writes the weights and each kind of state.
-    constexpr size_t operands_before_state = 5;
-    return bytes_in(op->segments) * static_cast<double>(3 + 2 * (node.inputs.size() - operands_before_state));
+    return bytes_in(op->segments) *
+           static_cast<double>(3 + 2 * (node.inputs.size() - OptimizerStep::first_state));
   }
   if (const auto* op = node.as<StartReduce>()) return static_cast<double>(op->bucket.type.bytes());
   size_t bytes = 0;

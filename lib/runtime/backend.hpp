@@ -50,7 +50,8 @@ class Backend {
   /// What to allow for the programs so far, beside the variables and the arena.
   virtual size_t workspace_bytes() const = 0;
 
-  /// Takes effect after the programs that have been run, without waiting for them.
+  /// Takes effect after the programs that have been run. A streamed variable or a single number does not wait
+  /// for them.
   virtual void write(const graph::Variable& variable, std::span<const std::byte> bytes) = 0;
   virtual void read(const graph::Variable& variable, std::span<std::byte> bytes) = 0;
 

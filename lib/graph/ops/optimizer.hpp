@@ -36,6 +36,7 @@ struct JudgeUpdate {
 /// the verdict accepts. Counters are i64, lr_factor is f64, and state is in PyTorch's order.
 struct OptimizerStep {
   static constexpr std::string_view name = "optimizer_step";
+  static constexpr size_t first_state = 5;
   kernels::Optimizer kind{};
   std::vector<Segment> segments;
   float clip_value = no_limit;
