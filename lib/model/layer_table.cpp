@@ -137,10 +137,6 @@ constexpr auto table = std::to_array<config::Option<Parser>>({
     {"mul", parse_combine<graph::Binary::Kind::multiply>},
     {"concat", without_keys<concat>},
     {"upsample", parse_upsample},
-    {"resnet18", parse_resnet},
-    {"resnet34", parse_resnet},
-    {"resnet50", parse_resnet},
-    {"resnet101", parse_resnet},
     {"deeplabv3plus", parse_deeplab},
 });
 
@@ -149,13 +145,15 @@ constexpr auto table = std::to_array<config::Option<Parser>>({
 Strings layer_types() {
   Strings types(kernels::activation_names.begin(), kernels::activation_names.end());
   for (const auto& row : table) types.emplace_back(row.name);
+  for (const auto& row : resnets) types.emplace_back(row.name);
   return types;
 }
 
 Layer parse_typed_layer(const std::string& type, const Section& keys) {
-  const auto* row =
-      std::find_if(table.begin(), table.end(), [&](const auto& option) { return option.name == type; });
-  return (row != table.end() ? row->value : parse_activation)(type, keys);
+  const auto is_type = [&](const auto& row) { return row.name == type; };
+  if (const auto* row = std::find_if(table.begin(), table.end(), is_type); row != table.end())
+    return row->value(type, keys);
+  return (std::any_of(resnets.begin(), resnets.end(), is_type) ? parse_resnet : parse_activation)(type, keys);
 }
 
 }  // namespace trainer::model
