@@ -12,7 +12,7 @@ endfunction()
 set(yaml_cpp $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 set(onnx_proto $<IF:$<TARGET_EXISTS:ONNX::onnx_proto>,ONNX::onnx_proto,onnx_proto>)
 
-trainer_library(base PRIVATE Iconv::Iconv PkgConfig::utf8proc Threads::Threads)
+trainer_library(base PRIVATE hwy::hwy Iconv::Iconv PkgConfig::utf8proc Threads::Threads)
 target_link_libraries(trainer_base PUBLIC fmt::fmt)
 trainer_library(config USES base PRIVATE ${yaml_cpp})
 
@@ -31,7 +31,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS schema/keys.yaml)
 file(READ schema/keys.yaml keys_yaml)
 file(CONFIGURE OUTPUT schema/keys.yaml.inc CONTENT "R\"yaml(@keys_yaml@)yaml\"\n" @ONLY)
 target_include_directories(trainer_schema PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/schema)
-trainer_library(runtime USES graph PRIVATE ${CMAKE_DL_LIBS})
+trainer_library(runtime USES config graph PRIVATE ${CMAKE_DL_LIBS})
 trainer_library(compiler USES runtime)
 trainer_library(cpu USES comm runtime PRIVATE DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)
 # Neither errno nor floating-point traps are used, and both keep loops from vectorising.
@@ -40,7 +40,7 @@ if(TRAINER_HAS_CUDA)
   add_subdirectory(cuda)
 endif()
 
-trainer_library(train USES comm compiler data model optim PRIVATE nlohmann_json::nlohmann_json)
+trainer_library(train USES comm compiler data model optim schema PRIVATE nlohmann_json::nlohmann_json)
 trainer_library(sweep USES train PRIVATE nlohmann_json::nlohmann_json)
 trainer_library(report USES sweep)
 

@@ -44,7 +44,9 @@ bool all_have_gpus(comm::Communicator& world) {
 
 }  // namespace
 
-sweep::Accelerators visible_gpus() {
+sweep::Accelerators gpus_for(std::span<const runtime::DeviceSettings> trials) {
+  if (std::none_of(trials.begin(), trials.end(), [](const auto& trial) { return trial.allows_gpu; }))
+    return {};
   constexpr int killed = 128;
   const int count = comm::Child(count_gpus).wait();
   const auto visible = host::environment(visibility_variable);
@@ -63,7 +65,7 @@ std::optional<std::string> gpu_obstacle(const comm::Communicator& world) {
   }
 }
 
-std::unique_ptr<runtime::Backend> choose_backend(const train::DeviceSettings& settings,
+std::unique_ptr<runtime::Backend> choose_backend(const runtime::DeviceSettings& settings,
                                                  comm::Communicator& world) {
   const int threads = comm::choose_threads(world, settings.threads);
   if (settings.requires_gpu) {

@@ -4,9 +4,10 @@
 
 #include "backends.hpp"
 #include "base/host.hpp"
+#include "base/instruction_set.hpp"
 #include "base/log.hpp"
 #include "comm/binding.hpp"
-#include "cpu/instruction_set.hpp"
+#include "cpu/features.hpp"
 #include "version.hpp"
 
 namespace trainer::app {
@@ -34,7 +35,7 @@ void doctor(comm::Communicator& world) {
            host::name(),
            as_ranges(host::affinity()),
            std::to_string(threads),
-           fmt::format("{}{}", name_of(cpu::instruction_set()), cpu::has_native_bf16() ? " with bf16" : ""),
+           fmt::format("{}{}", name_of(instruction_set()), cpu::has_native_bf16() ? " with bf16" : ""),
            format_bytes(static_cast<double>(host::memory_limit())),
            gpu_obstacle(world).value_or("usable")};
   });

@@ -85,7 +85,7 @@ void add_sweep(CLI::App& root, Command& command) {
     if (comm::may_join_job())
       refuse("a sweep starts its own ranks; run it without a launcher, and with --ranks N");
     request->resume = !resume->empty();
-    command.run_alone = [request] { return sweep::run(*request, choose_backend, visible_gpus); };
+    command.run_alone = [request] { return sweep::run(*request, choose_backend, gpus_for); };
   });
 }
 

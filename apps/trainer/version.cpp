@@ -1,7 +1,7 @@
 #include "version.hpp"
 
 #include "comm/communicator.hpp"
-#include "cpu/instruction_set.hpp"
+#include "cpu/features.hpp"
 #include "runtime/gpu_module.hpp"
 
 namespace trainer::app {

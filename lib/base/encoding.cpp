@@ -5,13 +5,15 @@
 
 #include <cstdint>
 
+#include "base/error.hpp"
+
 namespace trainer {
 namespace {
 
-std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
+std::optional<std::string> convert(std::string bytes, const char* from, const char* to, size_t most_bytes) {
+  iconv_t converter = iconv_open(to, from);
   if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
-  std::string text(bytes.size() * 3, '\0');
+  std::string text(most_bytes, '\0');
   char* in = bytes.data();
   char* out = text.data();
   size_t in_left = bytes.size();
@@ -20,8 +22,13 @@ std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
   iconv_close(converter);
   if (in_left != 0) return std::nullopt;
   text.resize(text.size() - out_left);
+  return text;
+}
+
+std::optional<std::string> to_utf8(std::string_view bytes, const char* encoding) {
+  auto text = convert(std::string(bytes), encoding, "UTF-8", bytes.size() * 3);
   // glibc lets code points past Unicode's last through.
-  return is_utf8(text) ? std::optional(std::move(text)) : std::nullopt;
+  return text && is_utf8(*text) ? std::move(text) : std::nullopt;
 }
 
 const char* likely_encoding(std::string_view bytes) {
@@ -44,9 +51,13 @@ bool is_utf8(std::string_view bytes) {
   return true;
 }
 
-std::optional<std::string> decode_text(std::string_view bytes) {
-  auto decoded = to_utf8(std::string(bytes), likely_encoding(bytes));
-  if (!decoded) decoded = to_utf8(std::string(bytes), "CP1252");
+std::optional<std::string> to_latin1(std::string_view utf8) {
+  return convert(std::string(utf8), "UTF-8", "ISO-8859-1", utf8.size());
+}
+
+std::optional<std::string> as_text(std::string_view bytes) {
+  auto decoded = to_utf8(bytes, likely_encoding(bytes));
+  if (!decoded) decoded = to_utf8(bytes, "CP1252");
   if (!decoded || decoded->find('\0') != std::string::npos) return std::nullopt;
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   std::string_view rest = *decoded;
@@ -56,6 +67,12 @@ std::optional<std::string> decode_text(std::string_view bytes) {
     if (rest.substr(i, 2) != "\r\n") text += rest[i] == '\r' ? '\n' : rest[i];
   }
   return text;
+}
+
+std::string decode_text(std::string_view bytes, const Path& file) {
+  auto text = as_text(bytes);
+  if (!text) refuse("{} is not a text file", file.string());
+  return std::move(*text);
 }
 
 }  // namespace trainer

@@ -93,10 +93,15 @@ void write_atomically(const Path& path, const std::vector<std::string_view>& pie
   file.commit();
 }
 
+bool same_file(const Path& a, const Path& b) {
+  std::error_code missing;
+  return fs::equivalent(a, b, missing);
+}
+
 void link_atomically(const Path& file, const Path& link) {
-  std::error_code error;
-  if (fs::equivalent(file, link, error)) return;
+  if (same_file(file, link)) return;
   const Path partial = fresh_partial(link);
+  std::error_code error;
   fs::create_hard_link(fs::canonical(file), partial, error);
   if (error) {
     write_atomically(link, {map_file(file).view});

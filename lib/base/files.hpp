@@ -56,6 +56,9 @@ class OpenFile {
   int descriptor_;
 };
 
+/// False if either is missing.
+bool same_file(const Path& a, const Path& b);
+
 /// Grows under another name, and replaces `path` only when it is complete.
 class AtomicFile {
  public:

@@ -30,7 +30,7 @@ std::optional<std::string> mapped(std::string_view text, int options) {
 std::string composed(std::string_view name) {
   if (is_ascii(name)) return std::string(name);
   if (auto text = mapped(name, 0)) return *text;
-  if (auto text = decode_text(name)) return *text;
+  if (auto text = as_text(name)) return *text;
   std::string escaped;
   for (const unsigned char c : name)
     escaped += c < 0x80 ? std::string(1, static_cast<char>(c)) : "%" + std::to_string(c);

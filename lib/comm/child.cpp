@@ -1,13 +1,13 @@
 #include "comm/child.hpp"
 
-#include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
-#include <climits>
 #include <csignal>
+#include <memory>
 #include <system_error>
 
 #include "base/error.hpp"
@@ -54,25 +54,28 @@ void Child::signal(int number) const {
   if (!status_) kill(id_, number);
 }
 
-std::string ask_child(const std::function<std::string()>& work) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot open a pipe");
+void do_in_child(const std::function<void()>& work) {
   Child child([&] {
-    const std::string text = work();
-    if (write(ends[1], text.data(), text.size()) != std::ssize(text))
-      throw std::runtime_error("cannot write to a pipe");
+    work();
     return 0;
   });
   const int status = child.wait();
-  std::array<char, PIPE_BUF> answer{};
-  const ssize_t size = read(ends[0], answer.data(), answer.size());
-  for (const int end : ends) close(end);
-  if (status == 0) return {answer.data(), size > 0 ? static_cast<size_t>(size) : 0};
+  if (status == 0) return;
   for (const ExitStatus known : {ExitStatus::failed, ExitStatus::bad_input, ExitStatus::stopped}) {
     if (status == static_cast<int>(known)) throw SharedFailure(known);
   }
   throw std::runtime_error(fmt::format("a child process ended with status {}", status));
+}
+
+std::string ask_child(const std::function<std::string()>& work) {
+  using Answer = std::array<char, 256>;
+  void* shared = mmap(nullptr, sizeof(Answer), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "cannot share memory");
+  const auto unmap = [](Answer* answer) { munmap(answer, sizeof(Answer)); };
+  const std::unique_ptr<Answer, decltype(unmap)> answer(static_cast<Answer*>(shared), unmap);
+  // The page starts as zeros, so the text is terminated.
+  do_in_child([&] { work().copy(answer->data(), answer->size() - 1); });
+  return answer->data();
 }
 
 }  // namespace trainer::comm

@@ -26,8 +26,10 @@ class Child {
   std::optional<int> status_;
 };
 
-/// The short text that `work` gives in a child, which takes MPI's environment and a GPU's context with it
-/// when it ends. If the work fails, the child says why and this throws SharedFailure.
+/// The child takes MPI's environment and a GPU's context with it when it ends. If the work fails, the child
+/// says why and this throws SharedFailure.
+void do_in_child(const std::function<void()>& work);
+/// The same, for work that gives a name of up to 255 bytes.
 std::string ask_child(const std::function<std::string()>& work);
 
 }  // namespace trainer::comm

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <cstring>
 #include <optional>
 #include <utility>
 
@@ -163,6 +164,22 @@ Strings Communicator::gather(const std::string& text) {
   for (size_t rank = 0; rank < lengths.size(); ++rank)
     texts.push_back(all.substr(longest * rank, lengths[rank]));
   return texts;
+}
+
+Strings Communicator::concatenate(const Strings& items) {
+  std::string own;
+  for (const std::string& item : items) {
+    const uint64_t length = item.size();
+    own.append(reinterpret_cast<const char*>(&length), sizeof(length)).append(item);
+  }
+  Strings all;
+  for (std::string_view rest : gather(own)) {
+    for (uint64_t length = 0; !rest.empty(); rest.remove_prefix(sizeof(length) + length)) {
+      std::memcpy(&length, rest.data(), sizeof(length));
+      all.emplace_back(rest.substr(sizeof(length), length));
+    }
+  }
+  return all;
 }
 
 void Communicator::together(const std::function<void()>& work) {

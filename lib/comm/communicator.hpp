@@ -67,6 +67,8 @@ class Communicator {
 
   /// Every rank's text, on every rank.
   Strings gather(const std::string& text);
+  /// Every rank's list, end to end in the order of the ranks, on every rank. The items may be any bytes.
+  Strings concatenate(const Strings& items);
 
   /// Runs work that holds no collective. If it throws anywhere, the lowest such rank reports it and all
   /// throw SharedFailure.

@@ -21,9 +21,8 @@ void drop_nulls(Node& node) {
 }
 
 Node read_config_file(const Path& file) {
-  const auto text = decode_text(read_file(file, limits::file_bytes));
-  if (!text) refuse("{} is not a text file", file.string());
-  Node root = parse_yaml(*text, {file.string(), fs::absolute(file).parent_path()});
+  const std::string text = decode_text(read_file(file, limits::file_bytes), file);
+  Node root = parse_yaml(text, {file.string(), fs::absolute(file).parent_path()});
   if (root.kind == Node::Kind::null) refuse("{} is empty", file.string());
   if (!root.is_map()) Place{root.origin}.refuse("a config is a map of \"key: value\" lines");
   return root;
@@ -76,7 +75,7 @@ void Layers::add_file(const Path& file) {
       if (!parent.is_scalar()) place.refuse("expected a file, or a list of files");
       const Path path = file.parent_path() / expand_environment(parent.text, place);
       if (!fs::exists(path)) place.refuse(fmt::format("there is no file {}", path.string()));
-      const auto is_path = [&](const Path& other) { return fs::equivalent(other, path); };
+      const auto is_path = [&](const Path& other) { return same_file(other, path); };
       if (std::any_of(extending_.begin(), extending_.end(), is_path)) {
         place.refuse(fmt::format("{} extends itself in a cycle", path.string()));
       }

@@ -136,8 +136,8 @@ Path Value::input_path() const {
   const Path joined = node_->origin.source->directory / path();
   // Folding ".." away is wrong behind a symbolic link, so there the file system decides.
   std::error_code error;
-  const bool foldable = !std::filesystem::exists(joined, error) ||
-                        std::filesystem::equivalent(joined, joined.lexically_normal(), error);
+  const bool foldable =
+      !std::filesystem::exists(joined, error) || same_file(joined, joined.lexically_normal());
   const Path absolute = foldable ? joined.lexically_normal() : std::filesystem::canonical(joined);
   normalise(absolute.string(), true);
   return text();

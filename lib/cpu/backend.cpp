@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "cpu/features.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/precision.hpp"
 

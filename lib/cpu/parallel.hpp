@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "cpu/instruction_set.hpp"
+#include "base/instruction_set.hpp"
 #include "cpu/range.hpp"
 
 /// Threads and instruction sets for kernels. A body is plain C++: it is inlined into one function per

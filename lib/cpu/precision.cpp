@@ -1,6 +1,7 @@
 #include "cpu/precision.hpp"
 
 #include "base/half.hpp"
+#include "cpu/features.hpp"
 #include "cpu/lowering.hpp"
 #include "cpu/parallel.hpp"
 

@@ -4,8 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "base/host.hpp"
-#include "base/text.hpp"
+#include "base/instruction_set.hpp"
 
 namespace trainer::data {
 namespace {
@@ -139,9 +138,7 @@ Grid resample(const formats::Pixels& pixels, Size size, Filter filter) {
   const Shape shape{pixels.channels, size[0], size[1]};
 #if defined(__x86_64__)
   // The bits are the same, since nothing is fused.
-  static const bool has_avx2 = __builtin_cpu_supports("avx2") &&
-                               lowercase(host::environment("TRAINER_MAX_ISA").value_or("")) != "baseline";
-  if (has_avx2) return {shape, blend_with_avx2(pixels, size, filter)};
+  if (instruction_set() >= InstructionSet::avx2) return {shape, blend_with_avx2(pixels, size, filter)};
 #endif
   return {shape, blend(pixels.values.data(), {pixels.height, pixels.width}, pixels.channels, size, filter)};
 }

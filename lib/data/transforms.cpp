@@ -7,30 +7,42 @@
 namespace trainer::data {
 namespace {
 
-constexpr auto transform_types = std::to_array<config::Option<Transform (*)(const config::Section&)>>({
-    {"normalize", parse_normalize},
-    {"resize", parse_resize},
-    {"center_crop", parse_center_crop},
-    {"random_crop", parse_random_crop},
-    {"random_resized_crop", parse_random_resized_crop},
-    {"random_scale", parse_random_scale},
-    {"random_horizontal_flip", parse_random_horizontal_flip},
-    {"random_vertical_flip", parse_random_vertical_flip},
-    {"color_jitter", parse_color_jitter},
-    {"random_erasing", parse_random_erasing},
-    {"cutout", parse_cutout},
+struct Type {
+  Transform (*parse)(const config::Section&);
+  Unaugmented unaugmented;
+};
+
+constexpr auto transform_types = std::to_array<config::Option<Type>>({
+    {"normalize", {parse_normalize, Unaugmented::same}},
+    {"resize", {parse_resize, Unaugmented::same}},
+    {"center_crop", {parse_center_crop, Unaugmented::same}},
+    {"random_crop", {parse_random_crop, Unaugmented::central}},
+    {"random_resized_crop", {parse_random_resized_crop, Unaugmented::central}},
+    {"random_scale", {parse_random_scale, Unaugmented::skipped}},
+    {"random_horizontal_flip", {parse_random_horizontal_flip, Unaugmented::skipped}},
+    {"random_vertical_flip", {parse_random_vertical_flip, Unaugmented::skipped}},
+    {"color_jitter", {parse_color_jitter, Unaugmented::skipped}},
+    {"random_erasing", {parse_random_erasing, Unaugmented::skipped}},
+    {"cutout", {parse_cutout, Unaugmented::skipped}},
 });
 
 }  // namespace
 
 Transform parse_transform(const config::Section& keys) {
-  const auto type = keys.require("type").choice(transform_types);
-  if (type.value == parse_normalize) return type.value(keys);
-  return [transform = type.value(keys), place = keys.place()](Sample& sample, kernels::RandomStream* random) {
+  const auto parse = keys.require("type").choice(transform_types).value.parse;
+  if (parse == parse_normalize) return parse(keys);
+  return [transform = parse(keys), place = keys.place()](Sample& sample, kernels::RandomStream* random) {
     if (sample.input.shape().size() != 3)
       place.refuse(fmt::format("needs CxHxW images, but samples are {}", to_string(sample.input.shape())));
     transform(sample, random);
   };
+}
+
+Unaugmented unaugmented(std::string_view type) {
+  for (const auto& row : transform_types) {
+    if (row.name == type) return row.value.unaugmented;
+  }
+  throw std::logic_error(fmt::format("{} is not a transform", type));
 }
 
 Span Span::parse(const config::Value& value, const config::Interval& allowed) {

@@ -14,6 +14,10 @@ using Transform = std::function<void(Sample& sample, kernels::RandomStream* rand
 
 Transform parse_transform(const config::Section& keys);
 
+/// What a type of transform does without `random`.
+enum class Unaugmented { same, central, skipped };
+Unaugmented unaugmented(std::string_view type);
+
 /// Each list has one value, or one for each channel.
 Transform normalize(const config::Place& place, std::vector<double> means, std::vector<double> deviations);
 

@@ -1,5 +1,8 @@
 #include "formats/array.hpp"
 
+#include <functional>
+#include <numeric>
+
 #include "base/error.hpp"
 
 namespace trainer::formats {
@@ -11,17 +14,9 @@ void Array::read_row(int64_t row, float* values) const {
     decode(scalar, data.view.data() + row * (count + row_gap) * width, count, 1, values);
     return;
   }
-  const int64_t run = shape.back();
-  for (int64_t start = 0; start < count; start += run) {
-    int64_t offset = 0;
-    int64_t rest = start / run;
-    for (size_t axis = shape.size() - 2; axis > 0; --axis) {
-      offset = offset * shape[axis] + rest % shape[axis];
-      rest /= shape[axis];
-    }
-    decode(scalar, data.view.data() + (offset * rows() + row) * width, run, count / run * rows(),
-           values + start);
-  }
+  Shape strides(shape.size() - 1);
+  std::partial_sum(shape.begin(), shape.end() - 1, strides.begin(), std::multiplies<>());
+  decode_strided(scalar, data.view.data() + row * width, row_shape(), strides, values);
 }
 
 double claimed_bytes(const Shape& shape, const Scalar& scalar) {

@@ -30,7 +30,7 @@ ArrayPair read_records(const Path& file) {
 }
 
 Strings read_listed_names(const Path& file) {
-  Strings names = split(trim(decode_text(read_file(file)).value_or("")), '\n');
+  Strings names = split(trim(decode_text(read_file(file), file)), '\n');
   std::erase(names, "");
   return names;
 }

@@ -39,9 +39,7 @@ CsvReader::CsvReader(const Path& file, const Strings& columns) : file_(file) {
   const Bytes bytes = map_file(file);
   if (bytes.view.starts_with("PK\3\4") || bytes.view.starts_with("\xD0\xCF\x11\xE0"))
     refuse("{} is a workbook or an archive; save the sheet as CSV", file.string());
-  auto text = decode_text(bytes.view);
-  if (!text) refuse("{} is not a text file", file.string());
-  rest_ = Bytes::own(std::move(*text));
+  rest_ = Bytes::own(decode_text(bytes.view, file));
   find_header(columns);
   if (header_.empty()) refuse("{} is empty", file.string());
   for (const std::string& name : columns) column(name);

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/contains.hpp"
 #include "base/error.hpp"
 
 namespace trainer::formats {
@@ -88,7 +89,7 @@ std::optional<double> parse_number(std::string_view cell, Decimal decimal) {
 
 bool is_missing(std::string_view cell) {
   constexpr std::array words{"", "na", "n/a", "#n/a", "nan", "null", "?"};
-  return std::find(words.begin(), words.end(), lowercase(cell)) != words.end();
+  return contains(words, lowercase(cell));
 }
 
 Decimal find_decimal(CsvReader table, const std::vector<size_t>& columns) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/contains.hpp"
 #include "formats/codecs.hpp"
 
 namespace trainer::formats {
@@ -77,7 +78,7 @@ ImageFile::ImageFile(const Path& path) : path_(path) {
   const ImageHeader header = naming_the_file([this] { return read_header(bytes_); });
   stored_ = {0, 0, header.height, header.width};
   const auto is_any_of = [orientation = read_orientation(header.exif)](std::initializer_list<int> codes) {
-    return std::find(codes.begin(), codes.end(), orientation) != codes.end();
+    return contains(codes, orientation);
   };
   turn_ = {is_any_of({5, 6, 7, 8}), is_any_of({3, 4, 6, 7}), is_any_of({2, 3, 7, 8})};
 }

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <map>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 
 namespace trainer::formats {
@@ -217,20 +218,16 @@ class Pickle::Machine {
   void push_call(const Items& parts) {
     // Python 3 has no other way to put bytes in protocol 2.
     if (parts[0]->text == "_codecs.encode")
-      return push({.kind = Kind::text, .text = to_latin1(pickle_.item(parts[1], 0, Kind::text).text)});
+      return push({.kind = Kind::text, .text = bytes_from(pickle_.item(parts[1], 0, Kind::text).text)});
     push({.kind = Kind::call, .text = parts[0]->text, .arguments = parts[1]});
   }
 
-  std::string_view to_latin1(std::string_view utf8) {
+  std::string_view bytes_from(std::string_view utf8) {
     if (utf8.size() > text_budget_) pickle_.refuse_damaged();
     text_budget_ -= utf8.size();
-    std::string& bytes = pickle_.texts_.emplace_back();
-    for (size_t i = 0; i < utf8.size(); ++i) {
-      const auto lead = static_cast<uint8_t>(utf8[i]);
-      const bool is_pair = lead >= 0x80 && i + 1 < utf8.size();
-      bytes += static_cast<char>(is_pair ? lead << 6 | (utf8[++i] & 0x3F) : lead);
-    }
-    return bytes;
+    auto bytes = to_latin1(utf8);
+    if (!bytes) pickle_.refuse_damaged();
+    return pickle_.texts_.emplace_back(std::move(*bytes));
   }
 
   Pickled* top() const {

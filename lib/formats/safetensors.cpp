@@ -82,10 +82,13 @@ SafetensorsFile::Entry parse_entry(const std::string& name, const nlohmann::json
 
 }  // namespace
 
+bool is_safetensors(std::string_view bytes) {
+  return bytes.size() > length_bytes && bytes[length_bytes] == '{';
+}
+
 SafetensorsFile::SafetensorsFile(const Path& path) : path_(path), bytes_(map_file(path)) {
   const std::string_view file = bytes_.view;
-  if (file.size() <= length_bytes || file[length_bytes] != '{')
-    refuse("{} is not a safetensors file", path.string());
+  if (!is_safetensors(file)) refuse("{} is not a safetensors file", path.string());
   uint64_t length = 0;
   std::memcpy(&length, file.data(), length_bytes);
   if (length > max_header_bytes || length > file.size() - length_bytes) {
@@ -118,6 +121,8 @@ HostTensor SafetensorsFile::read(const std::string& name, DType dtype) const {
   }
   return tensor;
 }
+
+bool SafetensorsFile::has_checksum() const { return metadata_.contains(checksum_key); }
 
 bool SafetensorsFile::checksum_matches() const {
   const auto stored = metadata_.find(checksum_key);

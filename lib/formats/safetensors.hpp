@@ -11,6 +11,9 @@ namespace trainer::formats {
 using Metadata = std::map<std::string, std::string>;
 using NamedTensors = std::map<std::string, HostTensor>;
 
+/// By the start of its header, since the length before that could be any bytes.
+bool is_safetensors(std::string_view bytes);
+
 class SafetensorsFile {
  public:
   struct Entry {
@@ -28,6 +31,7 @@ class SafetensorsFile {
 
   /// Converts from whatever the file holds to f32 or i64.
   HostTensor read(const std::string& name, DType dtype = DType::f32) const;
+  bool has_checksum() const;
   /// Whether the file is as `write_safetensors` left it.
   bool checksum_matches() const;
 

@@ -44,18 +44,6 @@ struct View {
     }
     return offset >= 0 && last < static_cast<double>(count);
   }
-
-  template <class T>
-  void gather(const Scalar& scalar, const char* data, std::span<T> values) const {
-    const int64_t run = shape.empty() ? 1 : shape.back();
-    for (int64_t start = 0; start < std::ssize(values); start += run) {
-      int64_t first = offset;
-      int64_t rest = start / run;
-      for (auto axis = std::ssize(shape) - 2; axis >= 0; rest /= shape[axis--])
-        first += rest % shape[axis] * strides[axis];
-      decode(scalar, data + first * scalar.bytes, run, run == 1 ? 1 : strides.back(), &values[start]);
-    }
-  }
 };
 
 /// Finds the tensors in nested dicts.
@@ -134,10 +122,11 @@ HostTensor read_view(const View& view, const Bytes& storage, bool big_endian, DT
   if (!view.lies_within(storage.view.size() / scalar->bytes))
     refuse("{} is damaged: its values lie outside the file", where);
   HostTensor tensor({view.shape, dtype});
+  const char* first = storage.view.data() + view.offset * scalar->bytes;
   if (dtype == DType::i64) {
-    view.gather(*scalar, storage.view.data(), tensor.as<int64_t>());
+    decode_strided(*scalar, first, view.shape, view.strides, tensor.as<int64_t>().data());
   } else {
-    view.gather(*scalar, storage.view.data(), tensor.as<float>());
+    decode_strided(*scalar, first, view.shape, view.strides, tensor.as<float>().data());
   }
   return tensor;
 }

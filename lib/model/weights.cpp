@@ -9,7 +9,7 @@ namespace trainer::model {
 namespace {
 
 bool is_checkpoint(const formats::SafetensorsFile& file) {
-  return file.metadata().contains("format_version") && file.metadata().contains("checksum");
+  return file.metadata().contains("format_version") && file.has_checksum();
 }
 
 formats::StoredTensors under(const std::string& prefix, const formats::StoredTensors& tensors) {
@@ -99,9 +99,7 @@ void WeightsFile::read_into(formats::NamedTensors& values, const Tensors& tensor
 formats::StoredTensors WeightsFile::open() const {
   try {
     const Bytes bytes = map_file(path_);
-    // A safetensors file starts with a length, which could be any bytes.
-    constexpr size_t header_start = 8;
-    if (bytes.view.find('{', header_start) == header_start) return read_safetensors(path_, prefix_);
+    if (formats::is_safetensors(bytes.view)) return read_safetensors(path_, prefix_);
     if (formats::is_torch_file(bytes.view)) return under(prefix_, formats::read_torch_file(path_));
     refuse("{} is not a safetensors file, nor one that torch.save wrote", path_.string());
   } catch (const InputError& error) {

@@ -59,7 +59,7 @@ Html update_plots(History& history) {
 
 std::vector<Headline> headlines(const Path& directory, const History& history) {
   const auto summary = train::parse_summary(read_if_present(directory / run_files::summary));
-  std::vector<Headline> facts{{"status", summary ? summary->status : "unfinished"},
+  std::vector<Headline> facts{{"status", summary ? name_of(summary->status) : "unfinished"},
                               {"steps", std::to_string(history.steps)},
                               {"epochs", std::to_string(history.epochs)}};
   if (!summary) return facts;

@@ -29,10 +29,10 @@ Curve curve_of(History& history, const std::string& metric, double steps_per_uni
   return Curve(samples, most_points);
 }
 
-std::vector<size_t> ranked_then_running(const State& state) {
+std::vector<size_t> ranked_then_unfinished(const State& state) {
   std::vector<size_t> order = state.ranking();
   for (size_t index = 0; index < state.trials.size(); ++index) {
-    if (state.trials[index].status == Trial::Status::running) order.push_back(index);
+    if (state.trials[index].status == Trial::Status::unfinished) order.push_back(index);
   }
   return order;
 }
@@ -48,7 +48,7 @@ Html curve_plots(const sweep::Directory& directory, const State& state) {
       plots.push_back(
           {metric, by_epoch ? "epoch" : "step", Axis(Axis::Kind::whole), Axis(Axis::Kind::automatic)});
   }
-  const std::vector<size_t> order = ranked_then_running(state);
+  const std::vector<size_t> order = ranked_then_unfinished(state);
   for (size_t place = 0; place < order.size(); ++place) {
     History history(directory.trial(order[place]));
     const bool is_lost = state.trials[order[place]].is_lost();

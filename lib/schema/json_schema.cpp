@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/contains.hpp"
@@ -59,7 +58,7 @@ Json properties_of(const std::vector<Key>& keys) {
 
 void add_names(const std::vector<Key>& keys, Json& names) {
   for (const Key& key : keys) {
-    if (std::find(names.begin(), names.end(), key.name) == names.end()) names.push_back(key.name);
+    if (!contains(names, key.name)) names.push_back(key.name);
   }
 }
 

@@ -31,7 +31,7 @@ Status Display::status() {
   if (!std::isnan(leader->score)) status.fields.push_back({"best " + format_score(leader->score), 1});
   auto done = static_cast<double>(ended);
   for (size_t index = 0; index < state_.trials.size(); ++index) {
-    if (state_.trials[index].status == Trial::Status::running) done += describe(index, status);
+    if (state_.trials[index].status == Trial::Status::unfinished) done += describe(index, status);
   }
   status.fraction = done / static_cast<double>(all);
   if (!done_at_start_) done_at_start_ = done;

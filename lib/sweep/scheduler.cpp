@@ -30,7 +30,8 @@ class Scheduler {
         state_(state) {
     for (size_t index = state.trials.size(); index-- > 0;) {
       const Trial::Status status = state.trials[index].status;
-      if (status == Trial::Status::running || status == Trial::Status::failed) unfinished_.push_back(index);
+      if (status == Trial::Status::unfinished || status == Trial::Status::failed)
+        unfinished_.push_back(index);
     }
   }
 
@@ -75,7 +76,7 @@ class Scheduler {
       is_late_ = std::exchange(has_launched_, true) && study_.seconds_left().value_or(1) <= 0;
       if (is_late_) return log::info("train.max_time is up");
       Trial& trial = state_.trials[*index];
-      trial.status = Trial::Status::running;
+      trial.status = Trial::Status::unfinished;
       trial.ranks = ranks_;
       directory_.write(state_);
       log::info("trial {} {}: {}", trial_name(*index),

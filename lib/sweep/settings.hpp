@@ -24,7 +24,7 @@ struct Pruner {
 /// The config's `sweep`.
 struct Settings {
   Search search;
-  optim::Monitor metric;  ///< Its name is empty where the task is to choose it.
+  optim::Monitor metric;  ///< Its metric is empty where the task is to choose it.
   std::optional<Pruner> pruner;
 };
 

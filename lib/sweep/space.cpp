@@ -54,7 +54,9 @@ void parse_parameters(const std::string& key, const config::Value& value, Space&
   if (!value.is_map() && !key.empty())
     value.refuse("expected a list of values, or one of uniform, log_uniform and int with [low, high]");
   const config::Section keys = value.section();
+  Strings range_names;
   for (const auto& [name, scale] : ranges) {
+    range_names.emplace_back(name);
     if (!keys.has(std::string(name))) continue;
     keys.allow_only({std::string(name)});
     parameter.scale = scale;
@@ -63,9 +65,9 @@ void parse_parameters(const std::string& key, const config::Value& value, Space&
   }
   for (const config::Node& child : value.node().children) {
     const config::Value inner = keys.require(child.key);
-    const auto meant = nearest(child.key, {"uniform", "log_uniform", "int"});
+    const auto meant = nearest(child.key, range_names);
     if (meant || (key.find('.') != std::string::npos && key == value.node().key))
-      inner.refuse("unknown range; " + suggest(child.key, {"uniform", "log_uniform", "int"}));
+      inner.refuse("unknown range; " + suggest(child.key, range_names));
     parse_parameters(dotted(key, child.key), inner, space);
   }
 }

@@ -13,7 +13,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Scale, {{Scale::choice, "choice"},
                                      {Scale::uniform, "uniform"},
                                      {Scale::log_uniform, "log_uniform"},
                                      {Scale::integer, "int"}})
-NLOHMANN_JSON_SERIALIZE_ENUM(Trial::Status, {{Trial::Status::running, "running"},
+NLOHMANN_JSON_SERIALIZE_ENUM(Trial::Status, {{Trial::Status::unfinished, "unfinished"},
                                              {Trial::Status::pruned, "pruned"},
                                              {Trial::Status::finished, "finished"},
                                              {Trial::Status::diverged, "diverged"},
@@ -39,7 +39,7 @@ std::string trial_name(size_t index) { return fmt::format("{:03}", index); }
 std::vector<size_t> State::ranking() const {
   std::vector<size_t> order;
   for (size_t index = 0; index < trials.size(); ++index) {
-    if (trials[index].status != Trial::Status::running) order.push_back(index);
+    if (trials[index].status != Trial::Status::unfinished) order.push_back(index);
   }
   const auto key = [this](size_t index) {
     const Trial& trial = trials[index];

@@ -9,12 +9,12 @@ namespace trainer::sweep {
 inline constexpr int state_format_version = 1;
 
 struct Trial {
-  /// A pruned trial waits at a rung, and may yet be promoted.
-  enum class Status { running, pruned, finished, diverged, failed };
+  /// An unfinished trial is running or was stopped. A pruned one waits at a rung, and may yet be promoted.
+  enum class Status { unfinished, pruned, finished, diverged, failed };
 
   Point point;
   Strings values;  ///< The point, as text.
-  Status status = Status::running;
+  Status status = Status::unfinished;
   double score = NAN;         ///< Its best value so far; NaN once it is lost.
   std::vector<double> rungs;  ///< Its score at each rung that it has reached.
   int64_t epochs = 0;
@@ -44,7 +44,7 @@ struct State {
 
   /// Lower is better; infinite for NaN.
   double cost_of(double score) const { return std::isnan(score) ? INFINITY : maximize ? -score : score; }
-  /// Trials that are not running, best first.
+  /// All but the unfinished trials, best first.
   std::vector<size_t> ranking() const;
   /// Of those that have finished with a score.
   std::optional<size_t> best() const;

@@ -44,10 +44,7 @@ void check_trials(const Study& study, const std::optional<State>& state, int ran
   for (const Trial& trial : state ? state->trials : std::vector<Trial>()) {
     if (!std::isnan(trial.score)) std::erase(points, trial.point);
   }
-  comm::ask_child([&] {
-    rehearse(study, points, ranks, make_backend);
-    return std::string();
-  });
+  comm::do_in_child([&] { rehearse(study, points, ranks, make_backend); });
 }
 
 std::string describe(const Study& study, const Request& request) {
@@ -109,7 +106,7 @@ ExitStatus conclude(const Directory& directory, const State& state, bool is_comp
 }  // namespace
 
 ExitStatus run(const Request& request, const train::MakeBackend& make_backend,
-               const std::function<Accelerators()>& find_accelerators) {
+               const FindAccelerators& find_accelerators) {
   log::drop_repeated_warnings();
   // So that trials still start after the executable has been rebuilt.
   host::own_executable();
@@ -133,11 +130,10 @@ ExitStatus run(const Request& request, const train::MakeBackend& make_backend,
     state = study.new_state(request.ranks);
   }
   directory.write(*state);
-  const bool allows_gpu = std::any_of(points.begin(), points.end(), [&](const Point& point) {
-    return study.configure(point, request.ranks).settings.device.allows_gpu;
-  });
-  const std::vector<Slot> slots =
-      divide_host(request.jobs, request.ranks, allows_gpu ? find_accelerators() : Accelerators());
+  std::vector<runtime::DeviceSettings> devices;
+  devices.reserve(points.size());
+  for (const Point& point : points) devices.push_back(study.configure(point, request.ranks).settings.device);
+  const std::vector<Slot> slots = divide_host(request.jobs, request.ranks, find_accelerators(devices));
   const bool is_complete = run_trials(study, directory, slots, request.ranks, *state);
   return conclude(directory, *state, is_complete);
 }

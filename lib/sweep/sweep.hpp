@@ -6,8 +6,11 @@
 
 namespace trainer::sweep {
 
+/// Those that trials with these settings may share out.
+using FindAccelerators = std::function<Accelerators(std::span<const runtime::DeviceSettings>)>;
+
 /// Starts every trial as a process of its own, so this one must have no part in an MPI job.
 ExitStatus run(const Request& request, const train::MakeBackend& make_backend,
-               const std::function<Accelerators()>& find_accelerators);
+               const FindAccelerators& find_accelerators);
 
 }  // namespace trainer::sweep

@@ -18,11 +18,6 @@ std::vector<Path> files_in(const Path& folder) {
   return {fs::directory_iterator(folder, missing), fs::directory_iterator()};
 }
 
-bool same_file(const Path& a, const Path& b) {
-  std::error_code missing;
-  return fs::equivalent(a, b, missing);
-}
-
 }  // namespace
 
 Path CheckpointFolder::step_file(int64_t step) const {
@@ -54,10 +49,16 @@ Checkpoint CheckpointFolder::open_newest() const {
   const auto files = newest_first();
   const std::map<int64_t, Path> steps = step_files();
   if (files.empty() && exists(path_.parent_path() / run_files::sweep)) {
-    refuse("{0} holds a sweep; name one of {0}/trials, or repeat the sweep's command with --resume auto",
-           path_.parent_path().string());
+    refuse(
+        "{0} holds a sweep; name one of {0}/trials, which its results.csv ranks, or go on with the sweep's "
+        "own command and --resume auto",
+        path_.parent_path().string());
   }
-  if (files.empty()) refuse("there is no checkpoint in {}", path_.string());
+  if (files.empty())
+    refuse(
+        "there is no checkpoint in {}; a run that has not saved yet starts again with its own command and "
+        "--overwrite",
+        path_.string());
   for (const auto& [step, file] : files) {
     const auto is_other_name = [&link = file](const auto& entry) {
       return entry.second != link && same_file(entry.second, link);

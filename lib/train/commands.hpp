@@ -9,17 +9,16 @@
 #include "comm/communicator.hpp"
 #include "formats/csv_numbers.hpp"
 #include "optim/monitor.hpp"
-#include "runtime/backend.hpp"
+#include "runtime/device_settings.hpp"
 
 /// What the command line can ask for. Those that take the ranks are collective, and print from the first.
 namespace trainer::train {
 
-struct DeviceSettings;
 struct Settings;
 
 /// This library knows no backend: the application picks one.
 using MakeBackend =
-    std::function<std::unique_ptr<runtime::Backend>(const DeviceSettings&, comm::Communicator&)>;
+    std::function<std::unique_ptr<runtime::Backend>(const runtime::DeviceSettings&, comm::Communicator&)>;
 
 struct TrainRequest {
   std::vector<Path> configs;

@@ -21,7 +21,7 @@ void for_each_input(const config::Node& node, const std::function<void(const Pat
 void Configured::refuse_replacing_input(const Path& output) const {
   if (!fs::is_regular_file(output)) return;
   for_each_input(tree, [&](const Path& input) {
-    if (std::error_code missing; fs::equivalent(input, output, missing))
+    if (same_file(input, output))
       refuse("--output {} is one of the run's own inputs, and will not be replaced", output.string());
   });
 }

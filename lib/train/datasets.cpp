@@ -16,21 +16,18 @@ Shape shape_in_use(const Settings& settings, const Datasets& datasets) {
 
 void drop_unreadable(data::Selection& selection, const std::string& name, comm::Communicator& world,
                      int threads) {
-  std::string rows;
-  std::string reasons;
+  Strings rows;
+  Strings reasons;
   world.together([&] {
     for (const auto& [row, reason] : selection.find_unreadable({world.rank(), world.size(), threads})) {
-      rows += fmt::format("{} ", row);
-      reasons += reason + '\0';
+      rows.push_back(std::to_string(row));
+      reasons.push_back(reason);
     }
   });
   std::set<uint32_t> unreadable;
-  for (const std::string& row : split(join(world.gather(rows), ""), ' ')) {
-    if (!row.empty()) unreadable.insert(std::stoul(row));
-  }
+  for (const std::string& row : world.concatenate(rows)) unreadable.insert(std::stoul(row));
   if (unreadable.empty()) return;
-  Strings all_reasons = split(join(world.gather(reasons), ""), '\0');
-  all_reasons.pop_back();
+  const Strings all_reasons = world.concatenate(reasons);
   const std::string count = fmt::format("{} of {}", unreadable.size(), selection.rows.size());
   std::erase_if(selection.rows, [&](uint32_t row) { return unreadable.contains(row); });
   world.on_first([&] {

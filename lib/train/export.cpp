@@ -29,10 +29,9 @@ std::string transforms_as_json(const Configured& configured, const data::Legend&
   if (const config::Node* given = configured.tree.find_path("data." + splits.exemplar() + ".transforms")) {
     const Json json = json_of(*given);
     for (Json step : json.is_object() ? Json::array({json}) : json) {
-      const std::string type = step.at("type");
-      const bool is_random = type.starts_with("random_") || type == "color_jitter" || type == "cutout";
-      if (is_random && !type.ends_with("_crop")) continue;
-      if (is_random) step["central"] = true;
+      const data::Unaugmented form = data::unaugmented(step.at("type").get<std::string>());
+      if (form == data::Unaugmented::skipped) continue;
+      if (form == data::Unaugmented::central) step["central"] = true;
       steps.push_back(step);
     }
   }

@@ -10,12 +10,15 @@
 namespace trainer::train {
 namespace {
 
-namespace fs = std::filesystem;
 using config::Difference;
 
 bool auto_resume_allows(const Difference& difference) {
   return difference.is_under_any(launch_keys_and(
       {"train.epochs", "train.steps", "train.early_stopping", "eval", "checkpoint", "sweep"}));
+}
+
+bool may_lengthen_run(const Difference& difference) {
+  return difference.is_under("train") && !difference.is_under_any(launch_keys_and({}));
 }
 
 void refuse_changes_since(const config::Node& first, const config::Node& now, const Path& directory) {
@@ -53,10 +56,8 @@ Launch::Launch(const TrainRequest& request, int ranks) : request_(request), rank
     resume_automatically();
   } else {
     start_new(configure_from_files(ranks));
-    if (!request.only_shows()) directory_.emplace(configured_->settings.output_dir);
-    refuse_occupied_directory();
+    if (!request.print_config) open_for_new_run();
   }
-  if (request.dry_run) check_output_dir(configured_->settings.output_dir);
   lineage_.config = config::to_yaml(configured_->tree);
 }
 
@@ -87,7 +88,7 @@ void Launch::start_new(Configured configured) {
 void Launch::resume_automatically() {
   Configured given = configure_from_files(ranks_);
   const Path path = given.settings.output_dir;
-  directory_.emplace(path);
+  open_directory(path);
   if (directory_->checkpoints().is_empty()) {
     if (const auto file = directory_->config_file()) {
       Configured first = configure_from_text(read_file(*file), file->string(), {}, ranks_);
@@ -107,7 +108,8 @@ void Launch::resume_automatically() {
   refuse_changes_since(first.tree, given.tree, path);
   const config::Node stored = configure_from(*checkpoint_, {}, ranks_).tree;
   configured_ = configure_from(*checkpoint_, allowed_changes(stored, given.tree), ranks_);
-  if (differences(*stored.find("train"), *configured_->tree.find("train")).empty())
+  const std::vector<Difference> changes = differences(stored, configured_->tree);
+  if (std::none_of(changes.begin(), changes.end(), may_lengthen_run))
     finished_summary_ = directory_->finished_summary();
 }
 
@@ -119,17 +121,15 @@ void Launch::resume_from(const Path& path) {
 
   const auto home = home_of(*checkpoint_);
   const Path& named = configured_->settings.output_dir;
-  std::error_code missing;
-  forks_ = !home || (sets_output_dir(request_.overrides) && !fs::equivalent(*home, named, missing));
-  if (!forks_ && !fs::equivalent(*home, named, missing)) {
+  forks_ = !home || (sets_output_dir(request_.overrides) && !same_file(*home, named));
+  if (!forks_ && !same_file(*home, named)) {
     // The run has moved, or we are in another working directory.
     configured_->tree.find("output_dir")->text = (configured_->settings.output_dir = *home).string();
   }
   if (request_.overwrite && !forks_)
     refuse("--overwrite goes with --resume only to fork into another output_dir");
-  if (request_.only_shows()) return;
-  directory_.emplace(named);
-  if (forks_) refuse_occupied_directory();
+  if (request_.print_config) return;
+  forks_ ? open_for_new_run() : open_directory(named);
 }
 
 void Launch::warn_of_ignored_config() const {
@@ -144,14 +144,18 @@ void Launch::warn_of_ignored_config() const {
   }
 }
 
-void Launch::refuse_occupied_directory() const {
-  if (!directory_) return;
-  directory_->refuse_foreign_files();
-  if (!directory_->holds_run() || request_.overwrite) return;
-  refuse(
-      "{0} already holds a run; continue it with --resume {0}, replace it with --overwrite, or set another "
-      "output_dir",
-      directory_->path().string());
+void Launch::open_directory(const Path& path) {
+  directory_.emplace(path);
+  if (!request_.only_shows()) directory_->lock_if_used();
+}
+
+void Launch::open_for_new_run() {
+  open_directory(configured_->settings.output_dir);
+  const auto obstacle = directory_->obstacle_to_new_run(request_.overwrite);
+  if (!obstacle) return;
+  // The config of a run that exists is still worth looking at.
+  if (!request_.dry_run) refuse("{}", *obstacle);
+  log::warning("{}", *obstacle);
 }
 
 }  // namespace trainer::train

@@ -28,7 +28,8 @@ class Launch {
   void resume_automatically();
   void resume_from(const Path& path);
   void warn_of_ignored_config() const;
-  void refuse_occupied_directory() const;
+  void open_directory(const Path& path);
+  void open_for_new_run();
   Configured configure_from_files(int ranks) const;
 
   const TrainRequest& request_;

@@ -38,7 +38,7 @@ class Loop {
             {world_.rank(), world_.size(), job_.network.backend.loader_threads(train.decodes_images())}));
     if (!is_complete()) take_next(shares);
     seconds_waited_ = 0;
-    world_.together([this] { throw_data_failure(); });
+    if (!all_have_loaded()) return stop();
 
     if (is_pause_point()) return pause();
     while (progress_.validation_pending || !is_complete()) {
@@ -69,10 +69,13 @@ class Loop {
     if (!recorder_.save(progress_, false)) return diverge("the model's state is");
     const bool has_test = job_.evaluators.contains("test");
     if (has_test) test_ = evaluate("test");
-    return has_test && !test_ ? end("stopped", stop_status_) : end("finished", ExitStatus::finished);
+    return has_test && !test_ ? end(stop_status_) : end(ExitStatus::finished);
   }
 
-  ExitStatus end(const char* status, ExitStatus exit_status) {
+  ExitStatus end(ExitStatus exit_status) {
+    const Summary::Status status = exit_status == ExitStatus::finished   ? Summary::Status::finished
+                                   : exit_status == ExitStatus::diverged ? Summary::Status::diverged
+                                                                         : Summary::Status::stopped;
     recorder_.finish({status, is_paused_ && exit_status == ExitStatus::stopped, progress_.step,
                       progress_.train, progress_.val, test_, progress_.best});
     return exit_status;
@@ -111,14 +114,19 @@ class Loop {
     recorder_.record_wait(static_cast<double>(ticks_waited) / ticks_per_second / world_.size());
     if (save_failed > 0) recorder_.finish_saving();
     save_is_due_ |= overdue > 0;
-    if (data_failed > 0) return !has_good_data([this] { world_.together([this] { throw_data_failure(); }); });
+    if (data_failed > 0) return !all_have_loaded();
     if (signalled + timed_out > 0)
       log::info("{}; saving", signalled > 0 ? "a signal asks the run to stop" : "train.max_time is up");
     return signalled + timed_out > 0;
   }
 
-  void throw_data_failure() const {
-    if (data_failure_) std::rethrow_exception(data_failure_);
+  /// Collective. If a rank could not load its next share, it says why.
+  bool all_have_loaded() {
+    return has_good_data([this] {
+      world_.together([this] {
+        if (data_failure_) std::rethrow_exception(data_failure_);
+      });
+    });
   }
 
   /// Runs collective work. Bad data does the model no harm, so the run then stops as for a signal, and saves.
@@ -143,7 +151,7 @@ class Loop {
 
   ExitStatus stop() {
     if (!recorder_.save(progress_, false)) return diverge("the model's state is");
-    return end("stopped", stop_status_);
+    return end(stop_status_);
   }
 
   void take_next(data::Prefetcher<data::Share>& shares) {
@@ -263,7 +271,7 @@ class Loop {
           "a warm-up or train.clip_grad_norm{}",
           what, progress_.step, course_.loss_scale ? "; bf16 has a wider range than fp16" : ""));
     }
-    return end("diverged", ExitStatus::diverged);
+    return end(ExitStatus::diverged);
   }
 
   Job& job_;

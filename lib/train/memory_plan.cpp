@@ -48,14 +48,18 @@ MemoryPlan plan_with(const Job& job, const comm::Communicator& world, int64_t mo
 }
 
 /// Names the largest batch that fits. It divides the global batch, so the recipe can stay.
-std::string advise(const Job& job, const comm::Communicator& world, double limit) {
+std::string advise(const Job& job, const comm::Communicator& world, Budget MemoryPlan::*budget,
+                   double limit) {
   const UpdateSettings& update = job.settings().train;
   int64_t fits = 0;
   for (int64_t too_large = std::max(update.batch_size, job.settings().eval.batch_size);
        too_large - fits > 1;) {
     const int64_t rows = (fits + too_large) / 2;
-    (plan_with(job, world, rows).device.total() <= limit ? fits : too_large) = rows;
+    ((plan_with(job, world, rows).*budget).total() <= limit ? fits : too_large) = rows;
   }
+  // The host holds a rank's share of a whole update.
+  if (fits == 0 && job.stepper && budget == &MemoryPlan::host)
+    return "no batch_size would fit at this train.global_batch_size";
   if (fits == 0) return "no batch_size would fit";
   if (!job.stepper || fits >= update.batch_size) return fmt::format("eval.batch_size={} would fit", fits);
   const int64_t global = update.batch_size * update.micro_batches;
@@ -99,16 +103,16 @@ MemoryPlan plan_memory(const Job& job, comm::Communicator& world) {
     const auto device_limit = static_cast<double>(job.network.backend.device_memory().value_or(0));
     if (plan.device.total() > device_limit) {
       refuse("the run does not fit in GPU memory: it needs {}, but {} is free; {}", plan.device.to_string(),
-             format_bytes(device_limit), advise(job, world, device_limit));
+             format_bytes(device_limit), advise(job, world, &MemoryPlan::device, device_limit));
     }
     const auto limit = static_cast<double>(host::memory_limit());
     if (on_host[0] <= limit) return;
     const std::string all_ranks =
         fmt::format(", {} for this host's {} ranks", format_bytes(on_host[0]), on_host[1]);
-    refuse(
-        "the run does not fit in memory: it needs {}{}, but there is {}; a smaller train.batch_size shrinks "
-        "the activations",
-        plan.host.to_string(), on_host[1] > 1 ? all_ranks : "", format_bytes(limit));
+    const double own_share = limit * plan.host.total() / on_host[0];
+    refuse("the run does not fit in memory: it needs {}{}, but there is {}; {}", plan.host.to_string(),
+           on_host[1] > 1 ? all_ranks : "", format_bytes(limit),
+           advise(job, world, &MemoryPlan::host, own_share));
   });
   return plan;
 }

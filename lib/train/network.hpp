@@ -1,7 +1,6 @@
 #pragma once
 
-#include <map>
-#include <memory>
+#include <optional>
 
 #include "compiler/compile.hpp"
 #include "optim/moving_average.hpp"
@@ -20,25 +19,6 @@ struct Network {
   model::Tensors tensors{storage};
   std::optional<optim::MovingAverage> average;  ///< While training with one; evaluation then reads it.
   graph::BufferId exchange = storage.add_buffer("batches");  ///< The numbers that go in and out at each step.
-};
-
-/// Programs by what sets them apart, each lowered when it is first needed.
-template <class Key>
-class Programs {
- public:
-  Programs(runtime::Backend& backend, std::function<runtime::Plan(const Key&)> plan)
-      : backend_(backend), plan_(std::move(plan)) {}
-
-  runtime::Program& operator[](const Key& key) {
-    std::unique_ptr<runtime::Program>& program = programs_[key];
-    if (!program) program = backend_.lower(plan_(key));
-    return *program;
-  }
-
- private:
-  runtime::Backend& backend_;
-  std::function<runtime::Plan(const Key&)> plan_;
-  std::map<Key, std::unique_ptr<runtime::Program>> programs_;
 };
 
 }  // namespace trainer::train

@@ -1,4 +1,3 @@
-#include <cstring>
 #include <numeric>
 
 #include "base/log.hpp"
@@ -10,36 +9,21 @@
 namespace trainer::train {
 namespace {
 
-void append_with_length(std::string& all, const std::string& piece) {
-  const size_t length = piece.size();
-  all.append(reinterpret_cast<const char*>(&length), sizeof(length)).append(piece);
-}
-
-std::string_view take_piece(std::string_view& all) {
-  size_t length = 0;
-  std::memcpy(&length, all.data(), sizeof(length));
-  const std::string_view piece = all.substr(sizeof(length), length);
-  all.remove_prefix(sizeof(length) + length);
-  return piece;
-}
-
 void predict_all(Inference& inference, Predictions& predictions, comm::Communicator& world) {
   int64_t written = 0;
   for (Inference::Pass pass(inference, "predict", std::nullopt, world); !pass.is_over();) {
-    std::string own;
+    Strings own;
     pass.run_round([&](int64_t first, const data::Batch& batch, const Inference::Result& result) {
       const Shape shape = without_batch(channels_first(result.outputs.type.shape));
       for (int64_t i = 0; i < batch.size; ++i) {
         const auto values =
             result.outputs.as<float>().subspan(i * element_count(shape), element_count(shape));
-        append_with_length(own, predictions.encode(first + i, {shape, {values.begin(), values.end()}}));
+        own.push_back(predictions.encode(first + i, {shape, {values.begin(), values.end()}}));
       }
     });
-    const Strings by_rank = world.gather(own);
+    const Strings all = world.concatenate(own);
     world.on_first([&] {
-      for (std::string_view pieces : by_rank) {
-        while (!pieces.empty()) predictions.write(written++, take_piece(pieces));
-      }
+      for (const std::string& encoded : all) predictions.write(written++, encoded);
     });
   }
 }
@@ -56,9 +40,7 @@ data::Selection select_all(const data::SourcePointer& inputs, const Trained& tra
 
 void refuse_replacing_input(const PredictRequest& request) {
   for (const Path& input : request.inputs) {
-    std::error_code missing;
-    if (equivalent(input, request.output, missing))
-      refuse("--output {} is one of the inputs", request.output.string());
+    if (same_file(input, request.output)) refuse("--output {} is one of the inputs", request.output.string());
   }
 }
 
@@ -96,7 +78,7 @@ void predict(const PredictRequest& request, comm::Communicator& world, const Mak
     inference.emplace(network, dataset.emplace(select_all(inputs, trained), settings.seed, 0), "the inputs")
         .prepare();
   });
-  trained.load_into(network);
+  trained.load_into(network, dataset->layout().input);
   const Predictions::Subject subject{request.output, *inputs, trained.legend(), settings.losses[0].task(),
                                      without_batch(channels_first(inference->output_type().shape))};
   world.together([&] { predictions = Predictions::choose(subject); });

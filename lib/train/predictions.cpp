@@ -180,8 +180,7 @@ std::unique_ptr<Predictions> Predictions::choose(const Subject& subject) {
   if (is_folder && gives_masks) return std::make_unique<Masks>(subject);
   if (!is_folder && extension == ".npy") return std::make_unique<RawOutputs>(subject);
   if (!is_folder && extension == ".csv" && !per_pixel) return std::make_unique<Table>(subject);
-  refuse("--output {}: this model's outputs are {}, so name {}", subject.output.string(),
-         to_string(subject.shape),
+  refuse("--output {}: for outputs of shape {}, name {}", subject.output.string(), to_string(subject.shape),
          gives_masks ? "a folder for masks, or a .npy file"
          : per_pixel ? "a .npy file"
                      : "a .csv or .npy file");

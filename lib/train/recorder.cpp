@@ -85,9 +85,9 @@ void Recorder::finish(const Summary& summary) {
       log::requested(profile_tables(*profile));
       log::requested("the trace is in " + directory_->write_profile(chrome_trace(*profile)).string());
     }
-    log::info("{} at step {} after {}; the run is in {}", summary.paused ? "paused" : summary.status,
+    log::info("{} at step {} after {}; the run is in {}", summary.paused ? "paused" : name_of(summary.status),
               summary.step, format_duration(seconds), directory_->path().string());
-    if (summary.status == "stopped" && !summary.paused)
+    if (summary.status == Summary::Status::stopped && !summary.paused)
       log::info("to go on: trainer --resume {}", directory_->path().string());
     log::result(json + "\n");
   });

@@ -5,7 +5,14 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/contains.hpp"
+
 namespace trainer::train {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Summary::Status, {{Summary::Status::stopped, "stopped"},
+                                               {Summary::Status::finished, "finished"},
+                                               {Summary::Status::diverged, "diverged"}})
+
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -41,8 +48,7 @@ Json encode(const std::optional<T>& value) {
 Figures decode_figures(const Json& json, std::initializer_list<std::string_view> others) {
   Figures figures;
   for (const auto& item : json.items()) {
-    if (std::find(others.begin(), others.end(), item.key()) == others.end())
-      figures.emplace_back(item.key(), number(item.value()));
+    if (!contains(others, item.key())) figures.emplace_back(item.key(), number(item.value()));
   }
   return figures;
 }
@@ -114,6 +120,8 @@ auto parse(std::string_view text, Decode decode) -> std::optional<decltype(decod
 }
 
 }  // namespace
+
+std::string name_of(Summary::Status status) { return Json(status); }
 
 double figure(const Figures& figures, std::string_view name) {
   const auto found =

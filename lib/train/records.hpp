@@ -72,7 +72,9 @@ struct Evaluation {
 
 /// How a launch ended.
 struct Summary {
-  std::string status;
+  enum class Status { stopped, finished, diverged };
+
+  Status status = Status::stopped;
   bool paused = false;  ///< It was stopped by --pause-after.
   int64_t step = 0;
   std::optional<Row> train;
@@ -80,6 +82,8 @@ struct Summary {
   std::optional<Row> test;
   std::optional<Best> best;
 };
+
+std::string name_of(Summary::Status status);
 
 std::string to_json(const Row& row);
 std::string to_json(const Evaluation& evaluation);

@@ -29,6 +29,11 @@ std::optional<Path> foreign_file_in(const Path& directory) {
   return std::nullopt;
 }
 
+bool holds_run(const Path& directory) {
+  return exists(directory / run_files::config) || exists(directory / run_files::metrics) ||
+         exists(directory / run_files::summary) || !CheckpointFolder(directory).is_empty();
+}
+
 }  // namespace
 
 void check_output_dir(const Path& path) {
@@ -48,29 +53,32 @@ std::optional<Path> home_of(const Checkpoint& checkpoint) {
 
 RunDirectory::RunDirectory(Path path) : path_(std::move(path)) {
   check_output_dir(path_);
+  held_run_at_first_ = holds_run(path_);
+}
+
+void RunDirectory::lock_if_used() {
   if (exists(path_ / run_files::lock)) lock();
-  held_run_at_first_ = holds_run();
 }
 
-bool RunDirectory::holds_run() const {
-  return exists(path_ / run_files::config) || exists(path_ / run_files::metrics) ||
-         exists(path_ / run_files::summary) || !checkpoints().is_empty();
-}
-
-void RunDirectory::refuse_foreign_files() const {
+std::optional<std::string> RunDirectory::obstacle_to_new_run(bool overwrite) const {
   if (const auto file = foreign_file_in(path_))
-    refuse("{} was not written by a run; choose another output_dir", file->string());
+    return fmt::format("{} was not written by a run; choose another output_dir", file->string());
+  if (overwrite || !holds_run(path_)) return std::nullopt;
+  return fmt::format(
+      "{0} already holds a run; continue it with --resume {0}, replace it with --overwrite, or set another "
+      "output_dir",
+      path_.string());
 }
 
 std::optional<Path> RunDirectory::config_file() const {
-  refuse_foreign_files();
+  if (const auto obstacle = obstacle_to_new_run(true)) refuse("{}", *obstacle);
   return exists(path_ / run_files::config) ? std::optional(path_ / run_files::config) : std::nullopt;
 }
 
 std::optional<std::string> RunDirectory::finished_summary() const {
   const std::string summary(trim(read_if_present(path_ / run_files::summary)));
   const auto parsed = parse_summary(summary);
-  return parsed && parsed->status == "finished" ? std::optional(summary) : std::nullopt;
+  return parsed && parsed->status == Summary::Status::finished ? std::optional(summary) : std::nullopt;
 }
 
 Path RunDirectory::reserve(const std::string& config) {
@@ -128,7 +136,7 @@ void RunDirectory::lock() {
 void RunDirectory::claim() {
   if (lock_) return;
   lock();
-  if (!held_run_at_first_ && holds_run()) refuse("another run has just written to {}", path_.string());
+  if (!held_run_at_first_ && holds_run(path_)) refuse("another run has just written to {}", path_.string());
 }
 
 void RunDirectory::clear() const {

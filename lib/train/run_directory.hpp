@@ -10,15 +10,16 @@ namespace trainer::train {
 /// The files of one run. Only the first rank has one.
 class RunDirectory {
  public:
-  /// Locks the directory if a run has used it, and changes nothing in it.
+  /// Refuses a path at which no run could write. It changes nothing.
   explicit RunDirectory(Path path);
+
+  /// Refuses a directory whose run is still going, and keeps others out of one that a run has used.
+  void lock_if_used();
 
   const Path& path() const { return path_; }
   CheckpointFolder checkpoints() const { return CheckpointFolder(path_); }
-  /// Refuses a directory in which a run would replace a file that no run wrote.
-  void refuse_foreign_files() const;
-  /// Whether starting a run here would replace any file.
-  bool holds_run() const;
+  /// What a new run here would replace and may not, in words.
+  std::optional<std::string> obstacle_to_new_run(bool overwrite) const;
   /// The resolved config of the run that was here, if one was.
   std::optional<Path> config_file() const;
   /// The summary, if the run here finished.

@@ -1,6 +1,10 @@
 #include "train/settings.hpp"
 
 #include <algorithm>
+#include <map>
+
+#include "base/contains.hpp"
+#include "schema/definition.hpp"
 
 namespace trainer::train {
 namespace {
@@ -12,29 +16,6 @@ constexpr std::array top_level_keys{"seed",  "device", "threads",    "distribute
                                     "train", "eval",   "checkpoint", "log",         "sweep"};
 
 Section block(const Section& root, const char* key) { return root.get(key, "{}").section(); }
-
-DeviceSettings parse_device(const Section& root, bool reproducible) {
-  constexpr int64_t max_threads = 1024;
-  DeviceSettings settings;
-  const Section distributed = block(root, "distributed");
-  const config::Value backend = distributed.get("backend", "auto");
-  settings.gpu.transport = static_cast<runtime::Transport>(backend.choice({"auto", "mpi", "nccl"}));
-  if (settings.gpu.transport == runtime::Transport::nccl) settings.requires_gpu = backend.place();
-  if (reproducible) {
-    if (settings.requires_gpu)
-      backend.refuse("NCCL adds in an order of its own, so train.reproducible needs mpi or auto");
-    settings.gpu.transport = runtime::Transport::mpi;
-  }
-  const config::Value device = root.get("device", "auto");
-  if (device.choice({"auto", "cpu", "cuda"}) == 2) settings.requires_gpu = device.place();
-  settings.allows_gpu = !device.is("cpu");
-  if (settings.requires_gpu && !settings.allows_gpu) backend.refuse("nccl needs GPUs, but device is cpu");
-  settings.gpu.replay_graphs = block(root, "train").get("cuda_graph", "false").boolean();
-  const config::Value threads = root.get("threads", "auto");
-  if (!threads.is("auto")) settings.threads = static_cast<int>(threads.integer(1, max_threads));
-  settings.timeout_seconds = distributed.get("timeout", "30m").seconds();
-  return settings;
-}
 
 int64_t parse_micro_batches(const Section& keys, int64_t batch_size, int ranks) {
   keys.allow_one_of("global_batch_size", "gradient_accumulation");
@@ -107,6 +88,20 @@ CheckpointSettings parse_checkpoint(const Section& keys) {
   return settings;
 }
 
+/// Such as epochs for train.epochs.
+void refuse_keys_without_their_block(const Section& root) {
+  std::map<std::string, Strings> meant;
+  for (const schema::Key& top : schema::blocks().front().keys) {
+    if (top.kinds.front().form != schema::Kind::Form::block) continue;
+    for (const schema::Key& key : schema::block_named(top.kinds.front().name).keys) {
+      if (root.has(key.name) && !contains(top_level_keys, key.name))
+        meant[key.name].push_back(dotted(top.name, key.name));
+    }
+  }
+  for (const auto& [name, paths] : meant)
+    root.require(name).refuse(fmt::format("unknown key; did you mean {}?", join(paths, " or ")));
+}
+
 void sort_top_level(config::Node& tree) {
   const auto position = [](const config::Node& node) {
     return std::find(top_level_keys.begin(), top_level_keys.end(), node.key);
@@ -134,6 +129,7 @@ config::Layers new_layers(const std::vector<Path>& files, const Strings& overrid
 }
 
 void allow_top_level_keys(const Section& root) {
+  refuse_keys_without_their_block(root);
   root.allow_only({top_level_keys.begin(), top_level_keys.end()});
 }
 
@@ -148,7 +144,7 @@ Settings parse_settings(config::Node& tree, int ranks) {
   const UpdateSettings update = parse_update(root.require("train").section(), ranks);
   const bool has_masks = data.has_masks();
   Settings settings{.seed = static_cast<uint64_t>(root.get("seed", "0").integer(0, INT64_MAX)),
-                    .device = parse_device(root, update.reproducible),
+                    .device = runtime::parse_device(root, update.reproducible),
                     .output_dir = root.require("output_dir").path(),
                     .model = std::move(model),
                     .data = std::move(data),

@@ -10,7 +10,7 @@
 #include "optim/loss_scale.hpp"
 #include "optim/optimizer.hpp"
 #include "optim/schedule.hpp"
-#include "runtime/gpu_module.hpp"
+#include "runtime/device_settings.hpp"
 
 namespace trainer::train {
 
@@ -24,14 +24,6 @@ struct Cadence {
     return (steps > 0 && step % steps == 0) ||
            (epochs > 0 && finished_epochs > 0 && finished_epochs % epochs == 0);
   }
-};
-
-struct DeviceSettings {
-  bool allows_gpu = true;
-  std::optional<config::Place> requires_gpu;  ///< The setting that rules the CPU out.
-  runtime::GpuOptions gpu;
-  std::optional<int> threads;
-  double timeout_seconds = 0;
 };
 
 struct UpdateSettings {
@@ -69,7 +61,7 @@ struct CheckpointSettings {
 /// A whole config, typed.
 struct Settings {
   uint64_t seed;
-  DeviceSettings device;
+  runtime::DeviceSettings device;
   Path output_dir;
   model::Architecture model;
   data::Splits data;

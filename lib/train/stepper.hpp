@@ -2,6 +2,7 @@
 
 #include "comm/communicator.hpp"
 #include "data/loader.hpp"
+#include "train/programs.hpp"
 #include "train/step_graphs.hpp"
 
 namespace trainer::train {

@@ -16,9 +16,15 @@ Trained::Trained(const UseRequest& request, comm::Communicator& world)
   legend_ = share_legend(checkpoint_ ? &checkpoint_->lineage.legend : nullptr, world);
 }
 
-void Trained::load_into(Network& network) const {
+void Trained::load_into(Network& network, const Shape& input) const {
   world_.on_first([&] {
-    restore_model(network, checkpoint_->file);
+    try {
+      restore_model(network, checkpoint_->file);
+    } catch (const InputError& error) {
+      if (legend_.input_shape.empty() || legend_.input_shape == input) throw;
+      refuse("the model was trained on samples of {}, and cannot take {}: {}", to_string(legend_.input_shape),
+             to_string(input), error.what());
+    }
     if (!no_ema_) restore_average_as_model(network, checkpoint_->file);
   });
   share_model(network, world_);

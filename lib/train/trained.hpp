@@ -19,8 +19,9 @@ class Trained {
   const Settings& settings() const { return *settings_; }
   const data::Legend& legend() const { return legend_; }
 
-  /// Collective: gives a network that has been traced and allocated the checkpoint's tensors.
-  void load_into(Network& network) const;
+  /// Collective: gives a network that has been traced for samples of shape `input`, and allocated, the
+  /// checkpoint's tensors.
+  void load_into(Network& network, const Shape& input) const;
 
  private:
   bool no_ema_;

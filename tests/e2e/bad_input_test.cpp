@@ -78,6 +78,28 @@ TEST_CASE("repeat is limited however it is nested") {
   project.check_refused({"model.layers=[" + join(doubling) + "]"}, {"limit of 20000 layers"});
 }
 
+TEST_CASE("a key without its block is shown its place") {
+  const Project project;
+  project.check_refused({"epochs=3"}, {"did you mean train.epochs?"});
+  project.check_refused({"lr=0.1"}, {"did you mean optimizer.lr?"});
+  project.check_refused({"batch_size=2"}, {"did you mean train.batch_size or eval.batch_size?"});
+}
+
+TEST_CASE("samples of another shape than a model's own are refused with both") {
+  Project project;
+  const Path run = project.train().directory;
+  check_bad_input(project.trainer({"eval", run, "--quiet", "data.val.shape=[2,8,8]"}),
+                  {"trained on samples of 2x6x6, and cannot take 2x8x8"});
+}
+
+TEST_CASE("a batch that cannot fit in memory is refused with the key to change") {
+  const Project project;
+  const Strings wide{"model.layers.conv.out_channels=50000",
+                     "data.val={type: synthetic, shape: [2, 6, 6], size: 1e7, classes: 3}"};
+  project.check_refused(wide + Strings{"eval.batch_size=1e7"},
+                        {"does not fit in memory", "; eval.batch_size=", "would fit"});
+}
+
 TEST_CASE("a model that cannot fit in memory is refused with the figure") {
   const Project project;
   project.check_refused(

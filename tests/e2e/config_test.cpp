@@ -89,6 +89,18 @@ TEST_CASE("a dry run shows the plan and writes nothing") {
   CHECK_FALSE(exists(project / "runs"));
 }
 
+TEST_CASE("a dry run warns of a directory that the run itself would refuse") {
+  Project project;
+  const auto dry_run = [&](const std::string& last) {
+    const Result result = project.trainer({"-c", "config.yaml", "--dry-run", "output_dir=taken", last});
+    CHECK(result.status == 0);
+    return result.err;
+  };
+  REQUIRE(project.trainer({"-c", "config.yaml", "output_dir=taken"}).status == 0);
+  check_contains(dry_run("seed=1"), {"warning: taken already holds a run"});
+  CHECK(dry_run("--overwrite").find("already holds") == std::string::npos);
+}
+
 TEST_CASE("the ResNets have torchvision's parameter counts") {
   const Project project;
   const std::map<std::string, std::string> counts{

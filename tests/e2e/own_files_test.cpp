@@ -1,3 +1,6 @@
+#include <sys/inotify.h>
+#include <unistd.h>
+
 #include "formats/image.hpp"
 #include "formats/safetensors.hpp"
 #include "harness/stand_ins.hpp"
@@ -30,6 +33,19 @@ log: {every_steps: 1}
     write(file, bytes.substr(0, bytes.size() - 20));
   }
 };
+
+/// How often `folder` itself is opened during `work`.
+int count_listings(const Path& folder, const std::function<void()>& work) {
+  const int watcher = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+  // The closings keep the kernel from merging one opening with the next.
+  REQUIRE(inotify_add_watch(watcher, folder.c_str(), IN_OPEN | IN_CLOSE) >= 0);
+  work();
+  int count = 0;
+  for (inotify_event event{}; read(watcher, &event, sizeof event) > 0;)
+    count += (event.mask & IN_OPEN) != 0 ? 1 : 0;
+  close(watcher);
+  return count;
+}
 
 const char* const segmenting = R"(
 model:
@@ -77,6 +93,15 @@ TEST_CASE("a folder of photos trains alike on any ranks and resumes exactly with
   CHECK(classes[2].at("support") == 4);
 }
 
+TEST_CASE("only one rank walks the folders") {
+  Photos photos;
+  const Path empty = photos / "photos/a/empty";
+  create_directory(empty);
+  const int alone = count_listings(empty, [&] { photos.train(); });
+  CHECK(alone > 0);
+  CHECK(count_listings(empty, [&] { photos.train({}, 3); }) == alone);
+}
+
 TEST_CASE("mixup weighs the two labels as it weighed the inputs") {
   Project project(R"(
 model: {type: linear, out_features: 2, bias: false, weights: zeros.safetensors}
@@ -99,17 +124,18 @@ train: {steps: 1, batch_size: 2, mixup_alpha: 2})");
 
 TEST_CASE("a truncated image that only the second rank reads ends the job and loses nothing") {
   Photos photos;
-  const Strings in_order{"data.shuffle=false"};
+  const Strings in_order{"data.shuffle=false", "train.ema_decay=0.5"};
   const Run unbroken = photos.train(in_order, 2);
-  // Sample 16 is in the third update's second micro-batch.
-  for (const Path file : {"photos/c/00.jpg", "held/c/01.jpg"}) {
+  // Sample 16 is in the third update's second micro-batch, and sample 4 in the first's.
+  const std::map<Path, int> stops{{"photos/a/04.jpg", 0}, {"photos/c/00.jpg", 2}, {"held/c/01.jpg", 4}};
+  for (const auto& [file, step] : stops) {
     const std::string intact = read_file(photos / file);
     photos.cut_short(file);
     const Run run = photos.train(in_order, 2, 2);
     check_contains(run.result.err,
                    {"error: rank 1: cannot decode", file.string(), "cut short", "skip_unreadable=true"});
     CHECK(count_occurrences(run.result.err, "error:") == 1);
-    CHECK(run.summary().at("step") == (file == "held/c/01.jpg" ? 4 : 2));
+    CHECK(run.summary().at("step") == step);
     photos.write(file, intact);
     check_identical(photos.resume(run.directory, {}, 2), unbroken);
   }

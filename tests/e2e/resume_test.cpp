@@ -71,10 +71,22 @@ TEST_CASE("resume auto starts or extends or does nothing") {
   CHECK(second.status == 0);
   CHECK(second.out == first.out);
   check_contains(second.err, {"has finished"});
+  check_contains(project.trainer(command + Strings{"train.max_time=1h"}).err, {"has finished"});
   check_bad_input(project.trainer(command + Strings{"optimizer.lr=1"}),
                   {"optimizer.lr was 0.05 and is now 1"});
   check_identical({project / "auto", project.trainer(command + Strings{"train.epochs=3"})},
                   project.train({"train.epochs=3"}));
+}
+
+TEST_CASE("a launch that only shows leaves the lock to the run") {
+  Project project;
+  const Strings command{"-c", "config.yaml", "output_dir=auto", "--resume", "auto"};
+  REQUIRE(project.trainer(command).status == 0);
+  OpenFile lock(project / "auto/.lock");
+  REQUIRE(lock.try_lock());
+  check_bad_input(project.trainer(command), {"still going"});
+  for (const char* flag : {"--dry-run", "--print-config"})
+    CHECK(project.trainer(command + Strings{flag}).status == 0);
 }
 
 TEST_CASE("resume auto follows a length that returns to the first launch's") {

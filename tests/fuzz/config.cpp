@@ -24,11 +24,9 @@ std::string resolve(const std::string& yaml) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   log::show_from(log::Level::error);
-  const auto text = decode_text({reinterpret_cast<const char*>(data), size});
-  if (!text) return 0;
   std::string resolved;
   try {
-    resolved = resolve(*text);
+    resolved = resolve(decode_text({reinterpret_cast<const char*>(data), size}, "config.yaml"));
   } catch (const InputError&) {
     return 0;
   }

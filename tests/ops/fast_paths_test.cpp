@@ -1,7 +1,7 @@
 #include <random>
 
+#include "base/instruction_set.hpp"
 #include "cpu/fast/paths.hpp"
-#include "cpu/instruction_set.hpp"
 #include "cpu/simd/kernels.hpp"
 #include "ops/runner.hpp"
 
@@ -58,7 +58,7 @@ void check_conv(const Shape& x, int64_t channels, const Conv& op, int threads) {
 }  // namespace
 
 TEST_CASE("every instruction set but the baseline has fast paths") {
-  CHECK((cpu::simd::kernels() == nullptr) == (cpu::instruction_set() == cpu::InstructionSet::baseline));
+  CHECK((cpu::simd::kernels() == nullptr) == (instruction_set() == InstructionSet::baseline));
 }
 
 TEST_CASE("Winograd gives the reference's results, whether threads share tiles or channels") {

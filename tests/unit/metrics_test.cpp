@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "optim/monitor.hpp"
 #include "support/folder.hpp"
 #include "unit/block.hpp"
 
@@ -48,6 +49,31 @@ TEST_CASE("regression and binary metrics") {
   const train::Evaluation binary = score("{type: bce_with_logits}", outputs, {0, 1, 1, 0});
   CHECK(train::figure(binary.row.figures, "accuracy") == 0.75);
   CHECK(binary.confusion == std::vector<std::vector<int64_t>>{{1, 1}, {0, 2}});
+}
+
+TEST_CASE("a monitor knows which way every metric is better") {
+  struct Task {
+    std::string loss;
+    HostTensor good;
+    HostTensor bad;
+    std::vector<float> targets;
+  };
+  const HostTensor high = float_tensor({2, 1}, {-1, 1});
+  const HostTensor low = float_tensor({2, 1}, {3, -3});
+  const std::vector<Task> tasks{
+      {"{}", float_tensor({1, 6}, {6, 5, 4, 3, 2, 1}), float_tensor({1, 6}, {1, 2, 3, 4, 5, 6}), {0}},
+      {"{}", float_tensor({1, 1, 2, 2}, {1, 0, 0, 1}), float_tensor({1, 1, 2, 2}, {0, 1, 1, 0}), {0, 1}},
+      {"{type: bce_with_logits}", high, low, {0, 1}},
+      {"{type: mse}", high, low, {0, 1}}};
+  for (const Task& task : tasks) {
+    const train::Figures good = score(task.loss, task.good, task.targets).row.figures;
+    const train::Figures bad = score(task.loss, task.bad, task.targets).row.figures;
+    for (const train::Figures::value_type& metric : good) {
+      CAPTURE(metric.first);
+      const optim::Monitor monitor(Block("{}").keys(), metric.first);
+      CHECK(monitor.as_cost(metric.second) < monitor.as_cost(train::figure(bad, metric.first)));
+    }
+  }
 }
 
 }  // namespace trainer::test

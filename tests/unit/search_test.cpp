@@ -128,7 +128,7 @@ TEST_CASE("ASHA promotes the best third of a rung") {
 
   sweep::State state = waiting({0.5, 0.7, NAN, 0.6, 0.1});
   CHECK(promotion(pruner, state, false) == 1);
-  state.trials[1].status = Status::running;
+  state.trials[1].status = Status::unfinished;
   CHECK_FALSE(promotion(pruner, state, false));
   state.trials[1].status = Status::diverged;
   CHECK(promotion(pruner, state, false) == 3);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cpu/instruction_set.hpp"
+#include "base/instruction_set.hpp"
 
 // Exactly our two targets must exist, even under -march=native.
 #if defined(__x86_64__)

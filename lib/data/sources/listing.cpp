@@ -137,10 +137,8 @@ Listing list_masked(const Path& images, const Path& masks, const std::optional<P
     for (const std::string& file : pictures.files) add(stem_of(file), (images / file).string());
     return listing;
   }
-  const auto text = decode_text(read_file(*stems));
-  if (!text) refuse("{} is not a text file", stems->string());
   int64_t line = 0;
-  for (const std::string& written : split(*text, '\n')) {
+  for (const std::string& written : split(decode_text(read_file(*stems), *stems), '\n')) {
     const std::string stem(trim(written));
     ++line;
     if (stem.empty()) continue;

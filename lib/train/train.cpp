@@ -1,11 +1,9 @@
-#include "train/commands.hpp"
-
 #include "base/log.hpp"
+#include "train/commands.hpp"
 #include "train/launch.hpp"
 #include "train/loop.hpp"
 #include "train/overview.hpp"
 #include "train/state.hpp"
-#include "train/trained.hpp"
 
 namespace trainer::train {
 namespace {
@@ -19,8 +17,7 @@ Progress share_progress(const Checkpoint* on_first_rank, comm::Communicator& wor
 void refuse_weights_in_output_dir(const Job& job) {
   for (const auto& [prefix, file] : job.stepper->survey().weights_files) {
     const auto directory = run_directory_of(file.path());
-    std::error_code missing;
-    if (directory && equivalent(*directory, job.settings().output_dir, missing))
+    if (directory && same_file(*directory, job.settings().output_dir))
       file.place().refuse(
           "this run would replace the checkpoint that it starts from; set another output_dir");
   }
@@ -73,7 +70,9 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
   RunDirectory* directory = nullptr;
   world.on_first([&] {
     load_state(job, checkpoint, request.dry_run);
-    const Strings lines = overview(job, *course);
+    Strings lines = overview(job, *course);
+    if (ranks != world.size())
+      lines.emplace_back("note: the threads and memory are those of one rank alone on this host");
     if (request.dry_run)
       return log::result(fmt::format("{}\n{}\n", layer_and_tensor_tables(job), join(lines, "\n")));
     for (const std::string& line : lines) log::info("{}", line);
@@ -108,23 +107,5 @@ std::string default_metric(const Settings& settings, comm::Communicator& world,
   const Job job(settings, settings.data.names(), true, {}, world, *backend);
   return job.evaluators.at("val").default_metric();
 }
-
-void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeBackend& make_backend) {
-  const Trained trained(request, world);
-  const data::Splits& splits = trained.settings().data;
-  world.on_first([&] {
-    if (!splits.has(request.split))
-      refuse("the run has no data.{}; --split can be {}", request.split, join(splits.names(), " or "));
-  });
-  const std::unique_ptr<runtime::Backend> backend = make_backend(trained.settings().device, world);
-  Job job(trained.settings(), {request.split}, false, trained.legend(), world, *backend);
-  trained.load_into(job.network);
-
-  const Progress progress = world.is_first() ? trained.checkpoint().progress : Progress();
-  const Evaluation evaluation = job.evaluators.at(request.split).run(progress, job.legend).value();
-  world.on_first([&] { log::result(to_json(evaluation) + "\n"); });
-}
-
-void inspect(const Path& checkpoint) { log::result(describe(find_checkpoint(checkpoint))); }
 
 }  // namespace trainer::train

@@ -1,0 +1,24 @@
+#include "base/log.hpp"
+#include "train/commands.hpp"
+#include "train/job.hpp"
+#include "train/trained.hpp"
+
+namespace trainer::train {
+
+void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeBackend& make_backend) {
+  const Trained trained(request, world);
+  const data::Splits& splits = trained.settings().data;
+  world.on_first([&] {
+    if (!splits.has(request.split))
+      refuse("the run has no data.{}; --split can be {}", request.split, join(splits.names(), " or "));
+  });
+  const std::unique_ptr<runtime::Backend> backend = make_backend(trained.settings().device, world);
+  Job job(trained.settings(), {request.split}, false, trained.legend(), world, *backend);
+  trained.load_into(job.network, job.datasets.at(request.split).layout().input);
+
+  const Progress progress = world.is_first() ? trained.checkpoint().progress : Progress();
+  const Evaluation evaluation = job.evaluators.at(request.split).run(progress, job.legend).value();
+  world.on_first([&] { log::result(to_json(evaluation) + "\n"); });
+}
+
+}  // namespace trainer::train
