@@ -142,6 +142,7 @@ class Scheduler {
       lose(job.trial, Trial::Status::diverged,
            fmt::format("not finite at step {}", summary ? summary->step : 0));
     } else if (is(ExitStatus::stopped)) {
+      directory_.write(state_);
       stop(fmt::format("trial {} was stopped by a signal or train.max_time, and so is the sweep",
                        trial_name(job.trial)));
     } else if (!comm::stop_is_requested() && !is_stopping_) {

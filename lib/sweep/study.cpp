@@ -63,7 +63,8 @@ void refuse_overriding_parameters(const Request& request, const Space& space) {
 }
 
 /// What a trial's best checkpoint goes by.
-optim::Monitor default_monitor(const train::Settings& settings, const train::MakeBackend& make_backend) {
+optim::Monitor default_monitor(const train::Settings& settings, int ranks,
+                               const train::MakeBackend& make_backend) {
   optim::Monitor monitor = settings.checkpoint.monitor;
   if (!monitor.metric.empty()) return monitor;
   if (!settings.data.has("val")) {
@@ -75,7 +76,7 @@ optim::Monitor default_monitor(const train::Settings& settings, const train::Mak
     // The check of the trials gives the warnings.
     log::show_from(log::Level::error);
     comm::Communicator world;
-    return train::default_metric(settings, world, make_backend);
+    return train::default_metric(settings, ranks, world, make_backend);
   });
   return monitor;
 }
@@ -96,7 +97,7 @@ Study::Study(const Request& request, const train::MakeBackend& make_backend)
   max_seconds_ = first.settings.train.max_seconds;
   if (!settings_.metric.metric.empty()) return;
   with_point(first_point(), [&] {
-    const optim::Monitor by_task = default_monitor(first.settings, make_backend);
+    const optim::Monitor by_task = default_monitor(first.settings, request.ranks, make_backend);
     settings_.metric.split = by_task.split;
     settings_.metric.metric = by_task.metric;
     if (!settings_.metric.maximize) settings_.metric.maximize = by_task.maximize;

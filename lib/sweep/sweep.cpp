@@ -63,10 +63,13 @@ std::optional<State> earlier_state(const Study& study, const Directory& director
   directory.check();
   if (!directory.holds_sweep() || request.overwrite) return std::nullopt;
   if (!request.resume) {
-    refuse(
+    const std::string obstacle = fmt::format(
         "{} already holds a sweep; continue it with --resume auto, replace it with --overwrite, or set "
         "another output_dir",
         directory.path().string());
+    if (!request.dry_run) refuse("{}", obstacle);
+    log::warning("{}", obstacle);
+    return std::nullopt;
   }
   State state = directory.read();
   study.refuse_changes_since(state);
@@ -114,7 +117,7 @@ ExitStatus run(const Request& request, const train::MakeBackend& make_backend,
   const Study study(request, make_backend);
   Directory directory(study.directory());
   // Once before the checks, which must leave nothing behind, and again when nobody else can write.
-  std::optional<State> state = request.dry_run ? std::nullopt : earlier_state(study, directory, request);
+  std::optional<State> state = earlier_state(study, directory, request);
   log::info("{}", describe(study, request));
   check_trials(study, state, request.ranks, make_backend);
   const std::vector<Point> points = study.points_to_check();

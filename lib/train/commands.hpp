@@ -63,7 +63,7 @@ void rehearse(const Settings& settings, const optim::Monitor& monitor, int ranks
               const MakeBackend& make_backend);
 /// What a run with data.val watches, unless it is told otherwise. That follows the shape of the model's
 /// output.
-std::string default_metric(const Settings& settings, comm::Communicator& world,
+std::string default_metric(const Settings& settings, int ranks, comm::Communicator& world,
                            const MakeBackend& make_backend);
 void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
 void predict(const PredictRequest& request, comm::Communicator& world, const MakeBackend& make_backend);

@@ -13,7 +13,7 @@ void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeB
       refuse("the run has no data.{}; --split can be {}", request.split, join(splits.names(), " or "));
   });
   const std::unique_ptr<runtime::Backend> backend = make_backend(trained.settings().device, world);
-  Job job(trained.settings(), {request.split}, false, trained.legend(), world, *backend);
+  Job job(trained.settings(), {request.split}, std::nullopt, trained.legend(), world, *backend);
   trained.load_into(job.network, job.datasets.at(request.split).layout().input);
 
   const Progress progress = world.is_first() ? trained.checkpoint().progress : Progress();

@@ -48,14 +48,15 @@ void check_targets(const Job& job, const std::string& split, comm::Communicator&
 
 }  // namespace
 
-Job::Job(const Settings& settings, const Strings& splits, bool trains, data::Legend stored_legend,
-         comm::Communicator& world, runtime::Backend& backend)
-    : legend(std::move(stored_legend)),
+Job::Job(const Settings& settings, const Strings& splits, std::optional<int> ranks,
+         data::Legend stored_legend, comm::Communicator& world, runtime::Backend& backend)
+    : training_ranks(ranks),
+      legend(std::move(stored_legend)),
       datasets(open_datasets(settings, splits, legend, world, backend.loader_threads(true))),
       network(settings, backend) {
   world.together([&] {
     for (const std::string& split : splits) {
-      if (trains && split == "train") {
+      if (ranks && split == "train") {
         stepper.emplace(network, datasets.at(split), world);
         if (const auto decay = settings.train.ema_decay)
           network.average.emplace(*decay, network.tensors.float_buffers(), network.storage);

@@ -10,12 +10,14 @@ namespace trainer::train {
 /// The data, the model and their programs, checked and ready to run. The tensors are still zeros.
 class Job {
  public:
-  /// Collective. Every one of `splits` gets an evaluator, except train when `trains`.
-  Job(const Settings& settings, const Strings& splits, bool trains, data::Legend stored_legend,
+  /// Collective. Every one of `splits` gets an evaluator, except train if there are `ranks` to train on. A
+  /// dry run plans for more of them than `world` has.
+  Job(const Settings& settings, const Strings& splits, std::optional<int> ranks, data::Legend stored_legend,
       comm::Communicator& world, runtime::Backend& backend);
 
   const Settings& settings() const { return network.settings; }
 
+  std::optional<int> training_ranks;
   data::Legend legend;
   Datasets datasets;
   Network network;

@@ -9,13 +9,17 @@
 namespace trainer::train {
 namespace {
 
-void add_training_on_host(const Job& job, const comm::Communicator& world, Budget& host) {
-  // The update in hand, and the one being prefetched.
+/// A rank's share of the update in hand, and of the one being prefetched.
+size_t update_bytes(const Job& job) {
   const UpdateSettings& update = job.settings().train;
   const data::Dataset& train = job.datasets.at("train");
   const int64_t share =
-      std::min(train.size(), ceil_div(update.micro_batches, world.size()) * update.batch_size);
-  host.add("batches", 2 * share * train.layout().sample_bytes());
+      std::min(train.size(), ceil_div(update.micro_batches, *job.training_ranks) * update.batch_size);
+  return 2 * share * train.layout().sample_bytes();
+}
+
+void add_training_on_host(const Job& job, const comm::Communicator& world, Budget& host) {
+  host.add("batches", update_bytes(job));
   if (!world.is_first()) return;
   for (const model::Tensor& tensor : job.network.tensors.all())
     host.add("checkpoint copy", (job.network.average ? 2 : 1) * tensor.variable.type.bytes());
@@ -57,10 +61,13 @@ std::string advise(const Job& job, const comm::Communicator& world, Budget Memor
     const int64_t rows = (fits + too_large) / 2;
     ((plan_with(job, world, rows).*budget).total() <= limit ? fits : too_large) = rows;
   }
-  // The host holds a rank's share of a whole update.
-  if (fits == 0 && job.stepper && budget == &MemoryPlan::host)
-    return "no batch_size would fit at this train.global_batch_size";
-  if (fits == 0) return "no batch_size would fit";
+  if (fits == 0) {
+    const bool update_is_too_large =
+        job.stepper && budget == &MemoryPlan::host &&
+        plan_with(job, world, 1).host.total() - static_cast<double>(update_bytes(job)) <= limit;
+    return update_is_too_large ? "each rank holds its share of two updates, so lower train.global_batch_size"
+                               : "no batch_size would fit";
+  }
   if (!job.stepper || fits >= update.batch_size) return fmt::format("eval.batch_size={} would fit", fits);
   const int64_t global = update.batch_size * update.micro_batches;
   while (global % fits != 0) --fits;

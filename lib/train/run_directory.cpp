@@ -61,6 +61,8 @@ void RunDirectory::lock_if_used() {
 }
 
 std::optional<std::string> RunDirectory::obstacle_to_new_run(bool overwrite) const {
+  if (exists(path_ / run_files::sweep))
+    return fmt::format("{} holds a sweep; choose another output_dir", path_.string());
   if (const auto file = foreign_file_in(path_))
     return fmt::format("{} was not written by a run; choose another output_dir", file->string());
   if (overwrite || !holds_run(path_)) return std::nullopt;

@@ -59,7 +59,7 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
   const Progress progress = share_progress(checkpoint, world);
   const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
   if (request.profile) backend->start_profile();
-  Job job(settings, settings.data.names(), true,
+  Job job(settings, settings.data.names(), ranks,
           share_legend(launch ? &launch->lineage().legend : nullptr, world), world, *backend);
   std::optional<Course> course;
   world.together([&] {
@@ -72,7 +72,7 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
     load_state(job, checkpoint, request.dry_run);
     Strings lines = overview(job, *course);
     if (ranks != world.size())
-      lines.emplace_back("note: the threads and memory are those of one rank alone on this host");
+      lines.emplace_back("note: the threads are those of one rank alone on this host");
     if (request.dry_run)
       return log::result(fmt::format("{}\n{}\n", layer_and_tensor_tables(job), join(lines, "\n")));
     for (const std::string& line : lines) log::info("{}", line);
@@ -93,7 +93,7 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
 void rehearse(const Settings& settings, const optim::Monitor& monitor, int ranks, comm::Communicator& world,
               const MakeBackend& make_backend) {
   const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
-  Job job(settings, settings.data.names(), true, {}, world, *backend);
+  Job job(settings, settings.data.names(), ranks, {}, world, *backend);
   world.together([&] {
     check_monitor(monitor, job);
     std::ignore = Course(job, {}, ranks);
@@ -101,10 +101,10 @@ void rehearse(const Settings& settings, const optim::Monitor& monitor, int ranks
   });
 }
 
-std::string default_metric(const Settings& settings, comm::Communicator& world,
+std::string default_metric(const Settings& settings, int ranks, comm::Communicator& world,
                            const MakeBackend& make_backend) {
   const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
-  const Job job(settings, settings.data.names(), true, {}, world, *backend);
+  const Job job(settings, settings.data.names(), ranks, {}, world, *backend);
   return job.evaluators.at("val").default_metric();
 }
 

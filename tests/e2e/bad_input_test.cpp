@@ -100,11 +100,22 @@ TEST_CASE("a batch that cannot fit in memory is refused with the key to change")
                         {"does not fit in memory", "; eval.batch_size=", "would fit"});
 }
 
+TEST_CASE("a dry run charges a rank with its own share of an update") {
+  const Project project(R"(
+model: {layers: [{type: global_avg_pool}, {type: flatten}, {type: linear, out_features: 3}]}
+data: {train: {type: synthetic, shape: [1, 1000, 1000], size: 1e6, classes: 3}}
+optimizer: {type: sgd, lr: 0.1}
+train: {steps: 1, batch_size: 1, global_batch_size: 1e6}
+)");
+  project.check_refused({"--dry-run"}, {"does not fit in memory", "lower train.global_batch_size"});
+  CHECK(project.trainer({"-c", "config.yaml", "--dry-run", "--ranks", "50000"}).status == 0);
+}
+
 TEST_CASE("a model that cannot fit in memory is refused with the figure") {
   const Project project;
   project.check_refused(
       {"model.layers.4={type: linear, out_features: 1e6}", "model.layers.head.out_features=1e6"},
-      {"does not fit in memory", "weights 3.6 TiB", "but there is"}, 2);
+      {"does not fit in memory", "weights 3.6 TiB", "but there is", "no batch_size would fit"}, 2);
   project.check_refused({"model.layers.conv={out_channels: 2e9, kernel_size: 1001, padding: 500}"},
                         {"model.layers.0", "14.2 PiB"});
 }

@@ -125,6 +125,8 @@ TEST_CASE("a sweep's directory is kept unless it is resumed or overwritten") {
   const Sweep project(
       "sweep: {method: random, trials: 2, parameters: {optimizer.lr: {log_uniform: [1e-3, 0.1]}}}");
   const std::string table = project.run().out;
+  check_contains(project.run({"--dry-run"}).err, {"warning: ", "already holds a sweep"});
+  project.run({"--dry-run", "output_dir=config.yaml"}, 2);
   const auto written = last_write_time(project.trial("001").checkpoint());
   check_bad_input(project.trainer(sweep), {"already holds a sweep"});
   check_bad_input(project.trainer(sweep + Strings{"--resume", "auto", "optimizer.momentum=0"}),
@@ -148,7 +150,7 @@ TEST_CASE("a sweep neither loses its own files to a run, nor replaces its inputs
   project.run(fewer);
   CHECK(project.column("trial").size() == 2);
   check_bad_input(project.trainer({"--config", "config.yaml", std::string("output_dir=") + folder}),
-                  {"sweep.json was not written by a run"});
+                  {"holds a sweep"});
   check_bad_input(project.trainer({"eval", folder}), {"holds a sweep"});
   const Path weights = project.trial("000").checkpoint();
   check_bad_input(project.trainer(sweep + Strings{"--overwrite", "model.weights=" + weights.string()}),
@@ -163,6 +165,14 @@ TEST_CASE("jobs that are short of time still get somewhere") {
   project.run({"train.max_time=0.001", "--jobs", "2", "sweep.parameters.optimizer.momentum=null"}, 75);
   CHECK(project.trial("000").summary().at("step") == 1);
   CHECK(count_occurrences(read_file(project / folder / "results.csv"), "momentum") == 0);
+}
+
+TEST_CASE("a stopped trial is recorded as unfinished, with its epochs") {
+  const Sweep project("sweep: {parameters: {seed: [0, 1]}}");
+  project.run({"train.max_time=0.001", "train.global_batch_size=24"}, 75);
+  const Json trial = Json::parse(read_file(project / folder / "sweep.json")).at("trials").at(0);
+  CHECK(trial.at("status") == "unfinished");
+  CHECK(trial.at("epochs") == 1);
 }
 
 TEST_CASE("a failed trial is recorded, and a resume tries it again") {
