@@ -7,6 +7,7 @@
 #include "config/difference.hpp"
 #include "config/yaml.hpp"
 #include "sweep/search.hpp"
+#include "train/run_files.hpp"
 
 namespace trainer::sweep {
 namespace {
@@ -79,6 +80,14 @@ optim::Monitor default_monitor(const train::Settings& settings, int ranks,
     return train::default_metric(settings, ranks, world, make_backend);
   });
   return monitor;
+}
+
+/// Read again, so that a key which is newer than the sweep has its default.
+Node definition_of(const State& state) {
+  Node tree =
+      train::configure_from_text(state.definition, train::run_files::sweep, {}, state.first_ranks).tree;
+  parse_block(tree);
+  return tree;
 }
 
 Node& block_of(Node& tree, const std::string& key) {
@@ -197,11 +206,8 @@ State Study::new_state(int ranks) const {
 
 void Study::refuse_changes_since(const State& state) const {
   const State now = new_state(state.first_ranks);
-  const auto tree_of = [](const State& launch) {
-    return config::parse_yaml(launch.definition, {"sweep.json", {}, false});
-  };
   Strings changes;
-  for (const config::Difference& difference : differences(tree_of(state), tree_of(now))) {
+  for (const config::Difference& difference : differences(definition_of(state), definition_of(now))) {
     if (!difference.is_under_any(
             train::launch_keys_and({"sweep.trials", "checkpoint.keep", "checkpoint.every_steps",
                                     "checkpoint.every_epochs", "checkpoint.every_minutes"})))

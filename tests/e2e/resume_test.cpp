@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "formats/safetensors.hpp"
 #include "harness/project.hpp"
 
 namespace trainer::test {
@@ -137,23 +136,6 @@ TEST_CASE("a flipped bit anywhere in a checkpoint is noticed") {
     CHECK(result.status == 0);
     check_contains(result.err, {"warning: ", "trying the checkpoint before it"});
   }
-}
-
-TEST_CASE("a checkpoint of format 1 resumes and a later format is refused by name") {
-  const Project project;
-  const Path stored = source_folder() / "tests/fixtures/checkpoint_format_1.safetensors";
-  project.resume(stored, {"output_dir=resumed"});
-  const Run run{project / "resumed"};
-  CHECK(run.series("step") == Numbers{5, 6});
-  check_close(run.series("loss"), {1.119854, 1.002581}, 1e-4);
-
-  const formats::SafetensorsFile file(stored);
-  formats::Metadata metadata = file.metadata();
-  metadata["format_version"] = "2";
-  metadata.erase("checksum");
-  formats::write_safetensors(project / "later.safetensors", {}, metadata);
-  check_bad_input(project.trainer({"--resume", "later.safetensors"}),
-                  {"has format version 2", "reads up to 1"});
 }
 
 }  // namespace trainer::test

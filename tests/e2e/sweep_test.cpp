@@ -196,8 +196,10 @@ TEST_CASE("names and values stay text in a sweep's trials, table and reports") {
   const Sweep project(
       R"yaml(sweep: {parameters: {optimizer.param_groups.0.name: ['<script>', '=1+1', '$(touch x); y', '$${HOME}']}})yaml");
   const std::string place = "-$(touch x); <script>";
-  project.run({"optimizer.param_groups=[{name: a, kind: bias, lr_mult: 2}]", "output_dir='" + place + "'",
-               "--ranks", "2", "train.steps=1"});
+  const Strings arguments{"optimizer.param_groups=[{name: a, kind: bias, lr_mult: 2}]",
+                          "output_dir='" + place + "'", "--ranks", "2", "train.steps=1"};
+  const std::string table = project.run(arguments).out;
+  CHECK(project.run(arguments + Strings{"--resume", "auto"}).out == table);
   check_contains(read_file(project / place / "results.csv"),
                  {",<script>,", ",'=1+1,", ",\"$(touch x); y\",", ",${HOME},"});
   CHECK(Run{project / place / "trials/002"}.rows()[0].at("group_lr").contains("$(touch x); y"));
