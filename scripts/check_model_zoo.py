@@ -6,17 +6,27 @@ Needs torch, torchvision and timm. It prints a line for each model, and the tota
 
 import argparse
 import collections
+import shutil
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
 import timm
 import torch
 import torchvision
-from exported_check import Check, RefusedError, pytorch_update, squared_error, update_error, without_dropout
+from exported_check import Check, RefusedError, Update, output_error, pytorch_update, update_error, without_dropout
 
+UPDATE_TOLERANCE = 1e-3
+VALUE_TOLERANCE = 1e-4
 # Batch norms over few values make some networks so sensitive that PyTorch's own fp32 is far from its fp64.
 TIMES_PYTORCHS_ERROR = 10
+# Larger models of torchvision repeat the blocks of its smaller ones, so they get small images, to save hours.
+MOST_PARAMETERS_AT_FULL_SIZE = 32_000_000
+
+
+def parameter_count(model: torch.nn.Module) -> int:
+    return sum(tensor.numel() for tensor in model.parameters())
 
 
 def create(name: str) -> tuple[torch.nn.Module, tuple[int, ...]]:
@@ -25,58 +35,102 @@ def create(name: str) -> tuple[torch.nn.Module, tuple[int, ...]]:
     if library == "timm":
         model = timm.create_model(model_name)
         return model, model.pretrained_cfg["input_size"]
+    if model_name.startswith("vit_"):
+        side = 3 * int(model_name.split("_")[-1])
+        return torchvision.models.get_model(model_name, image_size=side), (3, side, side)
+    model = torchvision.models.get_model(model_name)
     side = 299 if model_name == "inception_v3" else 224
-    return torchvision.models.get_model(model_name), (3, side, side)
+    if parameter_count(model) > MOST_PARAMETERS_AT_FULL_SIZE:
+        side = 96
+    return model, (3, side, side)
+
+
+def without_zeros(model: torch.nn.Module) -> torch.nn.Module:
+    """A head or a scale that starts at 0 would leave the layers before it with no gradient to compare."""
+    for tensor in model.parameters():
+        if not tensor.any():
+            torch.nn.init.normal_(tensor, std=0.02)
+    return model
 
 
 def smallest_of(family: str) -> str:
     def size(name: str) -> int:
         with torch.device("meta"):
-            return sum(tensor.numel() for tensor in timm.create_model(name).parameters())
+            return parameter_count(timm.create_model(name))
 
     return f"timm/{min(timm.list_models(module=family), key=size)}"
 
 
-def outcome_of(trainer: Path, name: str) -> tuple[str, str]:
+def exact_update(check: Check, targets: torch.Tensor, single: Update) -> tuple[Update, float]:
+    """PyTorch's update in float64, and how far its fp32 one is from that."""
+    file = check.folder / "float64.pt"
+    if not file.exists():
+        exact = pytorch_update(check.model, list(check.inputs.values()), targets, lr=single.lr)
+        error = update_error(check.model.state_dict(), exact.state, single.state)
+        torch.save((exact.loss, {name: tensor.float() for name, tensor in exact.state.items()}, error), file)
+    loss, state, error = torch.load(file)
+    return Update(loss, single.lr, state), error
+
+
+def compare(check: Check) -> tuple[str, str]:
+    """Goes by PyTorch in fp32, and by its much slower float64 only where that does not settle it."""
+    targets = torch.randn(check.outputs_of(check.model, torch.float32).shape)
+    expected = pytorch_update(check.model, list(check.inputs.values()), targets, dtype=torch.float32)
+    loss = check.train(targets, {"type": "mse"}, f"optimizer.lr={expected.lr}")
+    tuned, start = check.tuned_model(), check.model.state_dict()
+    update, allowed = update_error(start, expected.state, tuned.state_dict()), UPDATE_TOLERANCE
+    if update > allowed:
+        expected, own_error = exact_update(check, targets, expected)
+        update = update_error(start, expected.state, tuned.state_dict())
+        allowed = max(allowed, TIMES_PYTORCHS_ERROR * own_error)
+    predicted = check.predict()
+    outputs = output_error(check.outputs_of(tuned, torch.float32), predicted)
+    if outputs > VALUE_TOLERANCE:
+        outputs = output_error(check.outputs_of(tuned), predicted)
+    loss = abs(loss - expected.loss) / expected.loss
+    passes = loss <= VALUE_TOLERANCE and outputs <= VALUE_TOLERANCE and update <= allowed
+    figures = f"loss {loss:.0e}, update {update:.1e} of {allowed:.1e}, outputs {outputs:.0e}"
+    return "passes" if passes else "DIFFERS", figures
+
+
+def outcome_of(trainer: Path, name: str, folder: Path) -> tuple[str, str]:
     torch.manual_seed(0)
     model, shape = create(name)
-    inputs = torch.randn(8, *shape)
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            check = Check(trainer, Path(folder), without_dropout(model.train()), {"input": inputs})
-        except Exception as error:
-            return "not exportable", type(error).__name__
-        targets = torch.randn(check.outputs_of(model).shape)
-        try:
-            errors = check.compare(targets)
-        except RefusedError as error:
-            return "refused", " ".join(str(error).split())[:300]
-    allowed = 1e-3
-    if errors.update > allowed:
-        exact, single = (
-            pytorch_update(model, [inputs], targets, squared_error, t)[2] for t in (torch.float64, torch.float32)
-        )
-        allowed = TIMES_PYTORCHS_ERROR * update_error(model.state_dict(), exact, single)
-    passes = max(errors.loss, errors.outputs) < 1e-4 and errors.update <= allowed
-    figures = f"loss {errors.loss:.0e}, update {errors.update:.0e} of {allowed:.0e}, outputs {errors.outputs:.0e}"
-    return "passes" if passes else "DIFFERS", figures
+    model, inputs = without_zeros(without_dropout(model.train())), torch.randn(8, *shape)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        check = Check(trainer, folder, model, {"input": inputs})
+    except Exception as error:
+        return "not exportable", type(error).__name__
+    # Exporting may have drawn random numbers, and a kept archive skips it.
+    torch.manual_seed(1)
+    try:
+        return compare(check)
+    except RefusedError as error:
+        return "refused", " ".join(str(error).split())[:300]
+    finally:
+        shutil.rmtree(folder / "run", ignore_errors=True)
+        (folder / "tuned.safetensors").unlink(missing_ok=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", help="such as timm/convnext_atto or torchvision/swin_t; by default all")
     parser.add_argument("--trainer", type=Path, default=Path(__file__).resolve().parents[1] / "build" / "trainer")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps archives and float64 results for the next run")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     names = arguments.models or [
-        *map(smallest_of, timm.list_modules()),
+        *(smallest_of(family) for family in timm.list_modules() if timm.list_models(module=family)),
         *(f"torchvision/{name}" for name in torchvision.models.list_models(torchvision.models)),
     ]
     totals: collections.Counter[str] = collections.Counter()
     for name in names:
-        outcome, detail = outcome_of(arguments.trainer.resolve(), name)
+        start = time.monotonic()
+        with tempfile.TemporaryDirectory() as scratch:
+            outcome, detail = outcome_of(arguments.trainer.resolve(), name, Path(arguments.keep or scratch) / name)
         totals[outcome] += 1
-        print(f"{name}: {outcome}: {detail}", flush=True)
+        print(f"{name}: {outcome}: {detail} ({time.monotonic() - start:.0f} s)", flush=True)
     print(", ".join(f"{count} {outcome}" for outcome, count in totals.most_common()))
     raise SystemExit(1 if totals["DIFFERS"] else 0)
 

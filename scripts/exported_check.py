@@ -24,12 +24,21 @@ class RefusedError(Exception):
 
 @dataclass(frozen=True)
 class Errors:
-    """Relative errors against PyTorch in float64."""
+    """Relative errors against PyTorch."""
 
     loss: float
     update: float
     """Of the worst tensor, as a part of how far it moved."""
     outputs: float
+
+
+@dataclass(frozen=True)
+class Update:
+    """One step of SGD."""
+
+    loss: float
+    lr: float
+    state: Mapping[str, Tensor]
 
 
 def export(model: nn.Module, inputs: Sequence[Tensor], file: Path) -> None:
@@ -53,7 +62,7 @@ def first_result(results: Any) -> Tensor:
     return results
 
 
-def widened(tensors: Sequence[Tensor], dtype: torch.dtype = torch.float64) -> list[Tensor]:
+def widened(tensors: Sequence[Tensor], dtype: torch.dtype) -> list[Tensor]:
     return [tensor.to(dtype) if tensor.is_floating_point() else tensor for tensor in tensors]
 
 
@@ -62,12 +71,14 @@ def squared_error(outputs: Tensor, targets: Tensor) -> Tensor:
 
 
 def pytorch_update(
-    model: nn.Module, inputs: Sequence[Tensor], targets: Tensor, loss_of: SampleLoss, dtype: torch.dtype
-) -> tuple[float, float, dict[str, Tensor]]:
-    """The loss, the lr, and the state_dict after one step of SGD.
-
-    The lr moves the weights by a hundredth, so that fp32 can show the error of a gradient of any size.
-    """
+    model: nn.Module,
+    inputs: Sequence[Tensor],
+    targets: Tensor,
+    loss_of: SampleLoss = squared_error,
+    dtype: torch.dtype = torch.float64,
+    lr: float | None = None,
+) -> Update:
+    """By default the lr moves the weights by a hundredth, so that fp32 can show the error of any gradient."""
     model = copy.deepcopy(model).to(dtype)
     total = 0.0
     for *batch, target in zip(*(x.chunk(MICRO_BATCHES) for x in widened([*inputs, targets], dtype)), strict=True):
@@ -76,9 +87,9 @@ def pytorch_update(
         total += loss.item()
     trained = [tensor for tensor in model.parameters() if tensor.grad is not None]
     norm = torch.nn.utils.get_total_norm
-    lr = 0.01 * float(norm([tensor.detach() for tensor in trained]) / norm([tensor.grad for tensor in trained]))
+    lr = lr or 0.01 * float(norm([tensor.detach() for tensor in trained]) / norm([tensor.grad for tensor in trained]))
     torch.optim.SGD(trained, lr=lr).step()
-    return total, lr, model.state_dict()
+    return Update(total, lr, model.state_dict())
 
 
 def update_error(start: Mapping[str, Tensor], expected: Mapping[str, Tensor], actual: Mapping[str, Tensor]) -> float:
@@ -98,13 +109,18 @@ def update_error(start: Mapping[str, Tensor], expected: Mapping[str, Tensor], ac
     return max(0.0, *errors)
 
 
+def output_error(expected: Tensor, actual: Tensor) -> float:
+    return float((actual - expected).abs().max() / expected.abs().max())
+
+
 class Check:
     """A model, its data and a config, in a folder of their own."""
 
     def __init__(self, trainer: Path, folder: Path, model: nn.Module, inputs: Mapping[str, Tensor]) -> None:
         self.trainer, self.folder, self.model, self.inputs = trainer, folder, model, inputs
         self.environment: dict[str, str] = {}
-        export(model, list(inputs.values()), folder / "net.pt2")
+        if not (folder / "net.pt2").exists():
+            export(model, list(inputs.values()), folder / "net.pt2")
         for name, tensor in inputs.items():
             np.save(folder / f"{name}.npy", tensor.numpy())
 
@@ -121,9 +137,9 @@ class Check:
             raise RefusedError(result.stderr.strip())
         return result.stdout
 
-    def outputs_of(self, model: nn.Module) -> Tensor:
+    def outputs_of(self, model: nn.Module, dtype: torch.dtype = torch.float64) -> Tensor:
         with torch.no_grad():
-            return first_result(copy.deepcopy(model).double().eval()(*widened(list(self.inputs.values()))))
+            return first_result(copy.deepcopy(model).to(dtype).eval()(*widened(list(self.inputs.values()), dtype)))
 
     def train(self, targets: Tensor, loss: dict[str, str], *overrides: str) -> float:
         np.save(self.folder / "targets.npy", targets.numpy())
@@ -155,17 +171,15 @@ class Check:
         return torch.from_numpy(np.load(self.folder / "outputs.npy"))
 
     def compare(self, targets: Tensor, loss: nn.Module | None = None, *overrides: str) -> Errors:
-        """`loss` maps outputs and targets to a loss for each sample, and is exported too. The default is mse."""
+        """Against float64. `loss` gives a value for each sample, and is exported too. The default is mse."""
         if loss is not None:
             export(loss, [self.outputs_of(self.model).float(), targets], self.folder / "loss.pt2")
-        inputs = list(self.inputs.values())
-        exact, lr, state = pytorch_update(self.model, inputs, targets, loss or squared_error, torch.float64)
+        exact = pytorch_update(self.model, list(self.inputs.values()), targets, loss or squared_error)
         keys = {"type": "exported", "path": "loss.pt2"} if loss else {"type": "mse"}
-        ours = self.train(targets, keys, f"optimizer.lr={lr}", *overrides)
+        ours = self.train(targets, keys, f"optimizer.lr={exact.lr}", *overrides)
         tuned = self.tuned_model()
-        expected = self.outputs_of(tuned)
         return Errors(
-            abs(ours - exact) / abs(exact),
-            update_error(self.model.state_dict(), state, tuned.state_dict()),
-            float((self.predict() - expected).abs().max() / expected.abs().max()),
+            abs(ours - exact.loss) / abs(exact.loss),
+            update_error(self.model.state_dict(), exact.state, tuned.state_dict()),
+            output_error(self.outputs_of(tuned), self.predict()),
         )

@@ -30,6 +30,10 @@ runtime::Plan compile(graph::Graph graph, const Options& options) {
   show(graph, "fold_empty_batches");
   assign_layouts(graph);
   show(graph, "assign_layouts");
+  if (options.optimize && options.evaluate != nullptr) {
+    fold_constants(graph, options.evaluate);
+    show(graph, "fold_constants");
+  }
   if (options.optimize && plan_memory(graph, true).arena_bytes > options.ample_bytes) {
     recompute_norms(graph);
     show(graph, "recompute_norms");

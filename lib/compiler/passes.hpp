@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/plan.hpp"
+#include "compiler/compile.hpp"
 
 /// Each pass is a plain function, in a file with the same name. `compile.cpp` runs them in order.
 namespace trainer::compiler {
@@ -21,6 +21,10 @@ void drop_dead_nodes(graph::Graph& graph);
 /// Replaces each op that has an empty input or output with zeros, so that no kernel gets an empty tensor.
 /// Collectives are kept, so that a rank with no samples still joins them.
 void fold_empty_batches(graph::Graph& graph);
+
+/// Replaces each op that depends on no variable with its result. It runs after `assign_layouts`, so a constant
+/// is already in the layout that its readers need.
+void fold_constants(graph::Graph& graph, Evaluate evaluate);
 
 /// Makes the backward pass recompute batch norms, where that lets their forward results be freed early.
 void recompute_norms(graph::Graph& graph);

@@ -229,6 +229,8 @@ loss:
     mse l1 bce_with_logits: {}
     exported:
       path: [path, required, "a .pt2 file that maps an output and a target to one loss for each sample"]
+      task: [multiclass | binary | regression | none, ~, "what the output means, for metrics and predictions; by default it [follows from the shapes](exported-models.md#your-own-loss)"]
+      ignore_index: [integer, -100, "a label that multiclass metrics leave out; 255 on a `segmentation` source"]
 
 data:
   title: Data

@@ -1,5 +1,6 @@
 #include "cpu/backend.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <set>
 
@@ -18,17 +19,12 @@ Kernel timed(const Kernel& kernel, const runtime::Activity& activity, runtime::P
 class CpuProgram : public runtime::Program {
  public:
   CpuProgram(const runtime::Plan& plan, DeviceState& device, runtime::Profile* profile)
-      : poll_([&world = device.world] { world.poll(); }) {
-    if (profile != nullptr && device.world.size() > 1) poll_ = timed(poll_, {"reduce", "poll"}, *profile);
+      : poll_([&world = *device.world] { world.poll(); }) {
+    if (profile != nullptr && device.world->size() > 1) poll_ = timed(poll_, {"reduce", "poll"}, *profile);
     device.arena.reserve(plan.arena_bytes);
-    const auto operands = [&](const graph::ValueIds& ids) {
-      std::vector<Operand> result;
-      for (const graph::ValueId id : ids)
-        result.push_back(device.operand(plan.locations[id], plan.graph.type(id)));
-      return result;
-    };
     for (const graph::Node& node : plan.graph.nodes()) {
-      LoweringContext context(device, operands(node.inputs), operands(node.outputs), plan.optimize);
+      LoweringContext context(device, device.operands(plan, node.inputs), device.operands(plan, node.outputs),
+                              plan.optimize);
       Kernel kernel = lower_in_precision(node.op, context);
       if (kernel && profile != nullptr)
         kernel = timed(kernel, runtime::activity_of(plan.graph, node), *profile);
@@ -67,7 +63,7 @@ class CpuProgram : public runtime::Program {
 
 class CpuBackend : public runtime::Backend {
  public:
-  CpuBackend(comm::Communicator& world, int threads) : device_{world} {
+  CpuBackend(comm::Communicator& world, int threads) : device_{&world} {
     start_threads(threads);
     limit_onednn_to_instruction_set();
   }
@@ -136,6 +132,24 @@ class CpuBackend : public runtime::Backend {
 
 std::unique_ptr<runtime::Backend> make_backend(comm::Communicator& world, int threads) {
   return std::make_unique<CpuBackend>(world, threads);
+}
+
+std::vector<HostTensor> evaluate(const runtime::Plan& plan, const graph::ValueIds& values) {
+  DeviceState device;
+  device.arena.reserve(plan.arena_bytes);
+  device.arena.data();
+  for (const graph::Node& node : plan.graph.nodes()) {
+    LoweringContext context(device, device.operands(plan, node.inputs), device.operands(plan, node.outputs),
+                            false);
+    const Kernel kernel = lower_in_precision(node.op, context);
+    // As in a program, pages are mapped before the threads start.
+    device.scratch.data();
+    if (kernel) kernel();
+  }
+  std::vector<HostTensor> results;
+  for (const Operand& operand : device.operands(plan, values))
+    std::copy_n(operand.as<std::byte>(), operand.type.bytes(), results.emplace_back(operand.type).data.begin());
+  return results;
 }
 
 }  // namespace trainer::cpu

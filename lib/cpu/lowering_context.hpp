@@ -44,7 +44,7 @@ struct PackedWeights {
 
 /// What all of a backend's programs share.
 struct DeviceState {
-  comm::Communicator& world;
+  comm::Communicator* world = nullptr;  ///< Null where no collective can run.
   std::deque<Pages> buffers;
   Pages arena;
   Pages scratch;
@@ -56,6 +56,11 @@ struct DeviceState {
   }
   Operand operand(const graph::Variable& variable) {
     return operand({variable.buffer, variable.offset}, variable.type);
+  }
+  std::vector<Operand> operands(const runtime::Plan& plan, const graph::ValueIds& ids) {
+    std::vector<Operand> result;
+    for (const graph::ValueId id : ids) result.push_back(operand(plan.locations[id], plan.graph.type(id)));
+    return result;
   }
 };
 

@@ -114,4 +114,12 @@ void lower(const graph::Dropout& op, LoweringContext& context) {
   with_pack(type.dtype, type.elements() / type.shape[0], [&](auto pack) { dropout(pack, op, context); });
 }
 
+void lower(const graph::Uniform& op, LoweringContext& context) {
+  const auto* position = context.in[0].as<int64_t>();
+  float* y = context.out[0].as();
+  const unsigned columns = context.out[0].columns();
+  for_each_item(context, context.out[0].elements(),
+                [=] __device__(unsigned i) { y[i] = op.draw(position, i / columns, i % columns); });
+}
+
 }  // namespace trainer::cuda

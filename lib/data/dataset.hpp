@@ -21,6 +21,7 @@ struct TargetRule {
   int64_t classes = 0;
   std::optional<int32_t> ignore_index;
   config::Interval values;
+  bool is_whole = false;  ///< The values must be whole numbers.
 };
 
 /// The ids of an input must be rows of this embedding's table.

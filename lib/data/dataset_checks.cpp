@@ -15,6 +15,7 @@ bool is_ignored(float target, const TargetRule& rule) {
 }
 
 bool follows(float target, const TargetRule& rule) {
+  if (rule.is_whole && target != std::floor(target)) return false;
   if (rule.classes == 0)
     return std::isfinite(target) && target >= rule.values.low && target <= rule.values.high;
   return is_ignored(target, rule) || (target >= 0 && target < static_cast<float>(rule.classes) &&
@@ -27,6 +28,8 @@ std::string describe_bad_target(float target, const TargetRule& rule) {
                        rule.classes - 1);
   }
   if (!std::isfinite(target)) return fmt::format("the target is {}", target);
+  if (rule.is_whole && target != std::floor(target))
+    return fmt::format("the target is {}, but the loss was exported with integers", target);
   return fmt::format("the target {} is not between {} and {}", target, rule.values.low, rule.values.high);
 }
 

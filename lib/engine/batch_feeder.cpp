@@ -12,6 +12,7 @@ void add_rule(std::vector<data::TargetRule>& rules, const data::TargetRule& rule
   });
   if (same == rules.end()) return rules.push_back(rule);
   same->classes = std::min(same->classes, rule.classes);
+  same->is_whole |= rule.is_whole;
   same->values = {std::max(same->values.low, rule.values.low), std::min(same->values.high, rule.values.high)};
 }
 
@@ -124,7 +125,7 @@ data::Rules BatchFeeder::rules(const Forward& forward) const {
     const auto target = target_of(i);
     if (!target) continue;
     const nn::Loss& loss = model_.settings.losses[i];
-    data::TargetRule rule{.target = *target, .ignore_index = loss.ignore_index()};
+    data::TargetRule rule{.target = *target, .ignore_index = loss.ignore_index(), .is_whole = loss.takes_integers()};
     if (loss.task() == nn::Task::classification) rule.classes = forward.losses[i].output.shape()[1];
     if (loss.task() == nn::Task::binary_classification) rule.values = config::zero_to_one;
     add_rule(rules.targets, rule);

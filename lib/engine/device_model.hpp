@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "compiler/compile.hpp"
+#include "cpu/backend.hpp"
 #include "engine/program_cache.hpp"
 #include "optim/moving_average.hpp"
 #include "runtime/backend.hpp"
@@ -19,6 +20,10 @@ struct DeviceModel {
   /// With the optimizer's state too, if one is given.
   state::StateDict state_dict(const optim::Optimizer* optimizer = nullptr) const {
     return {backend, tensors, average ? &*average : nullptr, optimizer};
+  }
+
+  compiler::Options compiler_options() const {
+    return {.optimize = settings.train.optimize, .evaluate = cpu::evaluate};
   }
 
   const Settings& settings;

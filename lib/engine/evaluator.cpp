@@ -5,6 +5,7 @@ namespace {
 
 /// With `any_size`, outputs have the size of each sample's image, so a regression pools their pixels.
 metrics::Task task_of(const nn::Loss& loss, const Shape& sample, bool any_size) {
+  if (!loss.has_metrics()) return {metrics::Task::Kind::unknown, element_count(sample)};
   switch (loss.task()) {
     case nn::Task::classification: return metrics::Task::multiclass(sample, loss.ignore_index().value());
     case nn::Task::binary_classification: return metrics::Task::multilabel(sample);

@@ -48,7 +48,7 @@ Forward Inference::trace(graph::Graph& graph, const data::BatchSpec& spec) const
 }
 
 ProgramCache::Planned Inference::plan(const data::BatchSpec& spec) const {
-  const compiler::Options options{.optimize = model_.settings.train.optimize};
+  const compiler::Options options = model_.compiler_options();
   graph::Graph graph;
   const Forward forward = trace(graph, spec);
   const auto store = [&](graph::BufferId buffer, graph::Value value) {

@@ -49,7 +49,7 @@ Forward StepGraphs::trace(graph::Graph& graph, int64_t batch_size, int64_t phase
 }
 
 runtime::Plan StepGraphs::plan_micro_step(const MicroStep& step) const {
-  compiler::Options options{.optimize = model_.settings.train.optimize};
+  compiler::Options options = model_.compiler_options();
   // The threshold shrinks with the batch. Otherwise a short batch could keep activations that a full one
   // recomputes, and so need more memory than was planned.
   options.ample_bytes = model_.backend.ample_arena_bytes() / feeder_.largest_batch() * step.batch_size;
@@ -116,7 +116,7 @@ runtime::Plan StepGraphs::plan_update(int64_t phase) const {
   }
   if (model_.average) model_.average->add_update(status);
   graph.store(controls_.status, status);
-  return compiler::compile(std::move(graph), {.optimize = model_.settings.train.optimize});
+  return compiler::compile(std::move(graph), model_.compiler_options());
 }
 
 }  // namespace trainer::engine

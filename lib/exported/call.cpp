@@ -12,6 +12,12 @@ Results::Results(const Values& values) {
   for (const Value value : values) emplace_back(TracedTensor::of(value));
 }
 
+const Binding& Frame::binding(const std::string& name) const {
+  const auto found = bindings.find(name);
+  require(found != bindings.end(), "it reads {}, a further result of an operator, which is not supported", name);
+  return found->second;
+}
+
 const Call::Argument* Call::find(std::string_view name) const {
   for (const auto& [key, given] : node_.arguments) {
     if (key == name && given.kind != Kind::none) return &given;
@@ -30,12 +36,12 @@ bool Call::has(std::string_view name) const { return find(name) != nullptr; }
 bool Call::is_tensor(std::string_view name) const {
   const Argument* given = find(name);
   return given != nullptr && given->kind == Kind::value &&
-         std::holds_alternative<TracedTensor::Pointer>(frame.bindings.at(given->text));
+         std::holds_alternative<TracedTensor::Pointer>(frame.binding(given->text));
 }
 
 TracedTensor::Pointer Call::traced(const Argument& given) const {
   const auto* tensor = given.kind == Kind::value
-                           ? std::get_if<TracedTensor::Pointer>(&frame.bindings.at(given.text))
+                           ? std::get_if<TracedTensor::Pointer>(&frame.binding(given.text))
                            : nullptr;
   if (tensor == nullptr) throw ShapeError("an argument should be a tensor");
   return *tensor;
@@ -75,7 +81,7 @@ Number Call::number(const Argument& given) const {
   if (given.kind == Kind::integer || given.kind == Kind::boolean)
     return {static_cast<double>(given.integer), given.kind == Kind::integer ? DType::i64 : DType::boolean};
   const auto* computed =
-      given.kind == Kind::value ? std::get_if<Number>(&frame.bindings.at(given.text)) : nullptr;
+      given.kind == Kind::value ? std::get_if<Number>(&frame.binding(given.text)) : nullptr;
   if (computed == nullptr) throw ShapeError("an argument should be a number");
   return *computed;
 }

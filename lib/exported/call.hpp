@@ -34,6 +34,9 @@ struct Results : std::vector<Binding> {
 
 /// One run of a program through a graph.
 struct Frame {
+  /// An operator may leave out its last results, such as a pool's indices. Reading one is an error.
+  const Binding& binding(const std::string& name) const;
+
   const ExportedProgram& program;
   const nn::Scope& scope;
   int64_t batch_size;
@@ -41,6 +44,8 @@ struct Frame {
   std::map<std::string, Binding> bindings;
   /// The model's tensors, by their names in the program.
   std::map<std::string, const nn::Tensor*> state;
+  /// The values that are a uniform draw plus a number.
+  std::set<graph::ValueId> uniform_draws;
 };
 
 /// One node of the program, as its operator sees it. Arguments go by the names in ATen's schemas, and one

@@ -62,6 +62,30 @@ Values arguments_by_name(const ExportedProgram& program, const nn::Trace& trace)
   return arguments;
 }
 
+constexpr auto loss_tasks = std::to_array<config::Option<std::optional<nn::Task>>>({
+    {"multiclass", nn::Task::classification},
+    {"binary", nn::Task::binary_classification},
+    {"regression", nn::Task::regression},
+    {"none", std::nullopt},
+});
+
+/// Floats of the output's shape could be probabilities or measurements, so only labels tell the task.
+std::optional<nn::Task> task_by_shapes(const ExportedProgram::Tensor& output,
+                                       const ExportedProgram::Tensor& target) {
+  const Shape sample = without_batch(output.shape);
+  const bool has_labels = target.dtype == DType::i64 && !sample.empty() && sample[0] > 1 &&
+                          squeezed(without_batch(sample)) == squeezed(without_batch(target.shape));
+  return has_labels ? std::optional(nn::Task::classification) : std::nullopt;
+}
+
+/// Axes of size 1 come and go on the way from the data, so they are put where the example had them.
+Value as_recorded(Value value, const ExportedProgram::Tensor& recorded) {
+  const Shape sample = without_batch(recorded.shape);
+  if (squeezed(without_batch(value.shape())) == squeezed(sample))
+    value = reshape(value, with_batch(value.shape()[0], sample));
+  return cast(value, recorded.dtype);
+}
+
 }  // namespace
 
 ExportedModel::ExportedModel(const config::Section& keys) : file_(keys.require("path")) {
@@ -90,29 +114,31 @@ bool ExportedModel::has_convolutions() const {
 }
 
 nn::Layer ExportedModel::as_layer() const {
-  return {"exported", [program = program_, file = file_](const nn::Scope& scope, const Values& given) {
-            const size_t count = program->inputs.size();
-            require(given.size() == count || given.size() <= 1, "it takes {}, not {}",
-                    count_of(static_cast<int64_t>(count), "input"), given.size());
-            scope.start_from_unless_replaced(file);
-            if (was_exported_in_eval_mode(*program)) {
-              scope.trace().warnings.insert(
-                  fmt::format("{}: the model was exported in eval mode, so dropout is off and batch norm "
-                              "keeps its statistics; export model.train() to train them",
-                              file.place().to_string()));
-            }
-            const Values results = interpret(
-                *program, scope, given.size() == count ? given : arguments_by_name(*program, scope.trace()));
-            // A lone result has no name of its own, and 0 would hide the first module of an nn.Sequential.
-            for (size_t i = 0; i < results.size(); ++i) {
-              if (results.size() > 1 || program->outputs[i].name != "0")
-                scope.record(program->outputs[i].name, "result", results[i]);
-            }
-            return results[0];
-          }};
+  const auto apply = [program = program_, file = file_, warns = was_exported_in_eval_mode(*program_)](
+                         const nn::Scope& scope, const Values& given) {
+    const size_t count = program->inputs.size();
+    require(given.size() == count || given.size() <= 1, "it takes {}, not {}",
+            count_of(static_cast<int64_t>(count), "input"), given.size());
+    scope.start_from_unless_replaced(file);
+    if (warns) {
+      scope.trace().warnings.insert(
+          fmt::format("{}: the model was exported in eval mode, so dropout is off and batch norm "
+                      "keeps its statistics; export model.train() to train them",
+                      file.place().to_string()));
+    }
+    const Values results =
+        interpret(*program, scope, given.size() == count ? given : arguments_by_name(*program, scope.trace()));
+    // A lone result has no name of its own, and 0 would hide the first module of an nn.Sequential.
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (results.size() > 1 || program->outputs[i].name != "0")
+        scope.record(program->outputs[i].name, "result", results[i]);
+    }
+    return results[0];
+  };
+  return {.type = "exported", .apply = apply, .needs_input = false};
 }
 
-nn::CustomLoss ExportedModel::as_loss() const {
+nn::CustomLoss ExportedModel::as_loss(const config::Section& keys) const {
   const config::Place& place = file_.place();
   if (program_->inputs.size() != 2 || program_->outputs.size() != 1 ||
       program_->tensors.at(program_->outputs[0].value).shape.size() != 1)
@@ -124,13 +150,15 @@ nn::CustomLoss ExportedModel::as_loss() const {
                       "with persistent=False",
                       state.name));
   }
-  const auto losses = [program = program_, place](nn::Trace& trace, Value output, Value target) {
+  const ExportedProgram::Tensor& output_example = program_->tensors.at(program_->inputs[0].value);
+  const ExportedProgram::Tensor& target_example = program_->tensors.at(program_->inputs[1].value);
+  const auto losses = [program = program_, place, output_example, target_example](nn::Trace& trace, Value output, Value target) {
     // The loss's modules are no layers of the model, so it gets a trace of its own, on the same graph.
     nn::Trace own(trace.graph, trace.tensors, trace.mode);
     own.mode.precision = graph::Precision::fp32;
     own.dropout_streams = trace.dropout_streams;
     try {
-      const Value result = interpret(*program, nn::Scope(own), {cast(output, DType::f32), target})[0];
+      const Value result = interpret(*program, nn::Scope(own), {as_recorded(output, output_example), as_recorded(target, target_example)})[0];
       require(result.shape()[0] == output.shape()[0], "it must return one value for each sample");
       trace.dropout_streams = own.dropout_streams;
       return cast(result, DType::f32);
@@ -138,7 +166,9 @@ nn::CustomLoss ExportedModel::as_loss() const {
       place.refuse(error.what());
     }
   };
-  return {losses, program_->tensors.at(program_->inputs[1].value).dtype == DType::i64};
+  const auto task = keys.find("task");
+  return {losses, task ? task->choice(loss_tasks).value : task_by_shapes(output_example, target_example),
+          !is_floating(target_example.dtype)};
 }
 
 std::string describe_archive(const Path& path) {

@@ -19,7 +19,8 @@ class ExportedModel {
   /// The layer gives the first result, and each result is also recorded under its name. If it is not given a
   /// tensor for each argument, it takes the data's inputs by name.
   nn::Layer as_layer() const;
-  nn::CustomLoss as_loss() const;
+  /// Reads the key `task`.
+  nn::CustomLoss as_loss(const config::Section& keys) const;
 
  private:
   nn::WeightsFile file_;

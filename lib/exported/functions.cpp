@@ -59,6 +59,17 @@ Value where(Value condition, Value a, Value b) {
   return kept(sides[0], condition) + kept(sides[1], logical_not(condition));
 }
 
+Value log_or(Value x, float at_zero) {
+  const Value is_zero = cast(logical_not(x), DType::f32);
+  return unary(Unary::log, x + is_zero) + is_zero * at_zero;
+}
+
+Value l2_norm(Value x, const Axes& axes) {
+  const Value squares = reduce(Reduce::sum, cast(x, DType::f32) * x, axes);
+  const Value is_zero = cast(logical_not(squares), DType::f32);
+  return unary(Unary::sqrt, squares + is_zero) - is_zero;
+}
+
 Value log_softmax(Value x, size_t axis) {
   const Value shifted = x - detach(reduce(Reduce::amax, x, {axis}));
   return shifted - unary(Unary::log, reduce(Reduce::sum, unary(Unary::exp, shifted), {axis}));
@@ -146,6 +157,17 @@ Value index_select(Value x, size_t axis, const Integers& positions) {
       constant(x.graph(), {std::ssize(positions)}, {positions.begin(), positions.end()}, DType::i64));
 }
 
+Value unfold(Value x, size_t axis, int64_t size, int64_t step, int64_t dilation) {
+  require(size > 0 && size <= 1 << 16 && step > 0 && dilation > 0 && (size - 1) * dilation < x.shape()[axis],
+          "its window does not fit its input");
+  const int64_t count = (x.shape()[axis] - (size - 1) * dilation - 1) / step + 1;
+  const auto multiples = [&](int64_t length, size_t along, int64_t factor) {
+    return arange(x.graph(), length, along, 2) * full(x.graph(), {}, static_cast<double>(factor), DType::i64);
+  };
+  const Value windows = index_select(x, axis, multiples(count, 0, step) + multiples(size, 1, dilation));
+  return move_axis(windows, axis + 1, rank_of(x));
+}
+
 Value one_hot(Value ids, int64_t classes) {
   return binary(Binary::eq, unsqueeze(ids, rank_of(ids)), arange(ids.graph(), classes));
 }
@@ -168,16 +190,16 @@ Value matmul(const nn::Scope& scope, Value a, Value b) {
   return nn::product(scope, broadcast(a), broadcast(b));
 }
 
-// The draws are keyed by sample. The batch need not be the first axis here, so the tensor is cut into one
-// equal part for each sample, in row-major order.
+Shape rows_by_sample(const Frame& frame, int64_t count) {
+  const int64_t rows = frame.batch_size > 0 && count % frame.batch_size == 0 ? frame.batch_size : 1;
+  return {rows, count / rows};
+}
+
 Value dropout(const Frame& frame, Value x, double p) {
   require(p >= 0 && p <= 1, "its probability is {}", p);
-  const int64_t count = x.type().elements();
-  const int64_t parts = frame.batch_size > 0 && count % frame.batch_size == 0 ? frame.batch_size : 1;
   const bool drops = frame.training && p > 0;
-  const Value dropped =
-      nn::random_drop(frame.scope, drops ? reshape(x, {parts, count / parts}) : x, drops ? p : 0);
-  return reshape(dropped, x.shape());
+  const Value rows = drops ? reshape(x, rows_by_sample(frame, x.type().elements())) : x;
+  return reshape(nn::random_drop(frame.scope, rows, drops ? p : 0), x.shape());
 }
 
 }  // namespace trainer::exported

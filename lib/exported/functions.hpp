@@ -26,6 +26,10 @@ Value arange(graph::Graph& graph, int64_t count, size_t axis = 0, size_t rank = 
 
 Value logical_not(Value x);
 Value where(Value condition, Value a, Value b);
+/// The logarithm, except that 0 gives `at_zero` and has a finite gradient.
+Value log_or(Value x, float at_zero);
+/// As in PyTorch, a norm of 0 has a gradient of 0. The axes are kept.
+Value l2_norm(Value x, const Axes& axes);
 Value log_softmax(Value x, size_t axis);
 
 Value unsqueeze(Value x, size_t axis);
@@ -42,10 +46,15 @@ Value stack(Values parts, size_t axis);
 /// The axes of `indices` take the place of `axis`.
 Value index_select(Value x, size_t axis, Value indices);
 Value index_select(Value x, size_t axis, const Integers& positions);
+/// Windows along one axis, whose elements go on a new last axis.
+Value unfold(Value x, size_t axis, int64_t size, int64_t step, int64_t dilation);
 /// The classes go on a new last axis.
 Value one_hot(Value ids, int64_t classes);
 
 Value matmul(const nn::Scope& scope, Value a, Value b);
+/// Random draws are keyed by sample. The batch need not be the first axis, so `count` elements are cut into
+/// one equal row for each sample, in row-major order.
+Shape rows_by_sample(const Frame& frame, int64_t count);
 /// Its input, unless the frame is training.
 Value dropout(const Frame& frame, Value x, double p);
 

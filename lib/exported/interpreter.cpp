@@ -58,7 +58,6 @@ Results apply_operator(Frame& frame, const Node& node) {
   if (counts_batches(call, node)) return call.traced_self();
   const auto [apply, is_in_place] = find_operator(node.target);
   Results results = (*apply)(call);
-  require(results.size() >= node.results.size(), "it has {} results in the archive", node.results.size());
   for (Binding& result : results) {
     auto* tensor = std::get_if<TracedTensor::Pointer>(&result);
     if (tensor == nullptr) continue;
@@ -90,7 +89,7 @@ void run_node(Frame& frame, const Node& node, ModuleRecorder& modules) {
   graph.enter_scope(module.empty() ? frame.scope.path() : dotted(frame.scope.path(), module));
   try {
     const Results results = apply_operator(frame, node);
-    for (size_t i = node.results.size(); i-- > 0;) {
+    for (size_t i = std::min(node.results.size(), results.size()); i-- > 0;) {
       if (node.results[i].empty()) continue;
       check_result(frame, node.results[i], results[i]);
       frame.bindings[node.results[i]] = results[i];
@@ -130,7 +129,7 @@ Values interpret(const ExportedProgram& program, const nn::Scope& scope, const V
   modules.enter({});
   Values results;
   for (const ExportedProgram::Port& port : program.outputs)
-    results.push_back(std::get<TracedTensor::Pointer>(frame.bindings.at(port.value))->value());
+    results.push_back(std::get<TracedTensor::Pointer>(frame.binding(port.value))->value());
   return results;
 }
 

@@ -18,12 +18,14 @@ using OperatorRows = std::vector<OperatorRow>;
 
 OperatorRows size_operators();
 OperatorRows creation_operators();
+OperatorRows random_operators();
 OperatorRows elementwise_operators();
 OperatorRows reduction_operators();
 OperatorRows view_operators();
 OperatorRows indexing_operators();
 OperatorRows product_operators();
 OperatorRows convolution_operators();
+OperatorRows pooling_operators();
 OperatorRows resampling_operators();
 OperatorRows norm_operators();
 OperatorRows recurrent_operators();

@@ -13,7 +13,7 @@ struct Uses {
     for (const ExportedProgram::Node& node : program.nodes) {
       for (const auto& [key, argument] : node.arguments) {
         if (key == "bias") biases.insert(argument.text);
-        if (key == "weight" && node.target.starts_with("aten.conv")) filters.insert(argument.text);
+        if (key == "weight" && node.target.starts_with("aten.conv") && node.target.find("3d") == std::string::npos) filters.insert(argument.text);
         if ((key == "weight" || key == "bias") && node.target.ends_with("_norm.default"))
           of_norms.insert(argument.text);
       }
@@ -21,8 +21,7 @@ struct Uses {
   }
 
   nn::Role role_of(const ExportedProgram::State& state) const {
-    // A parameter that is never stepped is as good as a buffer.
-    if (!state.is_parameter || !state.requires_grad) return nn::Role::statistic;
+    if (!state.is_parameter) return nn::Role::statistic;
     const std::string own_name = split(state.name, '.').back();
     const bool is_bias = biases.contains(state.value) || own_name == "bias" ||
                          own_name.starts_with("bias_") || own_name.ends_with("_bias");
@@ -58,8 +57,9 @@ void bind_state(Frame& frame) {
     if (uses.filters.contains(state.value)) type = type.channels_last();
     const nn::Role role = is_floating(type.dtype) ? uses.role_of(state) : nn::Role::statistic;
     const nn::Tensor& tensor = scope.declare(state.name, role, type, {});
-    const Value value =
+    Value value =
         tensor.is_parameter() ? scope.parameter(state.name, role, type, {}) : graph.load(tensor.variable);
+    if (tensor.is_parameter() && !state.requires_grad) value = detach(value);
     frame.state[state.name] = &tensor;
     frame.bindings[state.value] = by_name[state.name] =
         TracedTensor::of(cast(value, recorded.dtype), {state.name});
@@ -69,9 +69,10 @@ void bind_state(Frame& frame) {
 bool is_wholly_frozen(const ExportedProgram& program, const nn::Scope& scope) {
   bool has_frozen = false;
   for (const ExportedProgram::State& state : program.state) {
-    if (!state.is_parameter || !state.requires_grad || !state.tied_to.empty()) continue;
-    if (!scope.trace().mode.frozen.contains(dotted(scope.tensor_prefix(), state.name))) return false;
-    has_frozen = true;
+    if (!state.is_parameter || !state.tied_to.empty()) continue;
+    const bool is_frozen = scope.trace().mode.frozen.contains(dotted(scope.tensor_prefix(), state.name));
+    if (state.requires_grad && !is_frozen) return false;
+    has_frozen |= is_frozen;
   }
   return has_frozen;
 }

@@ -8,7 +8,7 @@ namespace trainer::exported {
 /// binds them and its constants.
 void bind_state(Frame& frame);
 
-/// Whether param groups freeze every parameter that could be trained, if there is one.
+/// Whether param groups freeze some parameter, and leave none that could be trained.
 bool is_wholly_frozen(const ExportedProgram& program, const nn::Scope& scope);
 
 }  // namespace trainer::exported

@@ -28,6 +28,7 @@ class ProgramReader {
         program_.outputs.push_back({names[i], outputs[i].text});
     }
     for (ExportedProgram::State& state : program_.state) describe(state);
+    check_overlaps();
     return std::move(program_);
   }
 
@@ -96,16 +97,31 @@ class ProgramReader {
   }
 
   void tie(ExportedProgram::State& state, const Payload& payload) {
-    const auto [first, is_new] = starts_.try_emplace({payload.storage, payload.view.offset}, &state);
-    if (is_new) return;
-    const ExportedProgram::State& earlier = *first->second;
-    if (archive_.weights.at(earlier.name).view == payload.view) {
-      state.tied_to = earlier.name;
-    } else if (state.requires_grad || earlier.requires_grad) {
-      refuse(
-          "{} and {} are different views of the same values; keep one parameter, and take the view in "
-          "forward",
-          earlier.name, state.name);
+    const StorageView& view = payload.view;
+    const auto [first, is_new] =
+        views_.try_emplace({payload.storage, view.offset, view.shape, view.strides}, &state);
+    if (!is_new) state.tied_to = first->second->name;
+  }
+
+  /// Each tensor is trained on its own, so an update of one would not reach another that overlaps it.
+  void check_overlaps() const {
+    struct Reach {
+      const ExportedProgram::State* state = nullptr;
+      int64_t end = 0;
+    };
+    // Among the views so far of each storage, which come in the order of their offsets: the one that reaches
+    // furthest, and the trained one that does.
+    std::map<std::string, std::pair<Reach, Reach>> furthest;
+    for (const auto& [key, state] : views_) {
+      const Payload& payload = archive_.weights.at(state->name);
+      auto& [of_all, of_trained] = furthest[payload.storage];
+      if (const Reach& other = state->requires_grad ? of_all : of_trained; payload.view.offset < other.end) {
+        refuse("{} and {} are different views of the same values; clone one, or keep one parameter and take "
+               "the view in forward", other.state->name, state->name);
+      }
+      const Reach own{state, static_cast<int64_t>(payload.view.last_position()) + 1};
+      if (own.end > of_all.end) of_all = own;
+      if (own.end > of_trained.end && state->requires_grad) of_trained = own;
     }
   }
 
@@ -125,8 +141,8 @@ class ProgramReader {
   const Archive& archive_;
   const Json& module_;
   ExportedProgram program_;
-  /// The first tensor that starts at each position of a storage.
-  std::map<std::pair<std::string, int64_t>, const ExportedProgram::State*> starts_;
+  /// The first tensor with each storage, offset, shape and strides.
+  std::map<std::tuple<std::string, int64_t, Shape, Shape>, const ExportedProgram::State*> views_;
   std::map<std::string, Bytes> storages_;
   size_t stored_bytes_ = 0;
   size_t constant_bytes_ = 0;

@@ -6,13 +6,18 @@
 
 namespace trainer::formats {
 
-bool StorageView::lies_within(size_t count) const {
+double StorageView::last_position() const {
   auto last = static_cast<double>(offset);
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    last += (static_cast<double>(shape[axis]) - 1) * static_cast<double>(strides[axis]);
+  return last;
+}
+
+bool StorageView::lies_within(size_t count) const {
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] < 0 || strides[axis] < 0) return false;
-    last += static_cast<double>(shape[axis] - 1) * static_cast<double>(strides[axis]);
   }
-  return offset >= 0 && (claimed_count(shape) == 0 || last < static_cast<double>(count));
+  return offset >= 0 && (claimed_count(shape) == 0 || last_position() < static_cast<double>(count));
 }
 
 HostTensor StorageView::read(std::string_view storage, const Scalar& scalar, DType dtype,

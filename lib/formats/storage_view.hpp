@@ -13,12 +13,12 @@ struct StorageView {
   Shape shape;
   Shape strides;
 
+  /// Of its last element. A double cannot overflow, whatever a file claims.
+  double last_position() const;
   bool lies_within(size_t count) const;
   /// Converts to a row-major tensor of f32, i64 or booleans. `where` names it in errors.
   HostTensor read(std::string_view storage, const Scalar& scalar, DType dtype,
                   const std::string& where) const;
-
-  bool operator==(const StorageView&) const = default;
 };
 
 }  // namespace trainer::formats

@@ -32,12 +32,6 @@ void apply_rule(const Kind& op, Backward& backward) {
 
 }  // namespace
 
-Value Backward::gradient(size_t index) const {
-  const ValueId id = node_.outputs[index];
-  if (!gradients_[id]) gradients_[id] = zeros(graph_, graph_.type(id));
-  return *gradients_[id];
-}
-
 void Backward::give(size_t input_index, Value contribution) {
   const ValueId id = node_.inputs[input_index];
   if (!wanted_[id]) return;

@@ -19,8 +19,8 @@ class Backward {
   size_t input_count() const { return node_.inputs.size(); }
   Value input(size_t index) const { return {graph_, node_.inputs[index]}; }
   Value output(size_t index) const { return {graph_, node_.outputs[index]}; }
-  /// The gradient of an output; zeros for one that the loss does not depend on.
-  Value gradient(size_t index = 0) const;
+  /// The gradient of the first output. Further outputs only save work for the backward pass, and get none.
+  Value gradient() const { return gradients_[node_.outputs[0]].value(); }
   /// Adds a contribution to an input's gradient, which has that input's precision.
   void give(size_t input_index, Value contribution);
 

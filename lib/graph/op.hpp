@@ -23,7 +23,7 @@
   OP(Store) OP(Constant) OP(Zeros) \
   OP(AllReduce) OP(StartReduce) OP(FinishReduce) \
   OP(Contiguous) OP(Expand) OP(Concat) OP(Slice) \
-  OP(Unary) OP(UnaryGrad) OP(Binary) OP(Reduce) OP(Cast) OP(Clamp) OP(Dropout) \
+  OP(Unary) OP(UnaryGrad) OP(Binary) OP(Reduce) OP(Cast) OP(Clamp) OP(Dropout) OP(Uniform) \
   OP(MatMul) OP(Conv) OP(ConvInputGrad) OP(ConvFilterGrad) OP(Embedding) OP(EmbeddingGrad) \
   OP(MaxPool) OP(MaxPoolGrad) OP(AvgPool) OP(AvgPoolGrad) OP(Upsample) OP(UpsampleGrad) \
   OP(Moments) OP(BatchStatistics) OP(StoredStatistics) OP(BatchNorm) OP(BatchNormParameterGrads) OP(BatchNormGrad) \

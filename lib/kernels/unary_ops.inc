@@ -33,5 +33,8 @@ UNARY(cos,         internal,                     input,   std::cos(x),          
 UNARY(erf,         internal,                     input,   std::erf(x),                          2 * std::numbers::inv_sqrtpi_v<float> * std::exp(-x * x), "Erf(x)")
 UNARY(softplus,    internal,                     input,   x > 20 ? x : std::log1p(std::exp(x)), sigmoid(x),                                    "Softplus(x)")
 UNARY(floor,       internal,                     nothing, std::floor(x),                        0,                                             "Floor(x)")
+UNARY(round,       internal,                     nothing, std::rint(x),                         0,                                             "Round(x)")
+UNARY(expm1,       internal,                     output,  std::expm1(x),                        x + 1,                                         "Sub(Exp(x), 1)")
+UNARY(atan,        internal,                     input,   std::atan(x),                         1 / (1 + x * x),                               "Atan(x)")
 UNARY(clamp_min,   internal,                     input,   x < a ? a : x,                        x >= a ? 1.0F : 0,                             "Max(x, a)")
 UNARY(clamp_max,   internal,                     input,   x > a ? a : x,                        x <= a ? 1.0F : 0,                             "Min(x, a)")

@@ -25,7 +25,8 @@ void check_requests(const std::vector<Request>& requests, const std::vector<Head
   for (const Request& request : requests) {
     if (request.by == Request::By::eval_metrics && !contains(suitable, request.name)) {
       request.place.refuse(
-          fmt::format("{} suits none of this run's losses; choose from {}", request.name, join(suitable)));
+          fmt::format("{} suits none of this run's losses; {}", request.name,
+                      suitable.empty() ? "give an exported loss a task" : "choose from " + join(suitable)));
     }
   }
 }
@@ -39,7 +40,7 @@ Strings available_metrics(const Head& head) {
 }
 
 std::string default_monitor(const Head& head) {
-  return head.task.kind == Task::Kind::regression ? "loss" : available_metrics(head).front();
+  return head.task.has_classes() ? available_metrics(head).front() : "loss";
 }
 
 Scorer::Scorer(Head head, const std::vector<Request>& requests, int64_t samples) : head_(std::move(head)) {

@@ -11,7 +11,7 @@ using enum Metric::Better;
 using enum Metric::When;
 
 bool regression(const Task& task) { return task.kind == Kind::regression; }
-bool classification(const Task& task) { return !regression(task); }
+bool classification(const Task& task) { return task.has_classes(); }
 bool segmentation(const Task& task) { return classification(task) && task.is_per_pixel(); }
 bool class_per_sample(const Task& task) { return task.kind == Kind::multiclass && task.pixels == 1; }
 bool class_per_pixel(const Task& task) { return task.kind == Kind::multiclass && task.is_per_pixel(); }

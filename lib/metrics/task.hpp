@@ -12,6 +12,7 @@ struct Task {
     multiclass,  ///< One class out of several, as for cross_entropy.
     multilabel,  ///< A yes or no for each label, as for bce_with_logits. With one label it is a binary task.
     regression,
+    unknown,  ///< Only the loss itself can say how good an output is.
   };
 
   /// `sample` is the shape of one sample's output in PyTorch's order: the classes or labels, then any pixels.
@@ -27,6 +28,7 @@ struct Task {
   /// output.
   static Task regression(const Shape& sample) { return {Kind::regression, element_count(sample)}; }
 
+  bool has_classes() const { return kind == Kind::multiclass || kind == Kind::multilabel; }
   bool is_per_pixel() const { return is_image && pixels > 1; }
 
   Kind kind;

@@ -134,14 +134,13 @@ void Architecture::Entry::parse_sequential(const config::Section& keys) {
   if (layer_count > max_layers)
     keys.refuse(fmt::format("expands to {} layers, over the limit of {}", layer_count, max_layers));
 
-  layer = {type,
-           [this](const nn::Scope& scope, const Values& input) { return apply_children(scope, input); }};
+  layer = {.type = type, .needs_input = false};
+  layer.apply = [this](const nn::Scope& scope, const Values& input) { return apply_children(scope, input); };
   if (!repeat) return;
-  layer = {type, [once = layer, copies = *repeat](const nn::Scope& scope, Values values) {
-             for (int64_t copy = 0; copy < copies; ++copy)
-               values = {(scope / std::to_string(copy)).call(once, values)};
-             return values[0];
-           }};
+  layer.apply = [once = layer, copies = *repeat](const nn::Scope& scope, Values values) {
+    for (int64_t copy = 0; copy < copies; ++copy) values = {(scope / std::to_string(copy)).call(once, values)};
+    return values[0];
+  };
 }
 
 Value Architecture::Entry::apply_children(const nn::Scope& scope, const Values& input) const {
@@ -166,10 +165,7 @@ Value Architecture::Entry::apply(const nn::Scope& container, const nn::Scope& sc
                                 : nn::Trace::Call{.tensor_prefix = scope.tensor_prefix(), .layer = layer};
   if (shares && !type.empty() && type != call.layer.type)
     place.refuse(fmt::format("its type is {}, but it shares a {}", type, call.layer.type));
-  // A layer inside a preset, which `shares` may name, can be of a type that no config has.
-  const bool reads_input =
-      call.layer.type != "sequential" && call.layer.type != "parameter" && call.layer.type != "exported";
-  if (values.empty() && reads_input) {
+  if (values.empty() && call.layer.needs_input) {
     place.refuse(fmt::format("the data has several inputs, so a first layer must name one in inputs: {}",
                              join(nn::input_names(container.trace()))));
   }

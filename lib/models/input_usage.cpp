@@ -99,8 +99,7 @@ class FlowWalk {
   Flow apply_leaf(const Wiring& layer, InputKind kind, Flow flow) {
     if (kind == InputKind::none) return {};
     for (const size_t input : flow.unshaped) {
-      // flatten gives the same result with a channel axis as without.
-      readers[input].as_image |= kind == InputKind::image && layer.type != "flatten";
+      readers[input].as_image |= kind == InputKind::image;
       readers[input].as_tensor |= kind == InputKind::tensor;
     }
     for (const size_t input : flow.integers) {

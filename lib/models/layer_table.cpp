@@ -268,7 +268,7 @@ constexpr auto own_rows = std::to_array<LayerRow>({
     {"rms_norm", parse_rms_norm},
     {"group_norm", parse_group_norm},
     {"softmax", parse_softmax},
-    {"flatten", without_keys<nn::flatten>, InputKind::image, with_integers},
+    {"flatten", without_keys<nn::flatten>, InputKind::flat, with_integers},
     {"reshape", parse_reshape, InputKind::tensor, with_integers},
     {"permute", parse_permute, InputKind::tensor, with_integers},
     {"concat", parse_concat, InputKind::any, with_integers},

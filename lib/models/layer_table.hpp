@@ -11,6 +11,7 @@ Strings layer_types();
 /// How a type of layer reads its input. That decides how the data's arrays reach it.
 enum class InputKind {
   any,     ///< It keeps the shape, and so leaves the choice to the layers after it.
+  flat,    ///< It gives the same result with a channel axis as without.
   image,   ///< An array of NxHxW is grey images.
   tensor,  ///< An array keeps its shape.
   ids,     ///< The same, and integers stay integers.

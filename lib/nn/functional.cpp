@@ -98,12 +98,26 @@ Value apply_batch_norm(const Scope& scope, const BatchNormOptions& options, Valu
   return emit(graph::BatchNorm{eps, trace.mode.sync_batch_norm}, {x, statistics, weight, bias});
 }
 
+Value apply_layer_norm(const graph::LayerNorm& op, Value x, const Shape& rows, std::optional<Value> weight,
+                       std::optional<Value> bias) {
+  Value y = graph::reshape(emit(op, {graph::reshape(cast(x, DType::f32), rows)}), x.shape());
+  if (weight) y = y * *weight;
+  if (bias) y = y + *bias;
+  return cast(y, x.type().dtype);
+}
+
 Value random_drop(const Scope& scope, Value x, double p) {
   Trace& trace = scope.trace();
   const graph::Dropout op{static_cast<float>(p), trace.mode.seed, trace.dropout_streams++};
   return trace.mode.training && p > 0
              ? emit(op, {to_floating(x), trace.graph.load(trace.mode.dropout_position)})
              : x;
+}
+
+Value random_uniform(const Scope& scope, int64_t samples, int64_t per_sample) {
+  Trace& trace = scope.trace();
+  const graph::Uniform op{samples, per_sample, trace.mode.seed, trace.dropout_streams++};
+  return emit(op, {trace.graph.load(trace.mode.dropout_position)});
 }
 
 }  // namespace trainer::nn

@@ -30,7 +30,14 @@ struct BatchNormOptions {
 Value apply_batch_norm(const Scope& scope, const BatchNormOptions& options, Value x, Value weight, Value bias,
                        const std::optional<RunningStatistics>& running);
 
+/// Normalises the last axis of `x` once it is reshaped to `rows`. The weight and the bias broadcast against `x`
+/// itself. All of it is done in fp32.
+Value apply_layer_norm(const graph::LayerNorm& op, Value x, const Shape& rows, std::optional<Value> weight,
+                       std::optional<Value> bias);
+
 /// Dropout, if the trace is for training. Each call has a random stream of its own.
 Value random_drop(const Scope& scope, Value x, double p);
+/// Numbers in [0, 1), from a stream of their own. Only a trace for training can draw them.
+Value random_uniform(const Scope& scope, int64_t samples, int64_t per_sample);
 
 }  // namespace trainer::nn

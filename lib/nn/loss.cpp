@@ -16,16 +16,20 @@ constexpr auto loss_types = std::to_array<config::Option<std::optional<Distance>
     {"mse", Distance::squared},
     {"l1", Distance::absolute},
     {"bce_with_logits", Distance::logistic},
-    {"exported", Distance::squared},
+    {"exported", std::nullopt},
 });
 
-graph::CrossEntropy parse_cross_entropy(const config::Section& keys, bool has_masks) {
+int32_t parse_ignore_index(const config::Section& keys, bool has_masks) {
   // Targets travel as floats, which hold whole numbers up to here.
   constexpr int64_t max_label = 1 << 24;
+  return static_cast<int32_t>(
+      keys.get_or("ignore_index", has_masks ? "255" : "-100").integer(-max_label, max_label));
+}
+
+graph::CrossEntropy parse_cross_entropy(const config::Section& keys, bool has_masks) {
   graph::CrossEntropy op;
   op.label_smoothing = static_cast<float>(keys.get("label_smoothing").number(config::zero_to_one));
-  op.ignore_index = static_cast<int32_t>(
-      keys.get_or("ignore_index", has_masks ? "255" : "-100").integer(-max_label, max_label));
+  op.ignore_index = parse_ignore_index(keys, has_masks);
   if (const auto weights = keys.find("class_weights")) {
     for (const double weight : weights->numbers(config::non_negative))
       op.class_weights.push_back(static_cast<float>(weight));
@@ -42,12 +46,6 @@ std::string parse_loss_name(const config::Value& value) {
   if (name.empty() || !std::all_of(name.begin(), name.end(), is_allowed))
     value.refuse("a loss's name is made of letters, digits, _ and -");
   return name;
-}
-
-/// Axes of size 1 do not change the order of the values, so N matches Nx1. Nothing broadcasts.
-Shape squeezed(Shape shape) {
-  std::erase(shape, 1);
-  return shape;
 }
 
 std::string per_sample(const Shape& shape) { return shape.empty() ? "N" : "Nx" + to_string(shape); }
@@ -71,13 +69,13 @@ Loss::Loss(const config::Value& value, bool has_masks, const ParseCustomLoss& pa
     : place_(value.place()) {
   const config::Section keys = value.section();
   const auto& [type, distance] = keys.get("type").choice(loss_types);
-  if (type == "exported") custom_ = parse_custom(keys);
-  if (custom_ && custom_->takes_classes) {
-    op_ = graph::CrossEntropy{.ignore_index = has_masks ? 255 : -100};
+  if (type == "exported") {
+    op_ = parse_custom(keys);
+    if (task() == Task::classification) ignore_index_ = parse_ignore_index(keys, has_masks);
   } else if (distance) {
     op_ = graph::PointwiseLoss{*distance};
   } else {
-    op_ = parse_cross_entropy(keys, has_masks);
+    ignore_index_ = op_.emplace<graph::CrossEntropy>(parse_cross_entropy(keys, has_masks)).ignore_index;
   }
   if (const auto name = keys.find("name")) name_ = parse_loss_name(*name);
   if (const auto target = keys.find("target")) target_.emplace(*target);
@@ -86,14 +84,20 @@ Loss::Loss(const config::Value& value, bool has_masks, const ParseCustomLoss& pa
 }
 
 Task Loss::task() const {
+  if (const auto* custom = std::get_if<CustomLoss>(&op_)) return custom->task.value_or(Task::regression);
   const auto* distance = std::get_if<graph::PointwiseLoss>(&op_);
   if (distance == nullptr) return Task::classification;
   return distance->kind == Distance::logistic ? Task::binary_classification : Task::regression;
 }
 
-std::optional<int32_t> Loss::ignore_index() const {
-  const auto* op = std::get_if<graph::CrossEntropy>(&op_);
-  return op != nullptr ? std::optional(op->ignore_index) : std::nullopt;
+bool Loss::has_metrics() const {
+  const auto* custom = std::get_if<CustomLoss>(&op_);
+  return custom == nullptr || custom->task;
+}
+
+bool Loss::takes_integers() const {
+  const auto* custom = std::get_if<CustomLoss>(&op_);
+  return custom != nullptr && custom->takes_integers;
 }
 
 std::optional<std::string> Loss::data_target(const Strings& targets) const {
@@ -131,37 +135,40 @@ Value Loss::select_target(Trace& trace, Value output, const Strings& data_target
   if (target.id() == output.id())
     reference.place.refuse(
         fmt::format("{} is also this loss's output, so there is nothing to learn", reference.name));
+  warn_of_noisy_target(trace, target, output, reference);
+  if (!has_metrics()) return cast(detach(target), DType::f32);
   if (squeezed(without_batch(output.shape())) != squeezed(without_batch(target.shape()))) {
     place_.refuse(fmt::format("the output is {}, but its target, {}, is {}",
                               per_sample(without_batch(output.shape())), reference.name,
                               per_sample(without_batch(target.shape()))));
   }
-  warn_of_noisy_target(trace, target, output, reference);
   return graph::reshape(cast(detach(target), DType::f32), output.shape());
 }
 
 void Loss::check_fit(const TensorType& output, const Shape& target) const {
+  if (!has_metrics()) return;
   const Shape sample = without_batch(output.shape);
-  const auto* op = std::get_if<graph::CrossEntropy>(&op_);
-  const Shape wanted = op != nullptr && !sample.empty() ? without_batch(sample) : sample;
+  const bool takes_classes = task() == Task::classification;
+  const Shape wanted = takes_classes && !sample.empty() ? without_batch(sample) : sample;
   if (squeezed(wanted) != squeezed(target)) {
     place_.refuse(fmt::format("the output is {}, which needs {} of {}, but the data's are {}",
-                              per_sample(sample), op != nullptr ? "class labels" : "targets",
+                              per_sample(sample), takes_classes ? "class labels" : "targets",
                               per_sample(wanted), per_sample(target)));
   }
-  if (op == nullptr) return;
-  if (sample.empty() || sample[0] < 2)
+  if (takes_classes && (sample.empty() || sample[0] < 2))
     place_.refuse("cross_entropy needs two or more outputs; for one, use bce_with_logits or mse");
-  if (!op->class_weights.empty() && std::ssize(op->class_weights) != sample[0]) {
+  const auto* op = std::get_if<graph::CrossEntropy>(&op_);
+  if (op != nullptr && !op->class_weights.empty() && std::ssize(op->class_weights) != sample[0]) {
     place_.refuse(fmt::format("class_weights has {} values, but the output has {} classes",
                               op->class_weights.size(), sample[0]));
   }
 }
 
 Value Loss::sum(Trace& trace, Value output, Value targets) const {
-  if (custom_) return reduce(graph::Reduce::Kind::sum, custom_->of_each_sample(trace, output, targets), {0});
-  if (task() != Task::classification) targets = graph::reshape(targets, output.shape());
-  return std::visit([&](const auto& op) { return graph::emit(op, {output, targets}); }, op_);
+  if (const auto* custom = std::get_if<CustomLoss>(&op_))
+    return reduce(graph::Reduce::Kind::sum, custom->of_each_sample(trace, output, targets), {0});
+  if (const auto* op = std::get_if<graph::CrossEntropy>(&op_)) return emit(*op, {output, targets});
+  return emit(std::get<graph::PointwiseLoss>(op_), {output, graph::reshape(targets, output.shape())});
 }
 
 double Loss::divisor(std::span<const float> targets) const {

@@ -14,7 +14,9 @@ enum class Task { classification, binary_classification, regression };
 /// A loss that the user wrote.
 struct CustomLoss {
   std::function<Value(Trace& trace, Value output, Value target)> of_each_sample;
-  bool takes_classes = false;  ///< Otherwise its targets are floats.
+  /// What its output means. Nothing if that is unknown: it then gets no metrics, and any shape of target.
+  std::optional<Task> task;
+  bool takes_integers = false;
 };
 
 /// Reads the keys of `type: exported`.
@@ -29,10 +31,15 @@ class Loss {
   const config::Place& place() const { return place_; }
   /// Empty if it has none.
   const std::string& name() const { return name_; }
+  /// How its targets are read and its output is predicted.
   Task task() const;
+  /// Whether metrics can compare its output with its target.
+  bool has_metrics() const;
+  /// Whether targets that are not classes must still be whole numbers.
+  bool takes_integers() const;
   double weight() const { return weight_; }
   /// The class that does not count, where targets are classes.
-  std::optional<int32_t> ignore_index() const;
+  std::optional<int32_t> ignore_index() const { return ignore_index_; }
 
   bool names_target() const { return target_.has_value(); }
   /// Which of the data's `targets` it reads. Nothing if its target is something else: an input or a layer.
@@ -49,15 +56,15 @@ class Loss {
   /// The sum over a batch.
   Value sum(Trace& trace, Value output, Value targets) const;
   /// Whether the mean is over samples, and not over target values.
-  bool counts_samples() const { return custom_.has_value(); }
+  bool counts_samples() const { return std::holds_alternative<CustomLoss>(op_); }
   /// What these targets add to the divisor that turns sums into the mean.
   double divisor(std::span<const float> targets) const;
 
  private:
   config::Place place_;
   std::string name_;
-  std::variant<graph::CrossEntropy, graph::PointwiseLoss> op_;
-  std::optional<CustomLoss> custom_;  ///< With one, `op_` only says what kind of targets it takes.
+  std::variant<graph::CrossEntropy, graph::PointwiseLoss, CustomLoss> op_;
+  std::optional<int32_t> ignore_index_;
   std::optional<Reference> output_;
   std::optional<Reference> target_;
   double weight_ = 1;

@@ -25,6 +25,7 @@ struct Layer {
   std::string type;
   std::function<Value(const Scope&, const Values&)> apply;
   std::optional<graph::Precision> precision;  ///< Overrides its container's. Float inputs are cast to it.
+  bool needs_input = true;  ///< If not, it reads nothing, or finds the data's inputs by itself.
 };
 
 struct Mode {

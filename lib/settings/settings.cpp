@@ -158,7 +158,7 @@ Settings parse_settings(config::Node& tree, int ranks, config::Attachments& atta
       .model = std::move(model),
       .data = std::move(data),
       .losses = nn::parse_losses(root.get("loss"), has_masks,
-                                 [](const Section& keys) { return exported::ExportedModel(keys).as_loss(); }),
+                                 [](const Section& keys) { return exported::ExportedModel(keys).as_loss(keys); }),
       .optimizer = optimizer,
       .schedule = optim::Schedule(block(root, "schedule"), optimizer.lr()),
       .train = update,

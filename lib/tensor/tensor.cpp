@@ -71,6 +71,11 @@ Shape with_batch(int64_t batch, Shape sample) {
 
 Shape without_batch(const Shape& shape) { return {shape.begin() + 1, shape.end()}; }
 
+Shape squeezed(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
 Shape permuted(const Shape& shape, const Axes& dims) {
   Shape result;
   for (const size_t axis : dims) result.push_back(shape[axis]);

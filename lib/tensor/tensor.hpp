@@ -20,6 +20,8 @@ double claimed_count(const Shape& shape);
 std::string to_string(const Shape& shape);
 Shape with_batch(int64_t batch, Shape sample);
 Shape without_batch(const Shape& shape);
+/// Without its axes of size 1, which do not change the order of the values.
+Shape squeezed(Shape shape);
 
 /// Axis i of the result is axis dims[i] of `shape`.
 Shape permuted(const Shape& shape, const Axes& dims);

@@ -245,6 +245,45 @@ def test_mixed_precision_and_sync_batch_norm_stay_close(exported):
     assert whole != loss_with("train.batch_size=8", "train.precision=bf16") == pytest.approx(whole, rel=0.02)
 
 
+def test_a_fixed_teacher_runs_as_in_evaluation_once_a_group_freezes_it(exported):
+    export(Small().requires_grad_(False), [torch.randn(2, 3, 6, 6)], exported.folder / "teacher.pt2")
+    layers = [
+        {"type": "exported", "name": "teacher", "path": "teacher.pt2"},
+        {"type": "exported", "name": "student", "path": "net.pt2", "inputs": "input"},
+    ]
+    overrides = [f"model={json.dumps({'type': 'sequential', 'layers': layers})}", "loss={type: mse, target: teacher}"]
+    counter = "model.teacher.features.1.num_batches_tracked"
+    assert tensors_of(exported, *overrides)[counter] == 18
+    assert tensors_of(exported, *overrides, "optimizer.param_groups=[{match: teacher.*, frozen: true}]")[counter] == 0
+
+
+class Distance(nn.Module):
+    def forward(self, output, target):
+        return (output - target.reshape(target.shape[0], -1)[:, :CLASSES]).square().mean(1)
+
+
+def test_an_exported_loss_has_the_metrics_of_its_task(exported):
+    def run(targets, *overrides, status=0):
+        np.save(exported.folder / "x.npy", torch.randn(8, 3, 6, 6))
+        np.save(exported.folder / "y.npy", targets)
+        sources = [f"data.{split}={{type: npy, inputs: x.npy, targets: y.npy}}" for split in ("train", "val")]
+        arguments = ["--overwrite", "loss={type: exported, path: loss.pt2}", *sources, *overrides]
+        result = exported.run("--config", "config.yaml", *arguments, status=status)
+        return result.stderr if status else json.loads(result.stdout)["val"]
+
+    def export_loss(targets):
+        export(Distance(), [torch.randn(2, CLASSES), targets], exported.folder / "loss.pt2")
+        return targets
+
+    assert "accuracy" in run(export_loss(torch.randint(CLASSES, (8,))))
+    assert run(export_loss(torch.randn(8, 2, 5))).keys() == {"loss"}
+    masks = export_loss(torch.randint(2, (8, CLASSES)))
+    assert run(masks).keys() == {"loss"}
+    assert "accuracy" in run(masks, "loss.task=binary")
+    assert "mae" in run(masks, "loss.task=regression")
+    assert "exported with integers" in run(masks + 0.5, status=2)
+
+
 class Unsupported(nn.Module):
     def forward(self, x):
         return x.cumprod(1).sort(1)[0]
@@ -267,3 +306,13 @@ def test_what_cannot_be_trained_is_refused_with_its_cause(exported):
 def test_a_model_in_eval_mode_gets_one_warning(exported):
     export(Small().eval(), [torch.randn(2, 3, 6, 6)], exported.folder / "net.pt2")
     assert exported.run("--config", "config.yaml", "--ranks", 2).stderr.count("exported in eval mode") == 1
+
+
+class Masked(nn.Linear):
+    def forward(self, x):
+        return super().forward((x * (torch.rand_like(x) > 0.1)).flatten(1))
+
+
+def test_a_mask_from_a_uniform_draw_gets_a_warning(exported):
+    export(Masked(108, CLASSES), [torch.randn(2, 3, 6, 6)], exported.folder / "net.pt2")
+    assert "use torch.bernoulli" in exported.run("--config", "config.yaml", "--dry-run").stderr

@@ -32,7 +32,10 @@ def activations(x):
     return [
         *(f(x) for f in (F.relu, F.relu6, F.silu, F.gelu, F.mish, F.selu, F.hardswish, F.hardsigmoid, F.logsigmoid)),
         *(f(x) for f in (torch.sigmoid, torch.tanh, torch.exp, torch.sin, torch.cos, torch.erf, torch.abs, torch.sign)),
-        *(f(x * x + 1) for f in (torch.log, torch.log2, torch.log1p, torch.sqrt, torch.rsqrt, torch.reciprocal)),
+        *(f(x * x + 1) for f in (torch.log, torch.log2, torch.log10, torch.log1p, torch.sqrt, torch.rsqrt, torch.reciprocal)),
+        *(f(x.tanh() * 0.9) for f in (torch.tan, torch.asin, torch.acos)),
+        *(f(x) for f in (torch.expm1, torch.atan, torch.sinh, torch.cosh)),
+        *(x * f(3 * x) for f in (torch.ceil, torch.round)),
         F.gelu(-x, approximate="tanh"),
         F.leaky_relu(x, 0.2),
         F.elu(x, 0.5),
@@ -62,6 +65,8 @@ def arithmetic(x):
         *(x * ((x > 0) & ~(y <= 0.1)), x * ((x >= y) | (x < -0.5)), x * (steps != 4), torch.where(x > y, x, 0.5)),
         *(torch.lerp(x, y, 0.3), x * torch.linspace(-1, 2, 6)),
         x.masked_fill(y > 0.5, -INF).clamp(min=-2),
+        x.masked_fill(y > 0.5, -INF).masked_fill(y < -0.5, float("nan")).nan_to_num(0.5, neginf=-2),
+        x.relu().pow(y.exp() + 1),
     ]
 
 
@@ -71,6 +76,7 @@ def reductions(x):
         *(x.sum((1, 3)), x.mean(-1, keepdim=True), x.amax((2, 3)), x.amin(1), x.var(1), x.std((2, 3), unbiased=False)),
         *(*x.max(1), *x.min(-1, keepdim=True), x.argmax(2), (x > 0).any(1), (x > 0).all(1), (x > 0).sum(2)),
         *(x.norm(dim=1), F.normalize(x, 1, 2), x.logsumexp(1), x.cumsum(2), x.softmax(1), x.log_softmax(-1)),
+        *(torch.linalg.norm(x, dim=(2, 3)), F.cosine_similarity(x, x.flip(2)[:, :, :1], 2)),
     ]
 
 
@@ -94,6 +100,8 @@ def in_place(x):
     y[:, 0] = x[:, 3]
     y[:, :, 5, 1:] = 0.5
     y.view(x.shape[0], -1)[:, 7:9].zero_()
+    y[x > 0.5] = -1
+    y[:, torch.arange(4) == 1] = 2
     with torch.no_grad():
         fixed = x * 3
     return [y.relu_(), row, copied, fixed * x]
@@ -120,6 +128,8 @@ def indexing(x):
         *(F.pad(x, (2, 1, 0, 3), mode) for mode in ("reflect", "replicate", "circular")),
         *(F.pad(x, (2, -1, -2, 3), value=0.5), x.unfold(2, 3, 2), F.unfold(x, (2, 3), padding=(1, 0), stride=2)),
         *(F.pixel_shuffle(x, 2), F.pixel_unshuffle(x, 3), x * torch.eye(6), x + x.new_full((6,), 2)),
+        *(x.scatter(1, x.argmax(1, keepdim=True), 0.5), x.scatter(2, x.argmin(2, keepdim=True)[:, :3], 2 * x)),
+        *(x.scatter_add(3, (x > 0).long() * 2, x.flip(1)), F.channel_shuffle(x, 2)),
         x * torch.meshgrid(torch.arange(6), torch.arange(6), indexing="xy")[0],
     ]
 
@@ -145,6 +155,18 @@ def pools(x):
         *(F.avg_pool1d(x[:, 0], 3, 1, 1), F.adaptive_avg_pool2d(x, (4, 2)), F.adaptive_avg_pool1d(x[:, 0], 4)),
         *(F.interpolate(x, scale_factor=1.5, mode=mode) for mode in ("nearest", "bilinear")),
         *(F.interpolate(x, (4, 9), mode="bilinear", align_corners=True), F.interpolate(x[:, 0], 9, mode="linear")),
+        *(F.adaptive_max_pool2d(x, size) for size in (1, (3, 4))),
+        F.adaptive_max_pool1d(x[:, 0], 5),
+    ]
+
+
+def volumes(x, *modules):
+    x = torch.stack([x, x.flip(2).sin()], 1)
+    return [
+        *(module(x) for module in modules),
+        *(F.max_pool3d(x, (3, 2, 2), ceil_mode=True), F.avg_pool3d(x, 3, (1, 2, 3), 1, count_include_pad=False)),
+        *(F.adaptive_avg_pool3d(x, (3, 2, 4)), F.adaptive_max_pool3d(x, (3, 1, 2))),
+        *(F.interpolate(x, scale_factor=(2, 1.5, 0.5), mode=mode) for mode in ("nearest", "trilinear")),
     ]
 
 
@@ -170,6 +192,11 @@ def final_states(x, lstm, gru):
     return [state.transpose(0, 1) for state in (hidden, memory, gru(x[:, 1], hidden[:1])[1])]
 
 
+def cells(x, lstm, gru, elman):
+    hidden, memory = lstm(x[:, 1, 0], lstm(x[:, 0, 0]))
+    return [memory, elman(x[:, 3, 0], gru(x[:, 2, 0], hidden))]
+
+
 MODELS = {
     **{
         f.__name__: lambda f=f: Uses(f)
@@ -181,6 +208,12 @@ MODELS = {
         b=nn.Conv2d(4, 6, 3, 2, 1, groups=2, padding_mode="reflect"),
         c=nn.ConvTranspose2d(4, 2, 3, 2, 1, 1, groups=2),
     ),
+    "volumes": lambda: Uses(
+        volumes,
+        a=nn.Sequential(nn.Conv3d(2, 4, (3, 2, 1), (2, 1, 2), (1, 0, 1), groups=2), nn.BatchNorm3d(4)),
+        b=nn.Conv3d(2, 3, 2, padding="same", dilation=(3, 1, 2)),
+        c=nn.ConvTranspose3d(2, 4, (3, 2, 2), (2, 1, 2), (1, 0, 0), (1, 0, 1), groups=2),
+    ),
     "norms": lambda: Uses(
         each_module,
         a=nn.BatchNorm2d(4, affine=False, momentum=0.3),
@@ -188,6 +221,7 @@ MODELS = {
         c=nn.RMSNorm(6, 1e-3),
         d=nn.GroupNorm(2, 4),
         e=nn.InstanceNorm2d(4, affine=True),
+        f=nn.utils.parametrizations.weight_norm(nn.Conv2d(4, 2, 3)),
     ),
     "sequences": lambda: Uses(
         on_sequence,
@@ -196,7 +230,10 @@ MODELS = {
         c=nn.LSTM(6, 3, 2, batch_first=True, bidirectional=True),
         d=nn.GRU(6, 3, bias=False, batch_first=True),
         e=nn.TransformerEncoderLayer(6, 2, 8, 0.0, batch_first=True),
+        f=nn.RNN(6, 3, batch_first=True),
+        g=nn.RNN(6, 3, nonlinearity="relu", batch_first=True),
     ),
+    "cells": lambda: Uses(cells, a=nn.LSTMCell(6, 3), b=nn.GRUCell(6, 3, bias=False), c=nn.RNNCell(6, 3)),
     "states": lambda: Uses(final_states, a=nn.LSTM(6, 3, 2), b=nn.GRU(6, 3, batch_first=True)),
 }
 
@@ -234,6 +271,9 @@ class Losses(nn.Module):
             F.nll_loss(outputs, targets, reduction="none"),
             F.binary_cross_entropy_with_logits(outputs, chances, reduction="none", pos_weight=weights[:, None, None]),
             *(f(outputs, chances, reduction="none") for f in (F.mse_loss, F.l1_loss)),
+            F.binary_cross_entropy(outputs.sigmoid(), chances, weights[:, None, None], reduction="none"),
+            F.kl_div(outputs.log_softmax(1), chances, reduction="none"),
+            F.kl_div(outputs, outputs.flip(1), reduction="none", log_target=True),
             F.huber_loss(outputs, chances, reduction="none", delta=0.5),
             F.smooth_l1_loss(outputs, chances, reduction="none", beta=0.5),
         ]
@@ -246,3 +286,36 @@ def test_losses_are_pytorchs(tmp_path):
     errors = check.compare(torch.randint(4, (8, 6, 6)), Losses())
     assert errors.loss < 1e-5
     assert errors.update < 1e-3
+
+
+class Draws(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.scale = nn.Parameter(torch.ones(()))
+        self.function = function
+
+    def forward(self, x):
+        return self.scale * self.function(x)
+
+
+# Each with its mean and variance, for an input of 0.25.
+DRAWS = {
+    "rand": (torch.rand_like, 0.5, 1 / 12),
+    "uniform": (lambda x: torch.empty_like(x).uniform_(1, 4), 2.5, 0.75),
+    "randn": (lambda x: torch.randn(x.shape), 0, 1),
+    "normal": (lambda x: torch.empty_like(x).normal_(1, 2), 1, 4),
+    "bernoulli": (torch.bernoulli, 0.25, 0.1875),
+    "floor": (lambda x: (0.8 + torch.rand(x.shape)).floor_(), 0.8, 0.16),
+}
+
+
+@pytest.mark.parametrize("name", DRAWS)
+def test_a_draw_has_its_distribution_on_any_ranks_and_is_its_mean_in_evaluation(tmp_path, name):
+    function, mean, variance = DRAWS[name]
+    inputs = torch.full((8, 20_001), 0.25)
+    check = Check(Path(TRAINER), tmp_path, Draws(function), {"x": inputs})
+    targets = torch.full_like(inputs, mean)
+    loss = check.train(targets, {"type": "mse"})
+    assert loss == pytest.approx(variance, rel=0.02)
+    assert check.train(targets, {"type": "mse"}, "train.batch_size=1") == pytest.approx(loss, rel=1e-6)
+    torch.testing.assert_close(check.predict(), targets)

@@ -1,5 +1,8 @@
+#include <numeric>
+
 #include "compiler/compile.hpp"
 #include "compiler/passes.hpp"
+#include "cpu/backend.hpp"
 #include "graph/autodiff.hpp"
 #include "support/checks.hpp"
 
@@ -42,6 +45,29 @@ TEST_CASE("a batch norm takes in the add and ReLU behind it unless its own outpu
     compiler::simplify_forward(s.graph, {});
     CHECK(names(compiler::compile(s.graph, {}).graph) ==
           (needed ? "batch_norm add relu store store" : "batch_norm store"));
+  }
+}
+
+TEST_CASE("what depends on no variable is computed once and in the layout that its reader needs") {
+  HostTensor numbers({{1, 2, 1, 2}});
+  std::iota(numbers.as<float>().begin(), numbers.as<float>().end(), 1.0F);
+  Sketch s;
+  const Value given = s.graph.add(Constant{std::make_shared<const HostTensor>(numbers)})[0];
+  s.keep_images(given * given + 1);
+  s.keep(s.input({3, 2, 1, 2}) * 2);
+  const Graph folded = compiler::compile(s.graph, {.evaluate = cpu::evaluate}).graph;
+  REQUIRE(names(folded) == "constant store scale store");
+  const auto values = folded.nodes()[0].as<Constant>()->values->as<float>();
+  CHECK(std::vector(values.begin(), values.end()) == std::vector<float>{2, 10, 5, 17});
+}
+
+TEST_CASE("a broadcast or large constant is not kept") {
+  for (const int64_t size : {4, 2 << 20}) {
+    Sketch s;
+    const Value broadcast = expand(zeros(s.graph, {{1}}) + 1, {size});
+    s.keep(size == 4 ? broadcast : broadcast * 2);
+    CHECK(names(compiler::compile(s.graph, {.evaluate = cpu::evaluate}).graph) ==
+          (size == 4 ? "constant expand store" : "constant expand scale store"));
   }
 }
 

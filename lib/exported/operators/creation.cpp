@@ -40,27 +40,6 @@ Value aten_eye(const Call& call) {
   return cast(one_hot(arange(call.graph(), rows), call.integer("m", rows)), call.recorded_result().dtype);
 }
 
-/// In evaluation a draw gives its mean, which turns stochastic depth off.
-Value aten_bernoulli(const Call& call) {
-  const double p = call.real("p", 0.5);
-  const Value kept = dropout(call.frame, full(call.graph(), call.self().shape(), 1, DType::f32), 1 - p);
-  if (!call.frame.training) return full_like(call.self(), p);
-  return cast(cast(kept, DType::boolean), call.self().type().dtype);
-}
-
-Value aten_dropout(const Call& call) {
-  return dropout(call.frame, call.self(), call.flag("train") ? call.real("p", 0.5) : 0);
-}
-
-/// Dropout of whole channels.
-Value aten_feature_dropout(const Call& call) {
-  const Value x = call.self();
-  Shape shape = x.shape();
-  for (size_t axis = 2; axis < shape.size(); ++axis) shape[axis] = 1;
-  return x * dropout(call.frame, full(call.graph(), shape, 1, x.type().dtype),
-                     call.flag("train") ? call.real("p", 0.5) : 0);
-}
-
 }  // namespace
 
 OperatorRows creation_operators() {
@@ -85,9 +64,6 @@ OperatorRows creation_operators() {
       {"arange arange.start arange.start_step", aten_arange},
       {"linspace", aten_linspace},
       {"eye eye.m", aten_eye},
-      {"bernoulli.float bernoulli.p", aten_bernoulli},
-      {"dropout", aten_dropout},
-      {"feature_dropout", aten_feature_dropout},
   };
 }
 

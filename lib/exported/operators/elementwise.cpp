@@ -45,9 +45,10 @@ Value times(Value x, Number factor) {
 Number alpha_of(const Call& call) { return call.has("alpha") ? call.number("alpha") : Number{1}; }
 
 Value aten_add(const Call& call) {
-  if (has_scalar_form(call))
-    return call.self() + static_cast<float>(call.number("other").value * alpha_of(call).value);
-  return call.self() + times(call.operand("other", call.self()), alpha_of(call));
+  if (!has_scalar_form(call)) return call.self() + times(call.operand("other", call.self()), alpha_of(call));
+  const Value sum = call.self() + static_cast<float>(call.number("other").value * alpha_of(call).value);
+  if (call.frame.uniform_draws.contains(call.self().id())) call.frame.uniform_draws.insert(sum.id());
+  return sum;
 }
 
 Value aten_sub(const Call& call) {
@@ -59,6 +60,36 @@ Value aten_sub(const Call& call) {
 Value aten_mul(const Call& call) {
   return call.is_tensor("other") ? call.self() * call.tensor("other")
                                  : times(call.self(), call.number("other"));
+}
+
+/// `floor(rand + p)` is a common way to write a Bernoulli draw, so in evaluation it gives its mean too.
+Value aten_floor(const Call& call) {
+  const Value x = call.self();
+  if (!call.frame.training && call.frame.uniform_draws.contains(x.id())) return x + -0.5F;
+  return is_floating(x.type().dtype) ? unary(Unary::floor, x) : x;
+}
+
+/// A mask has no room for the mean of a draw.
+Operator ordering(Value (*function)(Value, Value)) {
+  return [function](const Call& call) {
+    if (call.frame.uniform_draws.contains(call.self().id())) {
+      call.frame.scope.trace().warnings.insert(
+          "the exported model compares a torch.rand with a threshold, and in evaluation every such draw is "
+          "0.5; use torch.bernoulli, which then gives its mean");
+    }
+    return of_both(function)(call);
+  };
+}
+
+Value is_nan(Value x) { return logical_not(binary(Binary::eq, x, x)); }
+
+Value aten_nan_to_num(const Call& call) {
+  constexpr double largest = std::numeric_limits<float>::max();
+  const Value x = call.self();
+  const auto number = [&](double value) { return full(call.graph(), {}, value, x.type().dtype); };
+  const Value low = where(binary(Binary::eq, x, number(minus_infinity)), number(call.real("neginf", -largest)), x);
+  const Value high = where(binary(Binary::eq, x, number(-minus_infinity)), number(call.real("posinf", largest)), low);
+  return where(is_nan(x), number(call.real("nan", 0)), high);
 }
 
 Value floor_divide(Value a, Value b) {
@@ -81,8 +112,11 @@ Value aten_pow(const Call& call) {
               is_floating(x.type().dtype) ? x.type().dtype : call.recorded_result().dtype);
 }
 
-/// x to the y, for a positive x.
-Value power(Value x, Value y) { return unary(Unary::exp, y * unary(Unary::log, x)); }
+/// x to the y. A negative x gives NaN.
+Value power(Value x, Value y) {
+  const Value result = unary(Unary::exp, y * log_or(x, 0));
+  return binary(Binary::masked, result, cast(binary(Binary::logical_or, x, logical_not(y)), result.type().dtype));
+}
 
 Value aten_clamp(const Call& call) {
   Value x = call.self();
@@ -181,12 +215,24 @@ OperatorRows elementwise_operators() {
       {"sin", unary_row(Unary::sin)},
       {"cos", unary_row(Unary::cos)},
       {"erf", unary_row(Unary::erf)},
-      {"floor", of_self([](Value x) { return is_floating(x.type().dtype) ? unary(Unary::floor, x) : x; })},
+      {"expm1", unary_row(Unary::expm1)},
+      {"atan", unary_row(Unary::atan)},
+      {"tan", of_self([](Value x) { return unary(Unary::sin, x) / unary(Unary::cos, x); })},
+      {"asin", of_self([](Value x) { return unary(Unary::atan, x * unary(Unary::rsqrt, (x + 1) * (-x + 1))); })},
+      {"acos", of_self([](Value x) { return unary(Unary::atan, unary(Unary::sqrt, (-x + 1) / (x + 1))) * 2; })},
+      {"sinh", of_self([](Value x) { return (unary(Unary::expm1, x) - unary(Unary::expm1, -x)) * 0.5F; })},
+      {"cosh", of_self([](Value x) { return (unary(Unary::exp, x) + unary(Unary::exp, -x)) * 0.5F; })},
+      {"floor", aten_floor},
+      {"ceil", of_self([](Value x) { return is_floating(x.type().dtype) ? -unary(Unary::floor, -x) : x; })},
+      {"round", of_self([](Value x) { return is_floating(x.type().dtype) ? unary(Unary::round, x) : x; })},
+      {"isnan", of_self(is_nan)},
+      {"nan_to_num", aten_nan_to_num},
       {"abs", of_self([](Value x) { return cast(unary(Unary::abs, x), x.type().dtype); })},
       {"neg", of_self([](Value x) { return times(x, {-1}); })},
       {"square", of_self([](Value x) { return x * x; })},
       {"reciprocal", of_self([](Value x) { return unary(Unary::pow, x, -1); })},
       {"log2", of_self([](Value x) { return unary(Unary::log, x) * std::numbers::log2e_v<float>; })},
+      {"log10", of_self([](Value x) { return unary(Unary::log, x) * std::numbers::log10e_v<float>; })},
       {"mish", of_self([](Value x) { return x * unary(Unary::tanh, unary(Unary::softplus, x)); })},
       {"log_sigmoid", of_self([](Value x) { return -unary(Unary::softplus, -x); })},
       {"selu", of_self([](Value x) { return unary(Unary::elu, x, 1.6732632F) * 1.050701F; })},
@@ -221,6 +267,7 @@ OperatorRows elementwise_operators() {
        [](const Call& call) {
          return power(call.operand("self", to_floating(call.tensor("exponent"))), call.tensor("exponent"));
        }},
+      {"pow.Tensor_Tensor", [](const Call& call) { return power(call.self(), call.tensor("exponent")); }},
       {"lerp.Tensor lerp.Scalar",
        [](const Call& call) {
          return call.self() + (call.tensor("end") - call.self()) * call.operand("weight", call.self());
@@ -236,10 +283,10 @@ OperatorRows elementwise_operators() {
       {"eq.Tensor eq.Scalar", of_both(in_order<Binary::eq>)},
       {"ne.Tensor ne.Scalar",
        of_both([](Value a, Value b) { return logical_not(binary(Binary::eq, a, b)); })},
-      {"lt.Tensor lt.Scalar", of_both(in_order<Binary::lt>)},
-      {"le.Tensor le.Scalar", of_both(in_order<Binary::le>)},
-      {"gt.Tensor gt.Scalar", of_both(swapped<Binary::lt>)},
-      {"ge.Tensor ge.Scalar", of_both(swapped<Binary::le>)},
+      {"lt.Tensor lt.Scalar", ordering(in_order<Binary::lt>)},
+      {"le.Tensor le.Scalar", ordering(in_order<Binary::le>)},
+      {"gt.Tensor gt.Scalar", ordering(swapped<Binary::lt>)},
+      {"ge.Tensor ge.Scalar", ordering(swapped<Binary::le>)},
       {"logical_not", of_self(logical_not)},
       {"logical_and", of_both(in_order<Binary::logical_and>)},
       {"logical_or", of_both(in_order<Binary::logical_or>)},

@@ -98,19 +98,6 @@ Value aten_pad(const Call& call) {
   return x;
 }
 
-/// Windows along one axis, whose elements go on a new last axis.
-Value unfold(Value x, size_t axis, int64_t size, int64_t step, int64_t dilation) {
-  const int64_t reach = (size - 1) * dilation + 1;
-  require(size > 0 && size <= 1 << 16 && step > 0 && dilation > 0 && reach <= x.shape()[axis],
-          "its window does not fit its input");
-  const int64_t count = (x.shape()[axis] - reach) / step + 1;
-  const Integers positions = positions_of(
-      0, element_count({count, size}), [=](int64_t at) { return at / size * step + at % size * dilation; });
-  const Value windows = index_select(
-      x, axis, constant(x.graph(), {count, size}, {positions.begin(), positions.end()}, DType::i64));
-  return move_axis(windows, axis + 1, rank_of(x));
-}
-
 Value aten_im2col(const Call& call) {
   Value x = call.self();
   graph::require_image(x.type());
@@ -162,6 +149,45 @@ Value aten_gather(const Call& call) {
   return index_by(call.self(), indices);
 }
 
+/// Each index is compared with each position of `dim`, which suits the few indices that a label or a top
+/// choice gives. Where `scatter` writes one position twice, PyTorch keeps either value, and we keep their mean.
+Operator scatter(bool adds) {
+  return [adds](const Call& call) {
+    const Value x = call.self();
+    const Value index = call.tensor("index");
+    const size_t rank = rank_of(x);
+    const size_t axis = axis_of(call.integer("dim"), rank);
+    Value source = call.has("src") ? call.tensor("src") : full(call.graph(), index.shape(), call.number("value").value, x.type().dtype);
+    require(rank_of(index) == rank && rank_of(source) == rank, "its tensors differ in rank");
+    for (size_t i = 0; i < rank; ++i) source = narrow(source, i, 0, index.shape()[i]);
+    const Value hits = cast(one_hot(index, x.shape()[axis]), DType::f32);
+    const auto gathered = [&](Value parts) {
+      Value sums = move_axis(squeeze(reduce(Reduce::sum, parts, {axis}), {axis}), rank - 1, axis);
+      for (size_t i = 0; i < rank; ++i) sums = pad(sums, i, 0, x.shape()[i] - sums.shape()[i], 0);
+      return sums;
+    };
+    const Value sums = gathered(binary(Binary::masked, unsqueeze(cast(source, DType::f32), rank), hits));
+    if (adds) return cast(x + sums, x.type().dtype);
+    const Value counts = gathered(hits);
+    return cast(where(cast(counts, DType::boolean), sums / unary(Unary::clamp_min, counts, 1), x), x.type().dtype);
+  };
+}
+
+/// `x[mask] = value`
+Value aten_index_put(const Call& call) {
+  const Value x = call.self();
+  const std::vector<std::optional<Value>> indices = call.optional_tensors("indices");
+  const auto is_given = [](const std::optional<Value>& index) { return index.has_value(); };
+  const auto given = std::find_if(indices.begin(), indices.end(), is_given);
+  require(std::count_if(indices.begin(), indices.end(), is_given) == 1 &&
+              (*given)->type().dtype == DType::boolean && call.tensor("values").type().elements() == 1 &&
+              !call.flag("accumulate"),
+          "it is supported only for setting the positions of one mask to one value");
+  Value mask = **given;
+  while (rank_of(mask) + (given - indices.begin()) < rank_of(x)) mask = unsqueeze(mask, rank_of(mask));
+  return where(mask, cast(reshape(call.tensor("values"), {}), x.type().dtype), x);
+}
+
 Value aten_embedding(const Call& call) {
   require(!call.flag("scale_grad_by_freq"), "scale_grad_by_freq is not supported");
   const Value table = call.tensor("weight");
@@ -200,6 +226,15 @@ Value aten_pixel_unshuffle(const Call& call) {
   require(r > 0, "its factor is {}", r);
   const Value blocks = reshape(x, {x.shape()[0], x.shape()[1], x.shape()[2] / r, r, x.shape()[3] / r, r});
   return flatten(permute(blocks, {0, 1, 3, 5, 2, 4}), 1, 4);
+}
+
+Value aten_channel_shuffle(const Call& call) {
+  Shape shape = call.self().shape();
+  const int64_t groups = call.integer("groups");
+  require(shape.size() > 1 && groups > 0, "it needs channels and groups");
+  shape[1] /= groups;
+  shape.insert(shape.begin() + 1, groups);
+  return flatten(transpose(reshape(call.self(), shape), 1, 2), 1, 3);
 }
 
 Results aten_broadcast_tensors(const Call& call) {
@@ -253,6 +288,9 @@ OperatorRows indexing_operators() {
                              call.tensor("index"));
        }},
       {"gather", aten_gather},
+      {"scatter.value scatter.src", scatter(false)},
+      {"scatter_add", scatter(true)},
+      {"index_put", aten_index_put},
       {"embedding", aten_embedding},
       {"one_hot",
        [](const Call& call) { return cast(one_hot(call.self(), call.integer("num_classes")), DType::i64); }},
@@ -260,6 +298,7 @@ OperatorRows indexing_operators() {
       {"tril", triangle(false)},
       {"pixel_shuffle", aten_pixel_shuffle},
       {"pixel_unshuffle", aten_pixel_unshuffle},
+      {"channel_shuffle", aten_channel_shuffle},
       {"broadcast_tensors", aten_broadcast_tensors},
       {"meshgrid meshgrid.indexing", aten_meshgrid},
   };

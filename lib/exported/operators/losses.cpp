@@ -38,6 +38,18 @@ Value binary_cross_entropy_with_logits(const Call& call, Value output, Value tar
   return call.has("weight") ? loss * call.tensor("weight") : loss;
 }
 
+Value binary_cross_entropy(const Call& call, Value chance, Value target) {
+  const Value of_positives = target * log_or(chance, -100);
+  const Value loss = -(of_positives + (-target + 1) * log_or(-chance + 1, -100));
+  return call.has("weight") ? loss * call.tensor("weight") : loss;
+}
+
+Value kl_divergence(const Call& call, Value log_q, Value target) {
+  if (!call.flag("log_target")) return target * (log_or(target, 0) - log_q);
+  const Value p = unary(Unary::exp, target);
+  return p * (target - log_q);
+}
+
 /// The loss of log-probabilities against class labels or probabilities.
 Value negative_log_likelihood(const Call& call, Value log_p, Value target) {
   const int64_t classes = log_p.shape()[axis_of(1, rank_of(log_p))];
@@ -76,6 +88,8 @@ OperatorRows loss_operators() {
        })},
       {"smooth_l1_loss", unreduced(smooth_l1)},
       {"binary_cross_entropy_with_logits", unreduced(binary_cross_entropy_with_logits)},
+      {"binary_cross_entropy", unreduced(binary_cross_entropy)},
+      {"kl_div", unreduced(kl_divergence)},
       {"cross_entropy_loss", unreduced(cross_entropy)},
       {"nll_loss_nd", unreduced(negative_log_likelihood)},
   };

@@ -48,13 +48,12 @@ Value aten_batch_norm(const Call& call) {
   return emit(graph::BatchNorm{static_cast<float>(options.eps)}, {x, statistics, weight, bias});
 }
 
-/// Normalises `rows`, which is `self` in another shape. Weight and bias are then applied in the shape
-/// `affine`.
-Value normalize_rows(const Call& call, const graph::LayerNorm& op, Value rows, const Shape& affine) {
-  Value y = reshape(emit(op, {cast(rows, DType::f32)}), call.self().shape());
-  if (call.has("weight")) y = y * reshape(call.tensor("weight"), affine);
-  if (call.has("bias")) y = y + reshape(call.tensor("bias"), affine);
-  return cast(y, to_floating(rows).type().dtype);
+/// `self` is normalised in the shape `rows`, and the weight and bias are applied in the shape `affine`.
+Value normalize_rows(const Call& call, const graph::LayerNorm& op, const Shape& rows, const Shape& affine) {
+  const auto parameter = [&](std::string_view key) {
+    return call.has(key) ? std::optional(reshape(call.tensor(key), affine)) : std::nullopt;
+  };
+  return nn::apply_layer_norm(op, to_floating(call.self()), rows, parameter("weight"), parameter("bias"));
 }
 
 Operator norm_of_last_axes(bool centers, double default_eps) {
@@ -63,7 +62,7 @@ Operator norm_of_last_axes(bool centers, double default_eps) {
     const size_t rank = rank_of(call.self());
     require(!normalized.empty() && normalized.size() <= rank, "its normalized_shape does not fit its input");
     return normalize_rows(call, {static_cast<float>(call.real("eps", default_eps)), centers},
-                          flatten(call.self(), rank - normalized.size(), rank), normalized);
+                          flatten(call.self(), rank - normalized.size(), rank).shape(), normalized);
   };
 }
 
@@ -76,8 +75,16 @@ Value aten_group_norm(const Call& call) {
   require(groups > 0 && shape[1] % groups == 0, "its groups do not divide its channels");
   Shape affine(shape.size() - 1, 1);
   affine[0] = shape[1];
-  const Value rows = reshape(call.self(), {shape[0], groups, element_count(without_batch(shape)) / groups});
+  const Shape rows{shape[0], groups, element_count(without_batch(shape)) / groups};
   return normalize_rows(call, {static_cast<float>(call.real("eps", 1e-5))}, rows, affine);
+}
+
+/// `g * v / |v|`, with a norm for each position of `dim`. A `dim` of -1 means one norm of everything.
+Value aten_weight_norm(const Call& call) {
+  const Value v = call.tensor("v");
+  Axes axes = all_axes(rank_of(v));
+  if (const int64_t dim = call.integer("dim", 0); dim != -1) std::erase(axes, axis_of(dim, rank_of(v)));
+  return v * (call.tensor("g") * unary(Unary::rsqrt, axes.empty() ? v * v : reduce(Reduce::sum, v * v, axes)));
 }
 
 }  // namespace
@@ -87,6 +94,7 @@ OperatorRows norm_operators() {
       {"batch_norm", aten_batch_norm},
       {"layer_norm", norm_of_last_axes(true, 1e-5)},
       {"rms_norm", norm_of_last_axes(false, std::numeric_limits<float>::epsilon())},
+      {"_weight_norm", aten_weight_norm},
       {"group_norm instance_norm", aten_group_norm},
   };
 }

@@ -33,6 +33,23 @@ void gru_cell(Value from_input, Value from_hidden, Values& states) {
   states = {candidate + update * (hidden - candidate)};
 }
 
+template <Unary activation>
+void elman_cell(Value from_input, Value from_hidden, Values& states) {
+  states = {unary(activation, from_input + from_hidden)};
+}
+
+/// An nn.LSTMCell or its like.
+Results run_cell(const Call& call, Cell cell, const Values& initial) {
+  require(rank_of(call.self()) == 2 &&
+              std::all_of(initial.begin(), initial.end(), [](Value state) { return rank_of(state) == 2; }),
+          "it needs a batch");
+  const nn::Scope& scope = call.frame.scope;
+  Values states = initial;
+  const Value from_input = nn::apply_linear(scope, call.self(), call.tensor("w_ih"), call.optional_tensor("b_ih"));
+  cell(from_input, nn::apply_linear(scope, states[0], call.tensor("w_hh"), call.optional_tensor("b_hh")), states);
+  return Results(states);
+}
+
 /// The positions of the first axis. Halving keeps the work of the backward pass at n log n, since the
 /// gradient of each slice is as large as what it was cut from.
 void unbind_steps(Value x, Values& steps) {
@@ -96,16 +113,28 @@ Results run_recurrent(const Call& call, Cell cell, const Values& initial) {
   return Results(results);
 }
 
+using RunCells = Results (*)(const Call& call, Cell cell, const Values& initial);
+
+Operator with_states(RunCells run, Cell cell, size_t count) {
+  return [=](const Call& call) {
+    const Values states = count == 1 ? Values{call.tensor("hx")} : call.tensors("hx");
+    require(states.size() == count, "it needs {} states", count);
+    return run(call, cell, states);
+  };
+}
+
 }  // namespace
 
 OperatorRows recurrent_operators() {
   return {
-      {"lstm.input",
-       [](const Call& call) {
-         require(call.tensors("hx").size() == 2, "it needs two states");
-         return run_recurrent(call, lstm_cell, call.tensors("hx"));
-       }},
-      {"gru.input", [](const Call& call) { return run_recurrent(call, gru_cell, {call.tensor("hx")}); }},
+      {"lstm.input", with_states(run_recurrent, lstm_cell, 2)},
+      {"gru.input", with_states(run_recurrent, gru_cell, 1)},
+      {"rnn_tanh.input", with_states(run_recurrent, elman_cell<Unary::tanh>, 1)},
+      {"rnn_relu.input", with_states(run_recurrent, elman_cell<Unary::relu>, 1)},
+      {"lstm_cell", with_states(run_cell, lstm_cell, 2)},
+      {"gru_cell", with_states(run_cell, gru_cell, 1)},
+      {"rnn_tanh_cell", with_states(run_cell, elman_cell<Unary::tanh>, 1)},
+      {"rnn_relu_cell", with_states(run_cell, elman_cell<Unary::relu>, 1)},
   };
 }
 

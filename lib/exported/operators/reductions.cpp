@@ -38,11 +38,23 @@ Value variance(const Call& call, Value x, const Axes& axes) {
 Value vector_norm(const Call& call, Value x, const Axes& axes) {
   const double order = call.real("ord", call.real("p", 2));
   require(order == 1 || order == 2, "only the norms of order 1 and 2 are supported");
-  if (order == 1) return reduce(Reduce::sum, unary(Unary::abs, x), axes);
-  // As in PyTorch, a norm of 0 has a gradient of 0. The root's own would be infinite.
-  const Value squares = reduce(Reduce::sum, cast(x, DType::f32) * x, axes);
-  const Value is_zero = cast(logical_not(squares), DType::f32);
-  return unary(Unary::sqrt, squares + is_zero) - is_zero;
+  return order == 1 ? reduce(Reduce::sum, unary(Unary::abs, x), axes) : l2_norm(x, axes);
+}
+
+Value vector_or_frobenius_norm(const Call& call, Value x, const Axes& axes) {
+  require(axes.size() == 1 || !call.has("ord"), "of matrices, only the Frobenius norm is supported");
+  return vector_norm(call, x, axes);
+}
+
+Value aten_cosine_similarity(const Call& call) {
+  const Shape shape = broadcast_shape(call.tensor("x1").shape(), call.tensor("x2").shape());
+  const Axes axes{axis_of(call.integer("dim", 1), shape.size())};
+  const auto direction = [&](std::string_view key) {
+    const Value x = expand(call.tensor(key), shape);
+    return x / unary(Unary::clamp_min, l2_norm(x, axes), static_cast<float>(call.real("eps", 1e-8)));
+  };
+  const Value first = direction("x1");
+  return squeeze(reduce(Reduce::sum, first * direction("x2"), axes), axes);
 }
 
 Value log_sum_exp(const Call& /*call*/, Value x, const Axes& axes) {
@@ -119,6 +131,8 @@ OperatorRows reduction_operators() {
       {"var_mean var_mean.dim var_mean.correction", with_mean(reduction(variance))},
       {"std_mean std_mean.dim std_mean.correction", with_mean(reduction(deviation))},
       {"linalg_vector_norm norm.ScalarOpt_dim", reduction(vector_norm)},
+      {"linalg_norm", reduction(vector_or_frobenius_norm)},
+      {"cosine_similarity", aten_cosine_similarity},
       {"logsumexp", reduction(log_sum_exp)},
       {"max.dim", extreme_with_position(Reduce::amax, true)},
       {"min.dim", extreme_with_position(Reduce::amin, true)},

@@ -1,38 +1,10 @@
 #include <cmath>
 
+#include "exported/axis_map.hpp"
 #include "exported/operators.hpp"
 
 namespace trainer::exported {
 namespace {
-
-/// A dense matrix that maps the positions of one axis to new ones. These operators mostly resize small
-/// tensors, such as position embeddings, so a product is fast enough.
-class AxisMap {
- public:
-  AxisMap(int64_t from, int64_t to) : from_(from), to_(to) {
-    constexpr int64_t longest = 4096;
-    require(std::min(from, to) > 0 && std::max(from, to) <= longest,
-            "it is supported for axes of 1 to {} positions", longest);
-    weights_.resize(from * to);
-  }
-
-  void add(int64_t source, int64_t target, double weight) { weights_[source * to_ + target] += weight; }
-
-  Value apply(Value x, size_t axis) const {
-    const size_t last = rank_of(x) - 1;
-    const Value moved = move_axis(cast(x, DType::f32), axis, last);
-    Shape shape = moved.shape();
-    shape.back() = to_;
-    const Value mapped = emit(
-        graph::MatMul{}, {flatten(moved, 0, last), constant(x.graph(), {from_, to_}, weights_, DType::f32)});
-    return cast(move_axis(reshape(mapped, shape), last, axis), x.type().dtype);
-  }
-
- private:
-  int64_t from_;
-  int64_t to_;
-  std::vector<double> weights_;
-};
 
 /// Keys's cubic kernel.
 double cubic(double distance, double a) {
@@ -107,13 +79,9 @@ Value aten_col2im(const Call& call) {
                                             along("kernel_size", 1), windows(0), windows(1)});
   Value x = flatten(flatten(permute(split, {0, 1, 2, 4, 3, 5}), 4, 6), 2, 4);
   for (size_t axis = 0; axis < 2; ++axis) {
-    AxisMap map(x.shape()[axis + 2], along("output_size", axis));
-    for (int64_t source = 0; source < x.shape()[axis + 2]; ++source) {
-      const int64_t pixel = source / windows(axis) * along("dilation", axis) +
-                            source % windows(axis) * along("stride", axis) - along("padding", axis);
-      if (pixel >= 0 && pixel < along("output_size", axis)) map.add(source, pixel, 1);
-    }
-    x = map.apply(x, axis + 2);
+    x = overlap_add(x, axis + 2,
+                    {windows(axis), along("stride", axis), along("dilation", axis), along("padding", axis)},
+                    along("output_size", axis));
   }
   return x;
 }

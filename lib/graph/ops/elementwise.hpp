@@ -85,4 +85,21 @@ struct Dropout {
   void gradient(Backward& b) const;
 };
 
+/// Random numbers in [0, 1), a row for each sample. Its input and its keys are those of a dropout's position.
+struct Uniform {
+  static constexpr std::string_view name = "uniform";
+  int64_t samples = 0;
+  int64_t per_sample = 0;
+  uint64_t seed = 0;
+  uint32_t stream = 0;
+
+  PORTABLE float draw(const int64_t* position, int64_t sample, int64_t element) const {
+    const auto words = kernels::random_block(Dropout{0, seed, stream}.key(position, sample),
+                                             static_cast<uint32_t>(element / kernels::words_per_block));
+    return kernels::to_uniform(words[element % kernels::words_per_block]);
+  }
+
+  Types infer(const Types& /*in*/) const { return {{{samples, per_sample}}}; }
+};
+
 }  // namespace trainer::graph

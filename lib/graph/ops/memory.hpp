@@ -31,7 +31,7 @@ struct Store {
   Writes writes(size_t /*input_count*/) const { return {{variable}}; }
 };
 
-/// A row-major tensor whose values are known when the graph is built.
+/// A tensor whose values are known when the graph is built. It is row-major, unless the compiler made it.
 struct Constant {
   static constexpr std::string_view name = "constant";
   std::shared_ptr<const HostTensor> values;

@@ -97,11 +97,11 @@ Layer embedding(int64_t num_embeddings, int64_t embedding_dim, int64_t padding_i
 }
 
 Layer parameter(const Shape& shape, Initializer initializer) {
-  return {"parameter", [=](const Scope& scope, const Values& /*inputs*/) {
-            const int64_t batch = scope.trace().inputs.at(0).second.shape()[0];
-            return expand(scope.parameter("weight", Role::weight, {shape}, initializer),
-                          with_batch(batch, shape));
-          }};
+  const auto apply = [=](const Scope& scope, const Values& /*inputs*/) {
+    const int64_t batch = scope.trace().inputs.at(0).second.shape()[0];
+    return expand(scope.parameter("weight", Role::weight, {shape}, initializer), with_batch(batch, shape));
+  };
+  return {.type = "parameter", .apply = apply, .needs_input = false};
 }
 
 }  // namespace trainer::nn

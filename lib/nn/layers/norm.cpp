@@ -9,22 +9,25 @@ void require_channels(Value x) {
   require(x.type().rank() >= 2, "needs an axis beside the batch, but its input is {}", to_string(x.shape()));
 }
 
-/// Applies a weight and a bias along `axis`, in fp32.
-Value apply_affine(const Scope& scope, Value x, size_t axis, Affine affine) {
-  const TensorType type{{x.shape()[axis]}};
+/// With a weight and a bias along `axis`.
+Value normalize(const Scope& scope, const graph::LayerNorm& op, Value x, const Shape& rows, size_t axis,
+                Affine affine) {
   Shape along_axis(x.type().rank(), 1);
   along_axis[axis] = x.shape()[axis];
-  if (affine == Affine::none) return x;
-  x = x * graph::reshape(scope.parameter("weight", Role::norm_weight, type, ones), along_axis);
-  if (affine == Affine::weight) return x;
-  return x + graph::reshape(scope.parameter("bias", Role::norm_bias, type, {}), along_axis);
+  const auto parameter = [&](const char* name, Role role, Initializer initializer) {
+    return graph::reshape(scope.parameter(name, role, {{along_axis[axis]}}, initializer), along_axis);
+  };
+  std::optional<Value> weight;
+  std::optional<Value> bias;
+  if (affine != Affine::none) weight = parameter("weight", Role::norm_weight, ones);
+  if (affine != Affine::none && affine != Affine::weight) bias = parameter("bias", Role::norm_bias, {});
+  return apply_layer_norm(op, x, rows, weight, bias);
 }
 
 Layer norm_of_last_axis(std::string type, graph::LayerNorm op, Affine affine) {
   return one_float_input(std::move(type), [=](const Scope& scope, Value x) {
     require_channels(x);
-    const Value y = emit(op, {cast(x, DType::f32)});
-    return cast(apply_affine(scope, y, x.type().rank() - 1, affine), x.type().dtype);
+    return normalize(scope, op, x, x.shape(), x.type().rank() - 1, affine);
   });
 }
 
@@ -58,10 +61,8 @@ Layer group_norm(int64_t groups, double eps, Affine affine) {
     require_channels(x);
     const Shape& shape = x.shape();
     require(shape[1] % groups == 0, "num_groups ({}) must divide the input's {} channels", groups, shape[1]);
-    const Value rows =
-        graph::reshape(cast(x, DType::f32), {shape[0], groups, element_count(without_batch(shape)) / groups});
-    const Value y = graph::reshape(emit(graph::LayerNorm{static_cast<float>(eps)}, {rows}), shape);
-    return cast(apply_affine(scope, y, 1, affine), x.type().dtype);
+    const Shape rows{shape[0], groups, element_count(without_batch(shape)) / groups};
+    return normalize(scope, {static_cast<float>(eps)}, x, rows, 1, affine);
   });
 }
 

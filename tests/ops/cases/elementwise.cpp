@@ -104,6 +104,7 @@ Cases elementwise_cases() {
   }
   cases.push_back(
       one_op("row-major dropout", Dropout{0.5, 1, 2}, {uniform({3, 4, 5}), given({7, 11}, DType::i64)}, 1));
+  cases.push_back(one_op("uniform", Uniform{3, 10, 5, 2}, {given({7, 11}, DType::i64)}));
   add_broadcasts(cases);
   add_binary_rows(cases);
   add_reduce_rows(cases);

@@ -51,4 +51,13 @@ inline void compute(const graph::Dropout& op, Tensors& in, Tensors& out) {
   }
 }
 
+inline void compute(const graph::Uniform& op, Tensors& in, Tensors& out) {
+  for (int64_t n = 0; n < op.samples; ++n) {
+    kernels::RandomStream random({op.seed, kernels::RandomUse::dropout, op.stream,
+                                  static_cast<uint32_t>(in[0][0]),
+                                  static_cast<uint32_t>(static_cast<int64_t>(in[0][1]) + n)});
+    for (int64_t i = 0; i < op.per_sample; ++i) out[0][n * op.per_sample + i] = random.uniform();
+  }
+}
+
 }  // namespace trainer::test::reference

@@ -63,6 +63,9 @@ inline const std::map<std::string_view, UnaryReference> unary_references{
     {"erf", {AT(std::erf(x), 2 / std::sqrt(std::numbers::pi) * std::exp(-x * x))}},
     {"softplus", {AT(std::log(1 + std::exp(x)), sigmoid(x))}},
     {"floor", {AT(std::floor(x), 0)}},
+    {"round", {AT(x - std::remainder(x, 1), 0)}},
+    {"expm1", {AT(std::exp(x) - 1, 1 + x)}},  // The slope is of the output.
+    {"atan", {AT(std::atan2(x, 1), std::pow(std::cos(std::atan(x)), 2))}},
     {"clamp_min", {AT(std::max(x, a), 1 - between(x, -INFINITY, a))}},
     {"clamp_max", {AT(std::min(x, a), 1 - between(x, a, INFINITY))}},
 };
