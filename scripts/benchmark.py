@@ -11,11 +11,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from benchmark_trainer import Measurement, measure_trainer, measure_trainer_loading, run_for_memory
-from benchmark_workloads import LOADED_BATCH, WORKLOADS
+from benchmark_workloads import LOADED_BATCH, WORKLOADS, Workload
 
 SCRIPTS = Path(__file__).resolve().parent
 PYTORCH_MODES = ["plain", "eager", "channels-last", "compile", "ddp"]
@@ -103,6 +104,21 @@ def against_peer(trainer: Path, peer: Path, name: str, rounds: int) -> float:
     return compare(name, side("trainer", trainer), side("peer", peer), rounds)
 
 
+def against_built_in(trainer: Path, name: str, rounds: int) -> float:
+    """PyTorch's form of the workload, exported, against our own."""
+    cores = len(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as folder:
+        archive = f"{folder}/net.pt2"
+        subprocess.run([sys.executable, str(SCRIPTS / "benchmark_pytorch.py"), name, "export", archive], check=True)
+
+        def side(label: str, workload: Workload) -> Side:
+            measure = partial(measure_trainer, trainer, workload)
+            return {f"{label}, {n} rank(s)": partial(measure, n, f"threads={cores // n}") for n in (1, 2)}
+
+        exported = replace(WORKLOADS[name], model={"type": "exported", "path": archive})
+        return compare(name, side("exported", exported), side("built in", WORKLOADS[name]), rounds)
+
+
 def against_one_rank(trainer: Path, name: str, rounds: int) -> float:
     """The same update of two micro-batches, on two single-thread ranks and on one."""
     measure = partial(measure_trainer, trainer, WORKLOADS[name])
@@ -134,6 +150,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scaling", action="store_true", help="compares two ranks with one, in place of PyTorch")
     parser.add_argument("--peer", type=Path, help="compares with this other trainer, in place of PyTorch")
+    parser.add_argument("--exported", action="store_true", help="compares exported models with built-in ones instead")
     parser.add_argument("--loading", action="store_true", help="compares the loading of JPEGs, in place of updates")
     parser.add_argument("--cores", type=int, default=2, help="how many both sides are held to, on the CPU")
     arguments = parser.parse_args()
@@ -147,6 +164,8 @@ def main() -> None:
         os.sched_setaffinity(0, cores[: arguments.cores])
     if arguments.peer:
         against = partial(against_peer, arguments.trainer, arguments.peer)
+    elif arguments.exported:
+        against = partial(against_built_in, arguments.trainer)
     elif arguments.scaling:
         against = partial(against_one_rank, arguments.trainer)
     else:

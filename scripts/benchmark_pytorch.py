@@ -1,4 +1,7 @@
-"""PyTorch's side of benchmark.py: prints the median milliseconds of an update. Arguments: WORKLOAD MODE."""
+"""PyTorch's side of benchmark.py: prints the median milliseconds of an update.
+
+Arguments: WORKLOAD MODE, or WORKLOAD export FILE to save the network with torch.export.
+"""
 
 import os
 import statistics
@@ -93,7 +96,11 @@ def measure_as_rank(rank: int, name: str, rendezvous: str) -> None:
 
 
 def main() -> None:
-    name, mode = sys.argv[1:]
+    name, mode, *files = sys.argv[1:]
+    if mode == "export":
+        example, dynamic = torch.randn(2, *WORKLOADS[name].shape), {0: torch.export.Dim.AUTO}
+        torch.export.save(torch.export.export(build(WORKLOADS[name]), (example,), dynamic_shapes=(dynamic,)), files[0])
+        return
     if mode != "ddp":
         print(measure(name, mode, 1))
         return

@@ -12,7 +12,7 @@ declare -A seeds=(
   [checkpoint]="tests/fixtures/checkpoint_format_1.safetensors tests/fixtures/l1.safetensors"
   [config]="configs/*.yaml tests/fixtures/*.yaml"
   [csv]="tests/fuzz/seeds/*.csv"
-  [exported]="tests/fixtures/exported.pt2 tests/fixtures/exported_graph_1.json build-fuzz/archive/models/*.json build-fuzz/archive/data/*/*.json"
+  [exported]="tests/fixtures/exported.pt2 tests/fixtures/exported_graph_1.json build-fuzz/archive/models/*.json build-fuzz/archive/data/*/*.json build-fuzz/graphs/*.json"
   [image]="tests/fuzz/seeds/*.jpg tests/fuzz/seeds/*.png tests/fuzz/seeds/*.webp tests/fuzz/seeds/*.gif tests/fuzz/seeds/*.tif tests/fuzz/seeds/*.bmp"
   [pickle]="tests/fixtures/*.pt tests/fuzz/seeds/*.pickle"
 )
@@ -23,6 +23,7 @@ install_dependencies doctest-dev clang libclang-rt-dev libomp-dev
 cmake --preset fuzz --log-level=WARNING
 cmake --build --preset fuzz
 cmake -E chdir build-fuzz cmake -E tar xf ../tests/fixtures/exported.pt2
+cmake -E chdir build-fuzz cmake -E tar xf ../tests/fuzz/seeds/graphs.tar.xz
 
 for name in "${targets[@]}"; do
   [[ -v seeds[$name] ]] || fail "there is no target $name; choose from ${!seeds[*]}"

@@ -22,8 +22,8 @@ void drop_dead_nodes(graph::Graph& graph);
 /// Collectives are kept, so that a rank with no samples still joins them.
 void fold_empty_batches(graph::Graph& graph);
 
-/// Replaces each op that depends on no variable with its result. It runs after `assign_layouts`, so a constant
-/// is already in the layout that its readers need.
+/// Replaces each op that depends on no variable with its result. It runs after `assign_layouts`, so a
+/// constant is already in the layout that its readers need.
 void fold_constants(graph::Graph& graph, Evaluate evaluate);
 
 /// Makes the backward pass recompute batch norms, where that lets their forward results be freed early.

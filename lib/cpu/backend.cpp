@@ -148,7 +148,8 @@ std::vector<HostTensor> evaluate(const runtime::Plan& plan, const graph::ValueId
   }
   std::vector<HostTensor> results;
   for (const Operand& operand : device.operands(plan, values))
-    std::copy_n(operand.as<std::byte>(), operand.type.bytes(), results.emplace_back(operand.type).data.begin());
+    std::copy_n(operand.as<std::byte>(), operand.type.bytes(),
+                results.emplace_back(operand.type).data.begin());
   return results;
 }
 

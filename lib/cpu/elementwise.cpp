@@ -112,9 +112,11 @@ Kernel lower(const graph::Dropout& op, LoweringContext& context) {
 
 Kernel lower(const graph::Uniform& op, LoweringContext& context) {
   return [op, position = context.in[0], y = context.out[0]] {
-    for_each_item(op.samples, 8 * op.per_sample, [op, at = position.as<int64_t>(), to = y.as()](int64_t sample) {
-      for (int64_t i = 0; i < op.per_sample; ++i) to[sample * op.per_sample + i] = op.draw(at, sample, i);
-    });
+    for_each_item(op.samples, 8 * op.per_sample,
+                  [op, at = position.as<int64_t>(), to = y.as()](int64_t sample) {
+                    for (int64_t i = 0; i < op.per_sample; ++i)
+                      to[sample * op.per_sample + i] = op.draw(at, sample, i);
+                  });
   };
 }
 

@@ -125,7 +125,8 @@ data::Rules BatchFeeder::rules(const Forward& forward) const {
     const auto target = target_of(i);
     if (!target) continue;
     const nn::Loss& loss = model_.settings.losses[i];
-    data::TargetRule rule{.target = *target, .ignore_index = loss.ignore_index(), .is_whole = loss.takes_integers()};
+    data::TargetRule rule{
+        .target = *target, .ignore_index = loss.ignore_index(), .is_whole = loss.takes_integers()};
     if (loss.task() == nn::Task::classification) rule.classes = forward.losses[i].output.shape()[1];
     if (loss.task() == nn::Task::binary_classification) rule.values = config::zero_to_one;
     add_rule(rules.targets, rule);

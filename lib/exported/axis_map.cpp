@@ -14,8 +14,8 @@ Value AxisMap::apply(Value x, size_t axis) const {
   const Value moved = move_axis(cast(x, DType::f32), axis, last);
   Shape shape = moved.shape();
   shape.back() = to_;
-  const Value mapped =
-      emit(graph::MatMul{}, {flatten(moved, 0, last), constant(x.graph(), {from_, to_}, weights_, DType::f32)});
+  const Value mapped = emit(
+      graph::MatMul{}, {flatten(moved, 0, last), constant(x.graph(), {from_, to_}, weights_, DType::f32)});
   return cast(move_axis(reshape(mapped, shape), last, axis), x.type().dtype);
 }
 

@@ -14,7 +14,8 @@ Results::Results(const Values& values) {
 
 const Binding& Frame::binding(const std::string& name) const {
   const auto found = bindings.find(name);
-  require(found != bindings.end(), "it reads {}, a further result of an operator, which is not supported", name);
+  require(found != bindings.end(), "it reads {}, a further result of an operator, which is not supported",
+          name);
   return found->second;
 }
 
@@ -40,9 +41,8 @@ bool Call::is_tensor(std::string_view name) const {
 }
 
 TracedTensor::Pointer Call::traced(const Argument& given) const {
-  const auto* tensor = given.kind == Kind::value
-                           ? std::get_if<TracedTensor::Pointer>(&frame.binding(given.text))
-                           : nullptr;
+  const auto* tensor =
+      given.kind == Kind::value ? std::get_if<TracedTensor::Pointer>(&frame.binding(given.text)) : nullptr;
   if (tensor == nullptr) throw ShapeError("an argument should be a tensor");
   return *tensor;
 }

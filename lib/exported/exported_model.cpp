@@ -126,8 +126,8 @@ nn::Layer ExportedModel::as_layer() const {
                       "keeps its statistics; export model.train() to train them",
                       file.place().to_string()));
     }
-    const Values results =
-        interpret(*program, scope, given.size() == count ? given : arguments_by_name(*program, scope.trace()));
+    const Values results = interpret(
+        *program, scope, given.size() == count ? given : arguments_by_name(*program, scope.trace()));
     // A lone result has no name of its own, and 0 would hide the first module of an nn.Sequential.
     for (size_t i = 0; i < results.size(); ++i) {
       if (results.size() > 1 || program->outputs[i].name != "0")
@@ -152,13 +152,16 @@ nn::CustomLoss ExportedModel::as_loss(const config::Section& keys) const {
   }
   const ExportedProgram::Tensor& output_example = program_->tensors.at(program_->inputs[0].value);
   const ExportedProgram::Tensor& target_example = program_->tensors.at(program_->inputs[1].value);
-  const auto losses = [program = program_, place, output_example, target_example](nn::Trace& trace, Value output, Value target) {
+  const auto losses = [program = program_, place, output_example, target_example](
+                          nn::Trace& trace, Value output, Value target) {
     // The loss's modules are no layers of the model, so it gets a trace of its own, on the same graph.
     nn::Trace own(trace.graph, trace.tensors, trace.mode);
     own.mode.precision = graph::Precision::fp32;
     own.dropout_streams = trace.dropout_streams;
     try {
-      const Value result = interpret(*program, nn::Scope(own), {as_recorded(output, output_example), as_recorded(target, target_example)})[0];
+      const Value result =
+          interpret(*program, nn::Scope(own),
+                    {as_recorded(output, output_example), as_recorded(target, target_example)})[0];
       require(result.shape()[0] == output.shape()[0], "it must return one value for each sample");
       trace.dropout_streams = own.dropout_streams;
       return cast(result, DType::f32);

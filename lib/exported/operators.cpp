@@ -6,9 +6,10 @@ namespace {
 const std::map<std::string, Operator>& operator_table() {
   static const std::map<std::string, Operator> table = [] {
     std::map<std::string, Operator> all;
-    for (const auto family : {size_operators, creation_operators, random_operators, elementwise_operators, reduction_operators,
-                              view_operators, indexing_operators, product_operators, convolution_operators,
-                              pooling_operators, resampling_operators, norm_operators, recurrent_operators, loss_operators}) {
+    for (const auto family :
+         {size_operators, creation_operators, random_operators, elementwise_operators, reduction_operators,
+          view_operators, indexing_operators, product_operators, convolution_operators, pooling_operators,
+          resampling_operators, norm_operators, recurrent_operators, loss_operators}) {
       for (const OperatorRow& row : family()) {
         for (const std::string& name : split(row.names, ' ')) all[name] = row.apply;
       }

@@ -25,7 +25,8 @@ Value spatial_input(const Call& call, size_t dimensions);
 
 using OnImages = Value (*)(const Call& call, Value images, const Plane& plane);
 
-/// With three dimensions, `function` must be separable: it is applied to the planes, and then along the depth.
+/// With three dimensions, `function` must be separable: it is applied to the planes, and then along the
+/// depth.
 Operator spatial(size_t dimensions, OnImages function);
 
 }  // namespace trainer::exported

@@ -13,7 +13,9 @@ struct Uses {
     for (const ExportedProgram::Node& node : program.nodes) {
       for (const auto& [key, argument] : node.arguments) {
         if (key == "bias") biases.insert(argument.text);
-        if (key == "weight" && node.target.starts_with("aten.conv") && node.target.find("3d") == std::string::npos) filters.insert(argument.text);
+        if (key == "weight" && node.target.starts_with("aten.conv") &&
+            node.target.find("3d") == std::string::npos)
+          filters.insert(argument.text);
         if ((key == "weight" || key == "bias") && node.target.ends_with("_norm.default"))
           of_norms.insert(argument.text);
       }

@@ -116,8 +116,10 @@ class ProgramReader {
       const Payload& payload = archive_.weights.at(state->name);
       auto& [of_all, of_trained] = furthest[payload.storage];
       if (const Reach& other = state->requires_grad ? of_all : of_trained; payload.view.offset < other.end) {
-        refuse("{} and {} are different views of the same values; clone one, or keep one parameter and take "
-               "the view in forward", other.state->name, state->name);
+        refuse(
+            "{} and {} are different views of the same values; clone one, or keep one parameter and take "
+            "the view in forward",
+            other.state->name, state->name);
       }
       const Reach own{state, static_cast<int64_t>(payload.view.last_position()) + 1};
       if (own.end > of_all.end) of_all = own;

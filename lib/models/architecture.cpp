@@ -138,7 +138,8 @@ void Architecture::Entry::parse_sequential(const config::Section& keys) {
   layer.apply = [this](const nn::Scope& scope, const Values& input) { return apply_children(scope, input); };
   if (!repeat) return;
   layer.apply = [once = layer, copies = *repeat](const nn::Scope& scope, Values values) {
-    for (int64_t copy = 0; copy < copies; ++copy) values = {(scope / std::to_string(copy)).call(once, values)};
+    for (int64_t copy = 0; copy < copies; ++copy)
+      values = {(scope / std::to_string(copy)).call(once, values)};
     return values[0];
   };
 }

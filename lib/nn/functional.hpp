@@ -30,8 +30,8 @@ struct BatchNormOptions {
 Value apply_batch_norm(const Scope& scope, const BatchNormOptions& options, Value x, Value weight, Value bias,
                        const std::optional<RunningStatistics>& running);
 
-/// Normalises the last axis of `x` once it is reshaped to `rows`. The weight and the bias broadcast against `x`
-/// itself. All of it is done in fp32.
+/// Normalises the last axis of `x` once it is reshaped to `rows`. The weight and the bias broadcast against
+/// `x` itself. All of it is done in fp32.
 Value apply_layer_norm(const graph::LayerNorm& op, Value x, const Shape& rows, std::optional<Value> weight,
                        std::optional<Value> bias);
 

@@ -151,20 +151,20 @@ Settings parse_settings(config::Node& tree, int ranks, config::Attachments& atta
   const optim::Settings optimizer(root.require("optimizer").section());
   const UpdateSettings update = parse_update(root.require("train").section(), ranks);
   const bool has_masks = data.has_masks();
-  Settings settings{
-      .seed = static_cast<uint64_t>(root.get("seed").integer(0, INT64_MAX)),
-      .device = runtime::parse_device(root, update.reproducible),
-      .output_dir = root.require("output_dir").path(),
-      .model = std::move(model),
-      .data = std::move(data),
-      .losses = nn::parse_losses(root.get("loss"), has_masks,
-                                 [](const Section& keys) { return exported::ExportedModel(keys).as_loss(keys); }),
-      .optimizer = optimizer,
-      .schedule = optim::Schedule(block(root, "schedule"), optimizer.lr()),
-      .train = update,
-      .eval = parse_eval(block(root, "eval"), update.batch_size),
-      .checkpoint = parse_checkpoint(block(root, "checkpoint")),
-      .log_every_steps = block(root, "log").get("every_steps").integer(1)};
+  Settings settings{.seed = static_cast<uint64_t>(root.get("seed").integer(0, INT64_MAX)),
+                    .device = runtime::parse_device(root, update.reproducible),
+                    .output_dir = root.require("output_dir").path(),
+                    .model = std::move(model),
+                    .data = std::move(data),
+                    .losses = nn::parse_losses(
+                        root.get("loss"), has_masks,
+                        [](const Section& keys) { return exported::ExportedModel(keys).as_loss(keys); }),
+                    .optimizer = optimizer,
+                    .schedule = optim::Schedule(block(root, "schedule"), optimizer.lr()),
+                    .train = update,
+                    .eval = parse_eval(block(root, "eval"), update.batch_size),
+                    .checkpoint = parse_checkpoint(block(root, "checkpoint")),
+                    .log_every_steps = block(root, "log").get("every_steps").integer(1)};
   settings.eval.metrics.push_back(settings.checkpoint.monitor.request());
   if (const auto& plateau = settings.schedule.plateau())
     settings.eval.metrics.push_back(plateau->monitor().request());

@@ -128,7 +128,7 @@ def indexing(x):
         *(F.pad(x, (2, 1, 0, 3), mode) for mode in ("reflect", "replicate", "circular")),
         *(F.pad(x, (2, -1, -2, 3), value=0.5), x.unfold(2, 3, 2), F.unfold(x, (2, 3), padding=(1, 0), stride=2)),
         *(F.pixel_shuffle(x, 2), F.pixel_unshuffle(x, 3), x * torch.eye(6), x + x.new_full((6,), 2)),
-        *(x.scatter(1, x.argmax(1, keepdim=True), 0.5), x.scatter(2, x.argmin(2, keepdim=True)[:, :3], 2 * x)),
+        *(x.scatter(1, x.argmax(1, keepdim=True), 0.5), x.scatter(2, x.argmin(2, keepdim=True)[:, :3], x[:, 1:, :1])),
         *(x.scatter_add(3, (x > 0).long() * 2, x.flip(1)), F.channel_shuffle(x, 2)),
         x * torch.meshgrid(torch.arange(6), torch.arange(6), indexing="xy")[0],
     ]

@@ -1,14 +1,20 @@
 """Whole training runs on pictures made from Fashion-MNIST. They print the figures that docs/performance.md gives."""
 
 import gzip
+import json
 import math
 import os
+import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+import timm
 import torch
 import torchvision
+from conftest import TRAINER
+from exported_check import export
 from PIL import Image
 from safetensors.torch import load_file
 from torchvision import transforms
@@ -33,66 +39,105 @@ def save(pixels, file):
     Image.fromarray(pixels).save(file)
 
 
-def fine_tune_in_pytorch(folder, weights):
-    torch.manual_seed(0)
-    model = torchvision.models.resnet18()
-    model.load_state_dict(load_file(weights))
-    model.fc = torch.nn.Linear(512, 10)
-    backbone = [value for name, value in model.named_parameters() if not name.startswith("fc.")]
-    optimizer = torch.optim.AdamW([{"params": backbone, "lr": LR / 10}, {"params": model.fc.parameters()}], LR)
+def loader(folder, *augment, **options):
+    steps = [transforms.Resize(SIDE), *augment, transforms.ToTensor(), transforms.Normalize(**NORMALIZE)]
+    images = torchvision.datasets.ImageFolder(folder, transforms.Compose(steps))
+    return torch.utils.data.DataLoader(images, 2 * BATCH, **options)
 
-    def loader(split, *augment, **options):
-        steps = [transforms.Resize(SIDE), *augment, transforms.ToTensor(), transforms.Normalize(**NORMALIZE)]
-        images = torchvision.datasets.ImageFolder(folder / split, transforms.Compose(steps))
-        return torch.utils.data.DataLoader(images, 2 * BATCH, **options)
 
-    train = loader("train", transforms.RandomHorizontalFlip(), shuffle=True)
-    decaying = EPOCHS * len(train) - WARMUP
+def fine_tune_in_pytorch(folder, model, optimizer, epochs):
+    train = loader(folder / "train", transforms.RandomHorizontalFlip(), shuffle=True)
+    decaying = epochs * len(train) - WARMUP
 
     def factor(step):
         return (step + 1) / WARMUP if step < WARMUP else (1 + math.cos(math.pi * (step - WARMUP) / decaying)) / 2
 
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
-    for _ in range(EPOCHS):
+    for _ in range(epochs):
         for images, labels in train:
             optimizer.zero_grad()
             for x, y in zip(images.split(BATCH), labels.split(BATCH), strict=True):
                 (torch.nn.functional.cross_entropy(model(x), y, label_smoothing=0.1) / 2).backward()
             optimizer.step()
             schedule.step()
-    model.eval()
+    return model
+
+
+def accuracy_of(model, folder):
     with torch.no_grad():
-        return torch.cat([model(x).argmax(1) == y for x, y in loader("test")]).double().mean().item()
+        return torch.cat([model.eval()(x).argmax(1) == y for x, y in loader(folder / "test")]).double().mean().item()
 
 
-def test_fine_tuning_beats_scratch_and_keeps_up_with_pytorch(project, pretrained):
-    for split, prefix, count in (("train", "train", 1000), ("test", "t10k", 5000)):
+def recipe(folder, images, epochs):
+    """Writes the image folders, and returns the config that fine_tune_in_pytorch follows."""
+    for split, prefix, count in (("train", "train", images), ("test", "t10k", 5000)):
         for index, (image, label) in enumerate(zip(*fashion(prefix, count), strict=True)):
-            save(image, project.folder / split / str(label) / f"{index}.png")
+            save(image, folder / split / str(label) / f"{index}.png")
 
     def source(split, *augment):
         steps = [{"type": "resize", "size": SIDE}, *augment, {"type": "normalize", **NORMALIZE}]
         return {"type": "image_folder", "path": split, "transforms": steps}
 
-    weights = pretrained("resnet18")
-    backbone = {"name": "backbone", "match": ["conv1.*", "bn1.*", "layer*"], "lr_mult": 0.1}
-    config = {
-        "model": {"type": "resnet18", "num_classes": 10, "weights": {"path": weights, "skip": ["fc.*"]}},
+    return {
         "data": {"train": source("train", {"type": "random_horizontal_flip"}), "test": source("test")},
-        "optimizer": {"type": "adamw", "lr": LR, "param_groups": [backbone]},
         "loss": {"label_smoothing": 0.1},
         "schedule": {"type": "cosine", "warmup_steps": WARMUP},
-        "train": {"epochs": EPOCHS, "batch_size": BATCH, "global_batch_size": 2 * BATCH},
+        "train": {"epochs": epochs, "batch_size": BATCH, "global_batch_size": 2 * BATCH},
+    }
+
+
+def test_fine_tuning_beats_scratch_and_keeps_up_with_pytorch(project, pretrained):
+    weights = pretrained("resnet18")
+    backbone = {"name": "backbone", "match": ["conv1.*", "bn1.*", "layer*"], "lr_mult": 0.1}
+    config = recipe(project.folder, 1000, EPOCHS) | {
+        "model": {"type": "resnet18", "num_classes": 10, "weights": {"path": weights, "skip": ["fc.*"]}},
+        "optimizer": {"type": "adamw", "lr": LR, "param_groups": [backbone]},
         "checkpoint": {"every_epochs": 0},
     }
     ours, from_scratch = (
         project.train(config, "--ranks", 2, *overrides)["test"]["accuracy"]
         for overrides in ([], ["model.weights=null"])
     )
-    theirs = fine_tune_in_pytorch(project.folder, weights)
+    torch.manual_seed(0)
+    model = torchvision.models.resnet18()
+    model.load_state_dict(load_file(weights))
+    model.fc = torch.nn.Linear(512, 10)
+    body = [value for name, value in model.named_parameters() if not name.startswith("fc.")]
+    optimizer = torch.optim.AdamW([{"params": body, "lr": LR / 10}, {"params": model.fc.parameters()}], LR)
+    theirs = accuracy_of(fine_tune_in_pytorch(project.folder, model, optimizer, EPOCHS), project.folder)
     print(f"fine-tuned {ours:.4f}, in PyTorch {theirs:.4f}; from scratch {from_scratch:.4f}")
     assert ours > from_scratch + 0.02
     assert abs(ours - theirs) <= 0.015
+
+
+def test_an_exported_mobilenet_keeps_up_with_pytorch_through_a_kill(project):
+    epochs, lr = 4, 1e-3
+    torch.manual_seed(0)
+    model = timm.create_model("mobilenetv3_small_100.lamb_in1k", pretrained=True, num_classes=10)
+    export(model.train(), [torch.randn(2, 3, SIDE, SIDE)], project.folder / "net.pt2")
+    config = recipe(project.folder, 6000, epochs) | {
+        "output_dir": "run",
+        "model": {"type": "exported", "path": "net.pt2"},
+        "optimizer": {"type": "adamw", "lr": lr},
+    }
+    (project.folder / "config.yaml").write_text(json.dumps(config))
+    with subprocess.Popen([TRAINER, "--config", "config.yaml"], cwd=project.folder, stdin=subprocess.DEVNULL) as run:
+        while run.poll() is None and not (project.folder / "run" / "checkpoints" / "last.safetensors").exists():
+            time.sleep(0.1)
+        run.kill()
+    assert run.returncode == -9
+    (project.folder / "net.pt2").unlink()
+    resumed = project.run("--config", "config.yaml", "--resume", "auto", "--ranks", 2)
+    ours = json.loads(resumed.stdout)["test"]["accuracy"]
+    project.run("export", "run", "--output", "tuned.safetensors")
+
+    optimizer = torch.optim.AdamW(model.parameters(), lr)
+    theirs = accuracy_of(fine_tune_in_pytorch(project.folder, model, optimizer, epochs), project.folder)
+    model.load_state_dict(load_file(project.folder / "tuned.safetensors"), strict=True)
+    loaded = accuracy_of(model, project.folder)
+    print(f"fine-tuned {ours:.4f}, loaded back {loaded:.4f}, in PyTorch {theirs:.4f}")
+    assert abs(ours - loaded) <= 0.001
+    assert abs(ours - theirs) <= 0.01
 
 
 def test_deeplab_learns_to_segment_items_on_backgrounds(project, pretrained, photographs):

@@ -7,6 +7,7 @@
 #include "formats/exported_program.hpp"
 #include "state/checkpoint.hpp"
 #include "support/folder.hpp"
+#include "support/json_mutation.hpp"
 #include "support/zip_members.hpp"
 
 namespace trainer::test::archives {
@@ -107,23 +108,6 @@ void check_nodes(const ExportedProgram& program) {
   CHECK(readers_of_clamp == 1);
 }
 
-void collect_values(Json& json, std::vector<Json*>& values) {
-  values.push_back(&json);
-  if (!json.is_structured()) return;
-  for (Json& child : json) collect_values(child, values);
-}
-
-/// Replaces a random part of the JSON with another part of it, or with an awkward value.
-void mutate(Json& json, std::mt19937& random) {
-  const Json awkward =
-      Json::parse(R"([null, -1, 0, 9223372036854775807, 18446744073709551615, 1e300, "", [], {}, true])");
-  std::vector<Json*> values;
-  collect_values(json, values);
-  const Json replacement =
-      random() % 2 == 0 ? *values[random() % values.size()] : awkward[random() % awkward.size()];
-  *values[random() % values.size()] = replacement;
-}
-
 /// Any failure other than an InputError escapes, and fails the test.
 bool is_refused(const std::function<void()>& read) {
   try {
@@ -200,6 +184,12 @@ TEST_CASE("an inconsistent exported archive is refused") {
   check_refused(weight("tensor_meta/dtype", 10), {"complex"});
   check_refused(weight("path_name", "absent"), {"absent cannot be read"});
   check_refused(weight("path_name", "weight_0"), {"different views of the same values"});
+  check_refused(edited(weights_member,
+                       [](Json& table) {
+                         table["config"]["body.0.bias"]["path_name"] = "weight_0";
+                         table["config"]["body.0.bias"]["tensor_meta"]["storage_offset"]["as_int"] = 3;
+                       }),
+                {"different views of the same values"});
   const auto model = [](const std::string& field, const Json& value) {
     return edited(model_member, setting("/graph_module/" + field, value));
   };

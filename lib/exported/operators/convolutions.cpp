@@ -50,7 +50,8 @@ Value transposed_convolution(const Call& call, Value x, const Plane& plane) {
   return transposed_with(call, x, plane, call.optional_tensor("bias"));
 }
 
-/// Each plane of the result is a sample of one 2-d convolution, whose channels are the planes under the window.
+/// Each plane of the result is a sample of one 2-d convolution, whose channels are the planes under the
+/// window.
 Value aten_conv3d(const Call& call) {
   const int64_t taps = weight_of(call, 3).shape()[2];
   const int64_t dilation = size_along(call, "dilation", 0, 1);
@@ -59,9 +60,11 @@ Value aten_conv3d(const Call& call) {
                           : mode == "same" ? element_count({taps - 1, dilation})
                                            : 0;
   const Value x = pad(spatial_input(call, 3), 2, padding / 2, padding - padding / 2, 0);
-  const Value windows = permute(unfold(x, 2, taps, size_along(call, "stride", 0, 1), dilation), {0, 2, 1, 5, 3, 4});
+  const Value windows =
+      permute(unfold(x, 2, taps, size_along(call, "stride", 0, 1), dilation), {0, 2, 1, 5, 3, 4});
   const Value y = convolution(call, flatten(flatten(windows, 2, 4), 0, 2), volume_plane);
-  return transpose(reshape(y, {x.shape()[0], windows.shape()[1], y.shape()[1], y.shape()[2], y.shape()[3]}), 1, 2);
+  return transpose(reshape(y, {x.shape()[0], windows.shape()[1], y.shape()[1], y.shape()[2], y.shape()[3]}),
+                   1, 2);
 }
 
 /// Each plane gives one plane for each tap along the depth, and those that meet are added.
@@ -74,8 +77,9 @@ Value aten_conv_transpose3d(const Call& call) {
   const int64_t channels = planes.shape()[1] / taps;
   const Value parts =
       reshape(planes, {x.shape()[0], windows.count, channels, taps, planes.shape()[2], planes.shape()[3]});
-  const int64_t depth = element_count({windows.count - 1, windows.stride}) + element_count({taps - 1, windows.dilation}) + 1 -
-                        2 * windows.padding + size_along(call, "output_padding", 0, 0);
+  const int64_t depth = element_count({windows.count - 1, windows.stride}) +
+                        element_count({taps - 1, windows.dilation}) + 1 - 2 * windows.padding +
+                        size_along(call, "output_padding", 0, 0);
   const Value y = overlap_add(flatten(move_axis(parts, 1, 3), 2, 4), 2, windows, depth);
   return call.has("bias") ? cast(y + reshape(call.tensor("bias"), {channels, 1, 1, 1}), y.type().dtype) : y;
 }

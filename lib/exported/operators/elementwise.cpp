@@ -87,8 +87,10 @@ Value aten_nan_to_num(const Call& call) {
   constexpr double largest = std::numeric_limits<float>::max();
   const Value x = call.self();
   const auto number = [&](double value) { return full(call.graph(), {}, value, x.type().dtype); };
-  const Value low = where(binary(Binary::eq, x, number(minus_infinity)), number(call.real("neginf", -largest)), x);
-  const Value high = where(binary(Binary::eq, x, number(-minus_infinity)), number(call.real("posinf", largest)), low);
+  const Value low =
+      where(binary(Binary::eq, x, number(minus_infinity)), number(call.real("neginf", -largest)), x);
+  const Value high =
+      where(binary(Binary::eq, x, number(-minus_infinity)), number(call.real("posinf", largest)), low);
   return where(is_nan(x), number(call.real("nan", 0)), high);
 }
 
@@ -115,7 +117,8 @@ Value aten_pow(const Call& call) {
 /// x to the y. A negative x gives NaN.
 Value power(Value x, Value y) {
   const Value result = unary(Unary::exp, y * log_or(x, 0));
-  return binary(Binary::masked, result, cast(binary(Binary::logical_or, x, logical_not(y)), result.type().dtype));
+  return binary(Binary::masked, result,
+                cast(binary(Binary::logical_or, x, logical_not(y)), result.type().dtype));
 }
 
 Value aten_clamp(const Call& call) {
@@ -218,8 +221,10 @@ OperatorRows elementwise_operators() {
       {"expm1", unary_row(Unary::expm1)},
       {"atan", unary_row(Unary::atan)},
       {"tan", of_self([](Value x) { return unary(Unary::sin, x) / unary(Unary::cos, x); })},
-      {"asin", of_self([](Value x) { return unary(Unary::atan, x * unary(Unary::rsqrt, (x + 1) * (-x + 1))); })},
-      {"acos", of_self([](Value x) { return unary(Unary::atan, unary(Unary::sqrt, (-x + 1) / (x + 1))) * 2; })},
+      {"asin",
+       of_self([](Value x) { return unary(Unary::atan, x * unary(Unary::rsqrt, (x + 1) * (-x + 1))); })},
+      {"acos",
+       of_self([](Value x) { return unary(Unary::atan, unary(Unary::sqrt, (-x + 1) / (x + 1))) * 2; })},
       {"sinh", of_self([](Value x) { return (unary(Unary::expm1, x) - unary(Unary::expm1, -x)) * 0.5F; })},
       {"cosh", of_self([](Value x) { return (unary(Unary::exp, x) + unary(Unary::exp, -x)) * 0.5F; })},
       {"floor", aten_floor},

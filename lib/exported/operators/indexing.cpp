@@ -150,14 +150,17 @@ Value aten_gather(const Call& call) {
 }
 
 /// Each index is compared with each position of `dim`, which suits the few indices that a label or a top
-/// choice gives. Where `scatter` writes one position twice, PyTorch keeps either value, and we keep their mean.
+/// choice gives. Where `scatter` writes one position twice, PyTorch keeps either value, and we keep their
+/// mean.
 Operator scatter(bool adds) {
   return [adds](const Call& call) {
     const Value x = call.self();
     const Value index = call.tensor("index");
     const size_t rank = rank_of(x);
     const size_t axis = axis_of(call.integer("dim"), rank);
-    Value source = call.has("src") ? call.tensor("src") : full(call.graph(), index.shape(), call.number("value").value, x.type().dtype);
+    Value source = call.has("src")
+                       ? call.tensor("src")
+                       : full(call.graph(), index.shape(), call.number("value").value, x.type().dtype);
     require(rank_of(index) == rank && rank_of(source) == rank, "its tensors differ in rank");
     for (size_t i = 0; i < rank; ++i) source = narrow(source, i, 0, index.shape()[i]);
     const Value hits = cast(one_hot(index, x.shape()[axis]), DType::f32);
@@ -169,7 +172,8 @@ Operator scatter(bool adds) {
     const Value sums = gathered(binary(Binary::masked, unsqueeze(cast(source, DType::f32), rank), hits));
     if (adds) return cast(x + sums, x.type().dtype);
     const Value counts = gathered(hits);
-    return cast(where(cast(counts, DType::boolean), sums / unary(Unary::clamp_min, counts, 1), x), x.type().dtype);
+    return cast(where(cast(counts, DType::boolean), sums / unary(Unary::clamp_min, counts, 1), x),
+                x.type().dtype);
   };
 }
 

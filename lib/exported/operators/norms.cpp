@@ -84,7 +84,8 @@ Value aten_weight_norm(const Call& call) {
   const Value v = call.tensor("v");
   Axes axes = all_axes(rank_of(v));
   if (const int64_t dim = call.integer("dim", 0); dim != -1) std::erase(axes, axis_of(dim, rank_of(v)));
-  return v * (call.tensor("g") * unary(Unary::rsqrt, axes.empty() ? v * v : reduce(Reduce::sum, v * v, axes)));
+  return v *
+         (call.tensor("g") * unary(Unary::rsqrt, axes.empty() ? v * v : reduce(Reduce::sum, v * v, axes)));
 }
 
 }  // namespace

@@ -7,9 +7,10 @@ namespace {
 using graph::Extent;
 
 graph::Window pool_window(const Call& call, const Plane& plane) {
-  const graph::Window window{extent_of(call, "kernel_size", plane, 1),
-                             extent_of(call, call.integers("stride").empty() ? "kernel_size" : "stride", plane, 1),
-                             extent_of(call, "padding", plane, 0)};
+  const graph::Window window{
+      extent_of(call, "kernel_size", plane, 1),
+      extent_of(call, call.integers("stride").empty() ? "kernel_size" : "stride", plane, 1),
+      extent_of(call, "padding", plane, 0)};
   require(extent_of(call, "dilation", plane, 1) == Extent{1, 1}, "dilation is not supported");
   require(2 * window.padding[0] <= window.size[0] && 2 * window.padding[1] <= window.size[1],
           "its padding is too large");

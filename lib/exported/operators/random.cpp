@@ -7,7 +7,9 @@
 namespace trainer::exported {
 namespace {
 
-Shape shape_to_draw(const Call& call) { return call.has("size") ? call.integers("size") : call.self().shape(); }
+Shape shape_to_draw(const Call& call) {
+  return call.has("size") ? call.integers("size") : call.self().shape();
+}
 
 Value draw_uniform(const Call& call) {
   const Shape shape = shape_to_draw(call);
@@ -32,7 +34,8 @@ Value aten_rand(const Call& call) {
 }
 
 Value aten_randn(const Call& call) {
-  return draw_normal(call) * static_cast<float>(call.real("std", 1)) + static_cast<float>(call.real("mean", 0));
+  return draw_normal(call) * static_cast<float>(call.real("std", 1)) +
+         static_cast<float>(call.real("mean", 0));
 }
 
 Operator bernoulli(Value (*chances_of)(const Call& call)) {

@@ -45,8 +45,10 @@ Results run_cell(const Call& call, Cell cell, const Values& initial) {
           "it needs a batch");
   const nn::Scope& scope = call.frame.scope;
   Values states = initial;
-  const Value from_input = nn::apply_linear(scope, call.self(), call.tensor("w_ih"), call.optional_tensor("b_ih"));
-  cell(from_input, nn::apply_linear(scope, states[0], call.tensor("w_hh"), call.optional_tensor("b_hh")), states);
+  const Value from_input =
+      nn::apply_linear(scope, call.self(), call.tensor("w_ih"), call.optional_tensor("b_ih"));
+  cell(from_input, nn::apply_linear(scope, states[0], call.tensor("w_hh"), call.optional_tensor("b_hh")),
+       states);
   return Results(states);
 }
 
