@@ -19,6 +19,21 @@ const Binding& Frame::binding(const std::string& name) const {
   return found->second;
 }
 
+Call Call::widened() const {
+  Call wide = *this;
+  wide.widens_ = true;
+  return wide;
+}
+
+Value Call::value_of(const TracedTensor::Pointer& tensor) const {
+  const Value value = tensor->value();
+  return widens_ && is_half(value.type().dtype) ? cast(value, DType::f32) : value;
+}
+
+bool Call::is_self_drawn(Draws::Kind kind) const {
+  return !node_.arguments.empty() && frame.draws.kind_of(node_.arguments[0].second.text) == kind;
+}
+
 const Call::Argument* Call::find(std::string_view name) const {
   for (const auto& [key, given] : node_.arguments) {
     if (key == name && given.kind != Kind::none) return &given;
@@ -73,7 +88,10 @@ Values Call::tensors(std::string_view name) const {
 Value Call::operand(std::string_view name, Value like) const {
   if (is_tensor(name)) return tensor(name);
   const Number given = number(name);
-  return full(graph(), {}, given.value, is_floating(like.type().dtype) ? like.type().dtype : given.dtype);
+  const DType own = like.type().dtype;
+  if (!is_floating(own)) return full(graph(), {}, given.value, given.dtype);
+  const bool overflows = std::isfinite(given.value) && std::abs(given.value) > largest_finite(own);
+  return full(graph(), {}, given.value, overflows ? DType::f32 : own);
 }
 
 Number Call::number(const Argument& given) const {

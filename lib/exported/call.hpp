@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "exported/draws.hpp"
 #include "exported/traced_tensor.hpp"
 #include "formats/exported_program.hpp"
 #include "nn/trace.hpp"
@@ -38,14 +39,13 @@ struct Frame {
   const Binding& binding(const std::string& name) const;
 
   const ExportedProgram& program;
-  const nn::Scope& scope;
+  nn::Scope scope;
   int64_t batch_size;
   bool training;
   std::map<std::string, Binding> bindings;
   /// The model's tensors, by their names in the program.
   std::map<std::string, const nn::Tensor*> state;
-  /// The values that are a uniform draw plus a number.
-  std::set<graph::ValueId> uniform_draws;
+  Draws draws{program};
 };
 
 /// One node of the program, as its operator sees it. Arguments go by the names in ATen's schemas, and one
@@ -59,10 +59,10 @@ class Call {
   bool is_tensor(std::string_view name) const;
 
   TracedTensor::Pointer traced(std::string_view name) const { return traced(argument(name)); }
-  Value tensor(std::string_view name) const { return traced(name)->value(); }
+  Value tensor(std::string_view name) const { return value_of(traced(name)); }
   /// The first argument, which schemas call `self` or `input`.
   TracedTensor::Pointer traced_self() const;
-  Value self() const { return traced_self()->value(); }
+  Value self() const { return value_of(traced_self()); }
   std::optional<Value> optional_tensor(std::string_view name) const;
   /// A list of tensors, in which some may be None.
   std::vector<std::optional<Value>> optional_tensors(std::string_view name) const;
@@ -89,6 +89,11 @@ class Call {
   const ExportedProgram::Tensor& recorded_result() const;
   size_t result_count() const { return node_.results.size(); }
 
+  /// The same call, with half-precision tensors read as fp32.
+  Call widened() const;
+  bool is_self_drawn(Draws::Kind kind) const;
+  void mark_result(Draws::Kind kind) const { frame.draws.mark(node_, kind); }
+
   Results view(View how) const { return TracedTensor::view_of(traced_self(), std::move(how)); }
 
   Frame& frame;
@@ -96,6 +101,7 @@ class Call {
  private:
   using Argument = ExportedProgram::Argument;
 
+  Value value_of(const TracedTensor::Pointer& tensor) const;
   const Argument* find(std::string_view name) const;
   const Argument& argument(std::string_view name) const;
   TracedTensor::Pointer traced(const Argument& given) const;
@@ -103,6 +109,7 @@ class Call {
   int64_t integer(const Argument& given) const;
 
   const ExportedProgram::Node& node_;
+  bool widens_ = false;
 };
 
 }  // namespace trainer::exported

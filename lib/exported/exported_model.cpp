@@ -163,6 +163,7 @@ nn::CustomLoss ExportedModel::as_loss(const config::Section& keys) const {
           interpret(*program, nn::Scope(own),
                     {as_recorded(output, output_example), as_recorded(target, target_example)})[0];
       require(result.shape()[0] == output.shape()[0], "it must return one value for each sample");
+      trace.warnings.merge(own.warnings);
       trace.dropout_streams = own.dropout_streams;
       return cast(result, DType::f32);
     } catch (const ShapeError& error) {

@@ -64,10 +64,25 @@ Value log_or(Value x, float at_zero) {
   return unary(Unary::log, x + is_zero) + is_zero * at_zero;
 }
 
-Value l2_norm(Value x, const Axes& axes) {
-  const Value squares = reduce(Reduce::sum, cast(x, DType::f32) * x, axes);
+Value root_of_squares(Value squares) {
   const Value is_zero = cast(logical_not(squares), DType::f32);
   return unary(Unary::sqrt, squares + is_zero) - is_zero;
+}
+
+Value l2_norm(Value x, const Axes& axes) {
+  return root_of_squares(reduce(Reduce::sum, cast(x, DType::f32) * x, axes));
+}
+
+Value nan_unless(Value is_valid, Value x) {
+  return where(is_valid, x, full(x.graph(), {}, std::numeric_limits<double>::quiet_NaN(), x.type().dtype));
+}
+
+Value is_inside(Value index, int64_t size) {
+  const auto number = [&](int64_t value) {
+    return full(index.graph(), {}, static_cast<double>(value), DType::i64);
+  };
+  return binary(Binary::logical_and, binary(Binary::le, number(0), index),
+                binary(Binary::lt, index, number(size)));
 }
 
 Value log_softmax(Value x, size_t axis) {
@@ -195,9 +210,11 @@ Shape rows_by_sample(const Frame& frame, int64_t count) {
   return {rows, count / rows};
 }
 
-Value dropout(const Frame& frame, Value x, double p) {
+Value dropout(const Frame& frame, Value x, double p, size_t batch_axis) {
   require(p >= 0 && p <= 1, "its probability is {}", p);
   const bool drops = frame.training && p > 0;
+  if (drops && batch_axis > 0)
+    return move_axis(dropout(frame, move_axis(x, batch_axis, 0), p), 0, batch_axis);
   const Value rows = drops ? reshape(x, rows_by_sample(frame, x.type().elements())) : x;
   return reshape(nn::random_drop(frame.scope, rows, drops ? p : 0), x.shape());
 }

@@ -13,6 +13,11 @@ using Reduce = graph::Reduce::Kind;
 
 inline constexpr double minus_infinity = -std::numeric_limits<double>::infinity();
 
+constexpr double largest_finite(DType dtype) {
+  if (dtype == DType::f16) return 0x1.ffcp15;
+  return dtype == DType::bf16 ? 0x1.fep127 : std::numeric_limits<float>::max();
+}
+
 inline size_t rank_of(Value x) { return x.type().rank(); }
 /// A negative `dim` counts from the end.
 size_t axis_of(int64_t dim, size_t rank);
@@ -28,8 +33,14 @@ Value logical_not(Value x);
 Value where(Value condition, Value a, Value b);
 /// The logarithm, except that 0 gives `at_zero` and has a finite gradient.
 Value log_or(Value x, float at_zero);
-/// As in PyTorch, a norm of 0 has a gradient of 0. The axes are kept.
+/// The root of a sum of squares. As in PyTorch's norms, 0 gives those squares' operands a gradient of 0.
+Value root_of_squares(Value squares);
+/// The axes are kept.
 Value l2_norm(Value x, const Axes& axes);
+/// NaN where `is_valid` is false, so that a bad index cannot pass for a result.
+Value nan_unless(Value is_valid, Value x);
+/// Whether each index is from 0 to before `size`.
+Value is_inside(Value index, int64_t size);
 Value log_softmax(Value x, size_t axis);
 
 Value unsqueeze(Value x, size_t axis);
@@ -56,6 +67,6 @@ Value matmul(const nn::Scope& scope, Value a, Value b);
 /// one equal row for each sample, in row-major order.
 Shape rows_by_sample(const Frame& frame, int64_t count);
 /// Its input, unless the frame is training.
-Value dropout(const Frame& frame, Value x, double p);
+Value dropout(const Frame& frame, Value x, double p, size_t batch_axis = 0);
 
 }  // namespace trainer::exported

@@ -58,14 +58,23 @@ Results apply_operator(Frame& frame, const Node& node) {
   if (counts_batches(call, node)) return call.traced_self();
   const auto [apply, is_in_place] = find_operator(node.target);
   Results results = (*apply)(call);
+  bool is_view = false;
   for (Binding& result : results) {
     auto* tensor = std::get_if<TracedTensor::Pointer>(&result);
     if (tensor == nullptr) continue;
-    if (!node.has_gradient) *tensor = TracedTensor::of(detach((*tensor)->value()));
-    if (!is_in_place) continue;
-    call.traced_self()->assign((*tensor)->value());
-    *tensor = call.traced_self();
+    const auto as_seen = [&](const TracedTensor::Pointer& whole) {
+      return node.has_gradient ? whole : TracedTensor::view_of(whole, detached_view());
+    };
+    if (is_in_place) {
+      as_seen(call.traced_self())->assign((*tensor)->value());
+      *tensor = call.traced_self();
+    } else {
+      is_view = !node.arguments.empty() && call.is_tensor(node.arguments[0].first) &&
+                (*tensor)->shares_memory_with(*call.traced_self());
+      *tensor = as_seen(*tensor);
+    }
   }
+  frame.draws.follow(node, is_view);
   return results;
 }
 
@@ -125,8 +134,16 @@ Values interpret(const ExportedProgram& program, const nn::Scope& scope, const V
         TracedTensor::of(as_argument(arguments[i], port, program.tensors.at(port.value)), {.is_input = true});
   }
   ModuleRecorder modules(scope);
-  for (const Node& node : program.nodes) run_node(frame, node, modules);
+  for (const Node& node : program.nodes) {
+    frame.scope = node.allows_half ? scope : scope.without_half();
+    run_node(frame, node, modules);
+  }
   modules.enter({});
+  if (frame.draws.made_mask()) {
+    scope.trace().warnings.insert(
+        "the exported model draws a random mask. In evaluation the mask takes its likelier value, and any "
+        "scaling that goes with it stays on; multiply by the floats of torch.bernoulli to get their mean");
+  }
   Values results;
   for (const ExportedProgram::Port& port : program.outputs)
     results.push_back(std::get<TracedTensor::Pointer>(frame.binding(port.value))->value());

@@ -31,6 +31,11 @@ OperatorRows norm_operators();
 OperatorRows recurrent_operators();
 OperatorRows loss_operators();
 
+/// For what `torch.autocast` runs in fp32, since half precision would overflow or lose too much.
+inline Operator in_fp32(Operator apply) {
+  return [apply = std::move(apply)](const Call& call) { return apply(call.widened()); };
+}
+
 struct FoundOperator {
   const Operator* apply = nullptr;  ///< Null if it is not supported.
   bool is_in_place = false;

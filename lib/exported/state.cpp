@@ -8,9 +8,13 @@ struct Uses {
   std::set<std::string> filters;
   std::set<std::string> of_norms;
   std::set<std::string> biases;
+  /// The paths of modules such as LlamaRMSNorm, which are made of plain arithmetic.
+  std::set<std::string> norm_modules;
 
   explicit Uses(const ExportedProgram& program) {
     for (const ExportedProgram::Node& node : program.nodes) {
+      if (!node.modules.empty() && node.modules.back().type.find("Norm") != std::string::npos)
+        norm_modules.insert(node.modules.back().path);
       for (const auto& [key, argument] : node.arguments) {
         if (key == "bias") biases.insert(argument.text);
         if (key == "weight" && node.target.starts_with("aten.conv") &&
@@ -22,12 +26,15 @@ struct Uses {
     }
   }
 
-  nn::Role role_of(const ExportedProgram::State& state) const {
+  nn::Role role_of(const ExportedProgram::State& state, const Shape& shape) const {
     if (!state.is_parameter) return nn::Role::statistic;
     const std::string own_name = split(state.name, '.').back();
     const bool is_bias = biases.contains(state.value) || own_name == "bias" ||
                          own_name.starts_with("bias_") || own_name.ends_with("_bias");
-    if (of_norms.contains(state.value)) return is_bias ? nn::Role::norm_bias : nn::Role::norm_weight;
+    const bool is_in_norm =
+        norm_modules.contains(state.name.substr(0, state.name.rfind('.'))) && squeezed(shape).size() <= 1;
+    if (is_in_norm || of_norms.contains(state.value))
+      return is_bias ? nn::Role::norm_bias : nn::Role::norm_weight;
     return is_bias ? nn::Role::bias : nn::Role::weight;
   }
 };
@@ -57,7 +64,7 @@ void bind_state(Frame& frame) {
     // Masks are stored as integers, which load_state_dict converts back.
     TensorType type{recorded.shape, is_floating(recorded.dtype) ? DType::f32 : DType::i64};
     if (uses.filters.contains(state.value)) type = type.channels_last();
-    const nn::Role role = is_floating(type.dtype) ? uses.role_of(state) : nn::Role::statistic;
+    const nn::Role role = is_floating(type.dtype) ? uses.role_of(state, recorded.shape) : nn::Role::statistic;
     const nn::Tensor& tensor = scope.declare(state.name, role, type, {});
     Value value =
         tensor.is_parameter() ? scope.parameter(state.name, role, type, {}) : graph.load(tensor.variable);

@@ -1,8 +1,18 @@
 #include "exported/traced_tensor.hpp"
 
+#include "exported/functions.hpp"
+
 namespace trainer::exported {
 
-using graph::require;
+View detached_view() {
+  return {graph::detach, [](Value whole, Value part) {
+            if (!is_floating(whole.type().dtype)) return part;
+            const Value zero = whole - detach(whole);
+            // It is NaN where the whole was not finite.
+            const Value is_number = cast(binary(Binary::eq, zero, zero), zero.type().dtype);
+            return detach(part) + binary(Binary::masked, zero, is_number);
+          }};
+}
 
 TracedTensor::Pointer TracedTensor::of(Value value, Origin origin) {
   auto tensor = std::make_shared<TracedTensor>();

@@ -17,6 +17,9 @@ struct View {
   std::function<Value(Value whole, Value part)> write;
 };
 
+/// As `detach()` gives: it has no gradient, and a write through it leaves the whole its own.
+View detached_view();
+
 /// A PyTorch tensor, which in-place operators can change and views can share. Our graphs never change a
 /// value. So a write makes a new value for the whole tensor, and each of its views is read again when it is
 /// next used.
@@ -38,6 +41,7 @@ class TracedTensor {
   void assign(Value value);
 
   const Origin& origin() const { return memory_->origin; }
+  bool shares_memory_with(const TracedTensor& other) const { return memory_ == other.memory_; }
   /// Whether it has all the elements of one of the model's inputs, unchanged.
   bool is_whole_input();
 

@@ -1,5 +1,7 @@
 #include "formats/exported_archive.hpp"
 
+#include <set>
+
 namespace trainer::formats {
 namespace pt2 {
 namespace {
@@ -74,6 +76,22 @@ Payloads read_payloads(const ZipFile& zip, const std::string& root, std::string_
   return payloads;
 }
 
+/// Each tensor is within its own limit, but many could still share a few bytes.
+void check_total_size(const Payloads& payloads, size_t file_bytes) {
+  constexpr size_t max_growth = 16;
+  constexpr size_t always_allowed = 1 << 26;
+  std::set<std::tuple<std::string, int64_t, Shape, Shape>> seen;
+  double total = 0;
+  for (const auto& [name, payload] : payloads) {
+    const StorageView& view = payload.view;
+    if (seen.emplace(payload.storage, view.offset, view.shape, view.strides).second)
+      total += claimed_count(view.shape);
+  }
+  if (const size_t limit = std::max(always_allowed, max_growth * file_bytes);
+      total > static_cast<double>(limit))
+    refuse("its tensors repeat their values to over the limit of {} elements in all", limit);
+}
+
 }  // namespace
 
 Archive::Archive(const Path& path) : zip(open_zip(path)) {
@@ -94,6 +112,7 @@ Archive::Archive(const Path& path) : zip(open_zip(path)) {
   // PyTorch 2.8 has this folder structure, but pickles the whole state_dict.
   if (zip.contains(*root + "data/weights/model.pt")) refuse_version(model, "an older container");
   weights = read_payloads(zip, *root, "weights");
+  check_total_size(weights, std::filesystem::file_size(path));
   constants = read_payloads(zip, *root, "constants");
 }
 
@@ -107,13 +126,17 @@ bool is_exported_archive(const Path& path) {
 
 StoredTensors read_exported_weights(const Path& path) {
   const pt2::Archive archive = pt2::reading(path.string(), [&] { return pt2::Archive(path); });
+  // Tensors that are cut from one flat storage would otherwise each read all of it.
+  const auto last_read = std::make_shared<std::pair<std::string, Bytes>>();
   StoredTensors tensors;
   for (const auto& entry : archive.weights) {
     const std::string where = fmt::format("{} in {}", entry.first, path.string());
-    tensors[entry.first] = {
-        entry.second.view.shape, [zip = archive.zip, payload = entry.second, where](DType dtype) {
-          return payload.view.read(zip.read(payload.storage).view, payload.scalar, dtype, where);
-        }};
+    tensors[entry.first] = {entry.second.view.shape,
+                            [zip = archive.zip, payload = entry.second, where, last_read](DType dtype) {
+                              if (last_read->first != payload.storage)
+                                *last_read = {payload.storage, zip.read(payload.storage)};
+                              return payload.view.read(last_read->second.view, payload.scalar, dtype, where);
+                            }};
   }
   return tensors;
 }

@@ -119,6 +119,12 @@ class Scope {
   std::map<std::string, Argument> meanings_;
 };
 
+/// What the `with` blocks around a node have set.
+struct Context {
+  bool has_gradient = true;
+  bool allows_half = true;
+};
+
 class NodeReader {
  public:
   explicit NodeReader(ExportedProgram& program) : program_(program) {}
@@ -127,21 +133,24 @@ class NodeReader {
     Scope scope;
     for (const auto& state : program_.state) define(state.value, state.name, graph, scope);
     for (const auto& input : program_.inputs) define(input.value, "the input " + input.name, graph, scope);
-    return read(graph, scope, true);
+    return read(graph, scope, {});
   }
 
  private:
-  Arguments read(const Json& graph, Scope& scope, bool has_gradient) {
+  Arguments read(const Json& graph, Scope& scope, Context context) {
     for (const Json& node : list_of(graph.at("nodes"))) {
       const std::string target = target_of(node);
+      const auto flag = [&](size_t position) {
+        return node.at("inputs").at(position).at("arg").at("as_bool").get<bool>();
+      };
       if (target == "higher_order.wrap_with_set_grad_enabled") {
         // It takes (enabled, body, operands...).
-        inline_body(node, 1, scope, node.at("inputs").at(0).at("arg").at("as_bool").get<bool>());
+        inline_body(node, 1, scope, {flag(0), context.allows_half});
       } else if (target == "higher_order.wrap_with_autocast") {
         // It takes (device_type, dtype, enabled, cache_enabled, body, operands...).
-        inline_body(node, 4, scope, has_gradient);
+        inline_body(node, 4, scope, {context.has_gradient, flag(2)});
       } else {
-        add_node(node, graph, scope, has_gradient);
+        add_node(node, graph, scope, context);
       }
     }
     Arguments outputs = flattened(graph.at("outputs"));
@@ -149,19 +158,32 @@ class NodeReader {
     return outputs;
   }
 
-  void add_node(const Json& json, const Json& graph, Scope& scope, bool has_gradient) {
-    ExportedProgram::Node node{
-        .target = target_of(json), .modules = modules_of(json), .has_gradient = has_gradient};
+  void add_node(const Json& json, const Json& graph, Scope& scope, Context context) {
+    ExportedProgram::Node node{.target = target_of(json),
+                               .modules = modules_of(json),
+                               .has_gradient = context.has_gradient,
+                               .allows_half = context.allows_half};
     for (const Json& input : list_of(json.at("inputs")))
       node.arguments.emplace_back(name_of(input.at("name")), scope.resolve(argument_of(input.at("arg"))));
     const std::string owner = "a result of " + node.target;
     for (const Argument& result : flattened(json.at("outputs")))
       node.results.push_back(result.kind == ArgumentKind::value ? define(result.text, owner, graph, scope)
                                                                 : "");
+    mark_copy(node);
     program_.nodes.push_back(std::move(node));
   }
 
-  void inline_body(const Json& node, size_t position, Scope& outer, bool has_gradient) {
+  /// A cast between two kinds of floats copies, which the widened dtypes would not show.
+  void mark_copy(ExportedProgram::Node& node) {
+    const bool is_cast = node.target.starts_with("aten.to.") || node.target == "aten.type_as.default";
+    if (!is_cast || node.arguments.empty() || node.results.empty() ||
+        scalar_types_[node.arguments[0].second.text] == scalar_types_[node.results[0]])
+      return;
+    std::erase_if(node.arguments, [](const auto& argument) { return argument.first == "copy"; });
+    node.arguments.emplace_back("copy", Argument{.kind = ArgumentKind::boolean, .integer = 1});
+  }
+
+  void inline_body(const Json& node, size_t position, Scope& outer, Context context) {
     const Json& inputs = node.at("inputs");
     const Json& body = inputs.at(position).at("arg").at("as_graph").at("graph");
     const Arguments parameters = flattened(body.at("inputs"));
@@ -172,7 +194,7 @@ class NodeReader {
     Scope inner;
     for (size_t i = 0; i < parameters.size(); ++i) bind_alias(parameters[i], operands[i], inner);
 
-    const Arguments returned = read(body, inner, has_gradient);
+    const Arguments returned = read(body, inner, context);
     const Arguments results = flattened(node.at("outputs"));
     for (size_t i = 0; i < results.size(); ++i) {
       if (results[i].kind != ArgumentKind::value) continue;
@@ -201,6 +223,7 @@ class NodeReader {
     };
     if (lists("tensor_values")) {
       program_.tensors[unique] = tensor_of(graph.at("tensor_values").at(name), owner);
+      scalar_types_[unique] = integer_of(graph.at("tensor_values").at(name).at("dtype"));
     } else if (!lists("sym_int_values") && !lists("sym_bool_values") && !lists("sym_float_values")) {
       refuse("it is damaged: the value {} has no shape", name);
     }
@@ -209,6 +232,7 @@ class NodeReader {
 
   ExportedProgram& program_;
   std::set<std::string> taken_;
+  std::map<std::string, int64_t> scalar_types_;
   size_t renamed_ = 0;
 };
 

@@ -55,6 +55,7 @@ struct ExportedProgram {
     Strings results;
     std::vector<Module> modules;  ///< From the outermost, without the model itself.
     bool has_gradient = true;     ///< False under `torch.no_grad()`.
+    bool allows_half = true;      ///< False under `torch.autocast(enabled=False)`.
   };
 
   /// A tensor that the model holds.

@@ -86,11 +86,13 @@ Json node_to_json(const Program::Node& node) {
   Json modules = Json::array();
   for (const Program::Module& module : node.modules)
     modules.push_back(Json::array({module.path, module.type}));
-  return {{"target", node.target},
-          {"arguments", arguments},
-          {"results", node.results},
-          {"modules", modules},
-          {"grad", node.has_gradient}};
+  Json json{{"target", node.target},
+            {"arguments", arguments},
+            {"results", node.results},
+            {"modules", modules},
+            {"grad", node.has_gradient}};
+  if (!node.allows_half) json["half"] = false;
+  return json;
 }
 
 Json state_to_json(const Program::State& state) {
@@ -210,7 +212,9 @@ class TextReader {
   }
 
   void add_node(const Json& json) {
-    Program::Node node{.target = name_of(json.at("target")), .has_gradient = json.at("grad").get<bool>()};
+    Program::Node node{.target = name_of(json.at("target")),
+                       .has_gradient = json.at("grad").get<bool>(),
+                       .allows_half = json.value("half", true)};
     for (const Json& argument : list_of(json.at("arguments")))
       node.arguments.emplace_back(name_of(argument.at(0)), read_argument(argument.at(1)));
     for (const Json& result : list_of(json.at("results"))) {

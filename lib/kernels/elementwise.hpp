@@ -30,6 +30,20 @@ PORTABLE bool is_nan(T x) {
   }
 }
 
+/// Python's `//`. Where a division of integers would trap, it gives 0.
+template <class T>
+PORTABLE T floor_quotient(T a, T b) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::floor(a / b);
+  } else {
+    const int64_t dividend = a;
+    const int64_t divisor = b;
+    if (divisor == 0 || (divisor == -1 && dividend == INT64_MIN)) return 0;
+    const bool was_rounded_up = dividend % divisor != 0 && (dividend < 0) != (divisor < 0);
+    return static_cast<T>(dividend / divisor - (was_rounded_up ? 1 : 0));
+  }
+}
+
 PORTABLE inline float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
 
 /// The standard normal distribution, which GELU is made of.

@@ -30,6 +30,12 @@ Scope Scope::sharing(const std::string& tensor_prefix) const {
   return shared;
 }
 
+Scope Scope::without_half() const {
+  Scope wide = *this;
+  if (is_half(dtype_of(precision_))) wide.precision_ = graph::Precision::fp32;
+  return wide;
+}
+
 Value Scope::call(const Layer& layer, const Values& inputs) const {
   constexpr size_t max_calls = 20'000;
   Scope inner = *this;

@@ -108,6 +108,8 @@ class Scope {
   Scope operator/(const std::string& name) const;
   /// The same scope, but using another layer's tensors.
   Scope sharing(const std::string& tensor_prefix) const;
+  /// The same scope, but with products in fp32 if they were in half precision.
+  Scope without_half() const;
 
   /// Applies a layer here, and records the call for the config keys `inputs` and `shares`, and for the dry
   /// run.

@@ -220,6 +220,23 @@ def test_param_groups_use_the_original_names(exported):
     assert ["features.1", "BatchNorm2d", "4x4x4x4"] in [line.split() for line in listing.splitlines()]
 
 
+class RMSNorm(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(CLASSES))
+
+    def forward(self, x):
+        return self.weight * x * x.square().mean(1, keepdim=True).rsqrt()
+
+
+def test_a_norm_of_plain_arithmetic_is_of_the_kind_norm(exported):
+    model = nn.Sequential(nn.Flatten(), nn.Linear(108, CLASSES), RMSNorm())
+    export(model, [torch.randn(2, 3, 6, 6)], exported.folder / "net.pt2")
+    tensors = tensors_of(exported, "optimizer.param_groups=[{kind: norm, frozen: true}]")
+    assert torch.equal(tensors["model.2.weight"], model[2].weight)
+    assert not torch.equal(tensors["model.1.weight"], model[1].weight)
+
+
 def test_a_frozen_backbone_runs_as_in_evaluation_under_a_new_head(exported):
     layers = [
         {"type": "exported", "name": "body", "path": "net.pt2"},
@@ -276,9 +293,10 @@ def test_an_exported_loss_has_the_metrics_of_its_task(exported):
         return targets
 
     assert "accuracy" in run(export_loss(torch.randint(CLASSES, (8,))))
-    assert run(export_loss(torch.randn(8, 2, 5))).keys() == {"loss"}
+    metrics = {"accuracy", "mae"}
+    assert not metrics & run(export_loss(torch.randn(8, 2, 5))).keys()
     masks = export_loss(torch.randint(2, (8, CLASSES)))
-    assert run(masks).keys() == {"loss"}
+    assert not metrics & run(masks).keys()
     assert "accuracy" in run(masks, "loss.task=binary")
     assert "mae" in run(masks, "loss.task=regression")
     assert "exported with integers" in run(masks + 0.5, status=2)
@@ -315,4 +333,4 @@ class Masked(nn.Linear):
 
 def test_a_mask_from_a_uniform_draw_gets_a_warning(exported):
     export(Masked(108, CLASSES), [torch.randn(2, 3, 6, 6)], exported.folder / "net.pt2")
-    assert "use torch.bernoulli" in exported.run("--config", "config.yaml", "--dry-run").stderr
+    assert "draws a random mask" in exported.run("--config", "config.yaml", "--dry-run").stderr

@@ -8,7 +8,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from conftest import TRAINER
-from exported_check import Check, first_result
+from exported_check import Check, RefusedError, first_result
 from torch import nn
 
 INF = float("inf")
@@ -67,6 +67,8 @@ def arithmetic(x):
         x.masked_fill(y > 0.5, -INF).clamp(min=-2),
         x.masked_fill(y > 0.5, -INF).masked_fill(y < -0.5, float("nan")).nan_to_num(0.5, neginf=-2),
         x.relu().pow(y.exp() + 1),
+        *(x ** (steps // 2).to(x.dtype), x * ((x > 0) * 1)),
+        *(x * ((steps * 283_000_000_007) % 1000), x * ((-steps * 283_000_000_007) // 7 % 5)),
     ]
 
 
@@ -76,6 +78,7 @@ def reductions(x):
         *(x.sum((1, 3)), x.mean(-1, keepdim=True), x.amax((2, 3)), x.amin(1), x.var(1), x.std((2, 3), unbiased=False)),
         *(*x.max(1), *x.min(-1, keepdim=True), x.argmax(2), (x > 0).any(1), (x > 0).all(1), (x > 0).sum(2)),
         *(x.norm(dim=1), F.normalize(x, 1, 2), x.logsumexp(1), x.cumsum(2), x.softmax(1), x.log_softmax(-1)),
+        (x * (x > 100)).std(1),
         *(torch.linalg.norm(x, dim=(2, 3)), F.cosine_similarity(x, x.flip(2)[:, :, :1], 2)),
     ]
 
@@ -105,6 +108,16 @@ def in_place(x):
     with torch.no_grad():
         fixed = x * 3
     return [y.relu_(), row, copied, fixed * x]
+
+
+def without_gradient(x):
+    clamped, through_detach, partly, source = x.clone(), x.clone(), x.clone(), x.clone()
+    with torch.no_grad():
+        clamped.clamp_(-0.5, 0.5)
+        partly[:, 0] = 0
+    through_detach.detach().clamp_(-0.5, 0.5)
+    copy = source.half().mul_(0)
+    return [clamped * x, through_detach * x, partly * x, source + copy]
 
 
 def indexing(x):
@@ -200,7 +213,7 @@ def cells(x, lstm, gru, elman):
 MODELS = {
     **{
         f.__name__: lambda f=f: Uses(f)
-        for f in (activations, arithmetic, reductions, views, in_place, indexing, products, pools, resampling)
+        for f in (activations, arithmetic, reductions, views, in_place, without_gradient, indexing, products, pools, resampling)
     },
     "convolutions": lambda: Uses(
         each_module,
@@ -268,6 +281,7 @@ class Losses(nn.Module):
         parts = [
             F.cross_entropy(outputs, targets, weights, ignore_index=2, reduction="none", label_smoothing=0.1),
             F.cross_entropy(outputs, chances * 0.8 + 0.05, reduction="none"),
+            F.cross_entropy(outputs.masked_fill(chances.roll(1, 1) > 0, -INF), targets, reduction="none"),
             F.nll_loss(outputs, targets, reduction="none"),
             F.binary_cross_entropy_with_logits(outputs, chances, reduction="none", pos_weight=weights[:, None, None]),
             *(f(outputs, chances, reduction="none") for f in (F.mse_loss, F.l1_loss)),
@@ -305,6 +319,7 @@ DRAWS = {
     "randn": (lambda x: torch.randn(x.shape), 0, 1),
     "normal": (lambda x: torch.empty_like(x).normal_(1, 2), 1, 4),
     "bernoulli": (torch.bernoulli, 0.25, 0.1875),
+    "view": (lambda x: (torch.rand(x.shape)[:, None] + x[:, None]).floor()[:, 0], 0.25, 0.1875),
     "floor": (lambda x: (0.8 + torch.rand(x.shape)).floor_(), 0.8, 0.16),
 }
 
@@ -319,3 +334,92 @@ def test_a_draw_has_its_distribution_on_any_ranks_and_is_its_mean_in_evaluation(
     assert loss == pytest.approx(variance, rel=0.02)
     assert check.train(targets, {"type": "mse"}, "train.batch_size=1") == pytest.approx(loss, rel=1e-6)
     torch.testing.assert_close(check.predict(), targets)
+
+
+def small_check(folder, function):
+    torch.manual_seed(0)
+    return Check(Path(TRAINER), folder, Draws(function), {"x": torch.randn(8, 4)})
+
+
+@pytest.mark.parametrize(
+    "mask",
+    [
+        lambda x: torch.bernoulli(torch.full_like(x, 0.1)).bool(),
+        lambda x: torch.bernoulli(torch.full_like(x, 0.9))[:, :1] == 0,
+        lambda x: torch.empty_like(x, dtype=torch.bool).bernoulli_(0.1),
+        lambda x: torch.full_like(x, 0.1) > torch.rand_like(x),
+    ],
+)
+def test_a_random_mask_takes_its_likelier_value_in_evaluation(tmp_path, mask):
+    check = small_check(tmp_path, lambda x: x.masked_fill(mask(x), 0))
+    check.train(check.inputs["x"], {"type": "mse"})
+    torch.testing.assert_close(check.predict(), check.inputs["x"])
+
+
+@pytest.mark.parametrize("layer", [nn.LSTM(6, 3, 2, dropout=0.5), nn.Dropout()])
+def test_dropout_with_time_first_does_not_depend_on_the_batch_size(tmp_path, layer):
+    model = Uses(lambda x, layer: [first_result(layer(x[:, 0].transpose(0, 1))).transpose(0, 1)], layer=layer)
+    check = Check(Path(TRAINER), tmp_path, model, {"x": torch.randn(8, 3, 6, 6)})
+    targets = check.outputs_of(model).float()
+    losses = [check.train(targets, {"type": "mse"}, f"train.batch_size={size}") for size in (1, 4)]
+    assert 0 < losses[0] == pytest.approx(losses[1], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x + x.gather(1, torch.where(x[:, :1] == x[:1, :1], 4, 0)),
+        lambda x: x + F.cross_entropy(x, x.argmax(1) + 4, reduction="none")[:, None],
+    ],
+)
+def test_an_index_outside_its_axis_gives_no_number(tmp_path, function):
+    check = small_check(tmp_path, function)
+    with pytest.raises(RefusedError, match="diverged"):
+        check.train(check.inputs["x"], {"type": "mse"})
+
+
+def to_windows(x):
+    y = x.clone()
+    y.unfold(1, 2, 2)[:, 0].zero_()
+    return y
+
+
+class Queue(nn.BatchNorm1d):
+    def forward(self, x):
+        with torch.no_grad():
+            self.running_var[:2] += 1
+        return x * self.weight * self.running_var
+
+
+@pytest.mark.parametrize(("function", "cause"), [(to_windows, "writes to a view"), (Queue(4), "running_var in place")])
+def test_a_write_that_would_be_lost_is_refused(tmp_path, function, cause):
+    check = small_check(tmp_path, function)
+    with pytest.raises(RefusedError, match=cause):
+        check.train(check.inputs["x"], {"type": "mse"})
+
+
+def in_half(x):
+    return x @ torch.eye(4)
+
+
+def angles(x):
+    with torch.autocast("cpu", enabled=False):
+        return x * 0 + (torch.arange(3001, 3005).float()[:, None] @ torch.ones(1, 1)).sin().T
+
+
+def large_rms_norm(x):
+    hidden = in_half(x * 300)
+    return hidden * torch.rsqrt(hidden.pow(2).mean(-1, keepdim=True))
+
+
+def wholly_masked(x):
+    scores = in_half(x)
+    return scores.masked_fill(x < INF, torch.finfo(scores.dtype).min).softmax(-1)
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_mixed_precision_keeps_what_autocast_keeps(tmp_path, precision):
+    check = small_check(tmp_path, lambda x: torch.cat([f(x) for f in (in_half, angles, large_rms_norm, wholly_masked)], 1))
+    expected = check.outputs_of(check.model, torch.float32)
+    check.train(expected, {"type": "mse"}, f"train.precision={precision}")
+    torch.testing.assert_close(check.predict(), expected, rtol=0.02, atol=0)

@@ -206,6 +206,16 @@ TEST_CASE("an oversized exported archive is refused") {
                          table["config"]["mask"]["tensor_meta"]["strides"][0]["as_int"] = 0;
                        }),
                 {"mask repeats its values", "limit"});
+  check_refused(edited(weights_member,
+                       [](Json& table) {
+                         Json entry = table["config"]["body.0.bias"];
+                         entry["tensor_meta"]["strides"][0]["as_int"] = 0;
+                         for (int copy = 0; copy < 5; ++copy) {
+                           entry["tensor_meta"]["sizes"][0]["as_int"] = (1 << 24) - copy;
+                           table["config"][std::to_string(copy)] = entry;
+                         }
+                       }),
+                {"repeat their values", "in all"});
   ZipMembers members = unzipped(fixture());
   members[model_member] = std::string(100'000, '[');
   check_refused(members, {"nested deeper than the limit of 100"});

@@ -37,18 +37,20 @@ bool has_scalar_form(const Call& call) {
 }
 
 Value times(Value x, Number factor) {
-  if (factor.value == 1 && factor.dtype != DType::f32) return x;
+  const bool makes_integers = x.type().dtype == DType::boolean && factor.dtype != DType::boolean;
+  if (factor.value == 1 && factor.dtype != DType::f32 && !makes_integers) return x;
   if (is_floating(x.type().dtype)) return x * static_cast<float>(factor.value);
   return x * full(x.graph(), {}, factor.value, factor.dtype);
 }
 
-Number alpha_of(const Call& call) { return call.has("alpha") ? call.number("alpha") : Number{1}; }
+/// The default is True, which changes no dtype.
+Number alpha_of(const Call& call) {
+  return call.has("alpha") ? call.number("alpha") : Number{1, DType::boolean};
+}
 
 Value aten_add(const Call& call) {
   if (!has_scalar_form(call)) return call.self() + times(call.operand("other", call.self()), alpha_of(call));
-  const Value sum = call.self() + static_cast<float>(call.number("other").value * alpha_of(call).value);
-  if (call.frame.uniform_draws.contains(call.self().id())) call.frame.uniform_draws.insert(sum.id());
-  return sum;
+  return call.self() + static_cast<float>(call.number("other").value * alpha_of(call).value);
 }
 
 Value aten_sub(const Call& call) {
@@ -65,27 +67,28 @@ Value aten_mul(const Call& call) {
 /// `floor(rand + p)` is a common way to write a Bernoulli draw, so in evaluation it gives its mean too.
 Value aten_floor(const Call& call) {
   const Value x = call.self();
-  if (!call.frame.training && call.frame.uniform_draws.contains(x.id())) return x + -0.5F;
+  if (!call.frame.training && call.is_self_drawn(Draws::Kind::uniform)) return x + -0.5F;
   return is_floating(x.type().dtype) ? unary(Unary::floor, x) : x;
 }
 
-/// A mask has no room for the mean of a draw.
-Operator ordering(Value (*function)(Value, Value)) {
+/// A mask has no room for the mean of a Bernoulli draw, so it is made from the likelier value.
+Value self_for_mask(const Call& call) {
+  const bool is_mean = !call.frame.training && call.is_self_drawn(Draws::Kind::bernoulli);
+  return is_mean && !is_floating(call.recorded_result().dtype) ? unary(Unary::round, call.self())
+                                                               : call.self();
+}
+
+Operator comparison(Value (*function)(Value, Value)) {
   return [function](const Call& call) {
-    if (call.frame.uniform_draws.contains(call.self().id())) {
-      call.frame.scope.trace().warnings.insert(
-          "the exported model compares a torch.rand with a threshold, and in evaluation every such draw is "
-          "0.5; use torch.bernoulli, which then gives its mean");
-    }
-    return of_both(function)(call);
+    return function(self_for_mask(call), call.operand("other", call.self()));
   };
 }
 
 Value is_nan(Value x) { return logical_not(binary(Binary::eq, x, x)); }
 
 Value aten_nan_to_num(const Call& call) {
-  constexpr double largest = std::numeric_limits<float>::max();
   const Value x = call.self();
+  const double largest = largest_finite(x.type().dtype);
   const auto number = [&](double value) { return full(call.graph(), {}, value, x.type().dtype); };
   const Value low =
       where(binary(Binary::eq, x, number(minus_infinity)), number(call.real("neginf", -largest)), x);
@@ -95,7 +98,8 @@ Value aten_nan_to_num(const Call& call) {
 }
 
 Value floor_divide(Value a, Value b) {
-  return cast(unary(Unary::floor, a / b), graph::promote({a, b})[0].type().dtype);
+  const bool has_floats = is_floating(a.type().dtype) || is_floating(b.type().dtype);
+  return has_floats ? unary(Unary::floor, a / b) : binary(Binary::floor_div, a, b);
 }
 
 Value aten_div(const Call& call) {
@@ -114,9 +118,13 @@ Value aten_pow(const Call& call) {
               is_floating(x.type().dtype) ? x.type().dtype : call.recorded_result().dtype);
 }
 
-/// x to the y. A negative x gives NaN.
+/// x to the y.
 Value power(Value x, Value y) {
-  const Value result = unary(Unary::exp, y * log_or(x, 0));
+  const auto number = [&](double value) { return full(x.graph(), {}, value, DType::f32); };
+  const auto is_whole = [](Value value) { return binary(Binary::eq, unary(Unary::floor, value), value); };
+  const Value sign_if_negative = nan_unless(is_whole(y), where(is_whole(y * 0.5F), number(1), number(-1)));
+  const Value sign = where(binary(Binary::lt, x, number(0)), sign_if_negative, number(1));
+  const Value result = sign * unary(Unary::exp, y * log_or(unary(Unary::abs, x), 0));
   return binary(Binary::masked, result,
                 cast(binary(Binary::logical_or, x, logical_not(y)), result.type().dtype));
 }
@@ -175,7 +183,12 @@ Value aten_where(const Call& call) {
 
 Value aten_masked_fill(const Call& call) {
   const Value x = call.self();
-  return where(call.tensor("mask"), cast(call.operand("value", x), x.type().dtype), x);
+  const DType dtype = x.type().dtype;
+  if (call.is_tensor("value")) return where(call.tensor("mask"), cast(call.tensor("value"), dtype), x);
+  // fp32's finfo.min would round to -inf in half precision, and a row that is wholly masked would give NaN.
+  const double value = call.number("value").value;
+  const double largest = std::isfinite(value) ? largest_finite(dtype) : HUGE_VAL;
+  return where(call.tensor("mask"), full(call.graph(), {}, std::clamp(value, -largest, largest), dtype), x);
 }
 
 /// Bitwise operators on masks. Those on integers are not supported.
@@ -194,8 +207,9 @@ Results aten_to(const Call& call) {
       call.is_tensor("other") ? call.tensor("other").type().dtype : call.recorded_result().dtype;
   // A move between devices must not undo mixed precision.
   const bool keeps_dtype = own == wanted || (!call.has("dtype") && !call.has("other"));
-  return keeps_dtype && !call.flag("copy") ? Results(call.traced_self())
-                                           : Results(keeps_dtype ? call.self() : cast(call.self(), wanted));
+  if (!keeps_dtype) return cast(self_for_mask(call), wanted);
+  if (!call.flag("copy")) return call.traced_self();
+  return TracedTensor::of(call.self(), {.is_input = call.traced_self()->is_whole_input()});
 }
 
 }  // namespace
@@ -210,23 +224,25 @@ OperatorRows elementwise_operators() {
       {"tanh", unary_row(Unary::tanh)},
       {"hardswish", unary_row(Unary::hardswish)},
       {"hardsigmoid", unary_row(Unary::hardsigmoid)},
-      {"exp", unary_row(Unary::exp)},
-      {"log", unary_row(Unary::log)},
-      {"log1p", unary_row(Unary::log1p)},
+      {"exp", in_fp32(unary_row(Unary::exp))},
+      {"log", in_fp32(unary_row(Unary::log))},
+      {"log1p", in_fp32(unary_row(Unary::log1p))},
       {"sqrt", unary_row(Unary::sqrt)},
-      {"rsqrt", unary_row(Unary::rsqrt)},
+      {"rsqrt", in_fp32(unary_row(Unary::rsqrt))},
       {"sin", unary_row(Unary::sin)},
       {"cos", unary_row(Unary::cos)},
       {"erf", unary_row(Unary::erf)},
-      {"expm1", unary_row(Unary::expm1)},
+      {"expm1", in_fp32(unary_row(Unary::expm1))},
       {"atan", unary_row(Unary::atan)},
-      {"tan", of_self([](Value x) { return unary(Unary::sin, x) / unary(Unary::cos, x); })},
-      {"asin",
-       of_self([](Value x) { return unary(Unary::atan, x * unary(Unary::rsqrt, (x + 1) * (-x + 1))); })},
-      {"acos",
-       of_self([](Value x) { return unary(Unary::atan, unary(Unary::sqrt, (-x + 1) / (x + 1))) * 2; })},
-      {"sinh", of_self([](Value x) { return (unary(Unary::expm1, x) - unary(Unary::expm1, -x)) * 0.5F; })},
-      {"cosh", of_self([](Value x) { return (unary(Unary::exp, x) + unary(Unary::exp, -x)) * 0.5F; })},
+      {"tan", in_fp32(of_self([](Value x) { return unary(Unary::sin, x) / unary(Unary::cos, x); }))},
+      {"asin", in_fp32(of_self(
+                   [](Value x) { return unary(Unary::atan, x * unary(Unary::rsqrt, (x + 1) * (-x + 1))); }))},
+      {"acos", in_fp32(of_self(
+                   [](Value x) { return unary(Unary::atan, unary(Unary::sqrt, (-x + 1) / (x + 1))) * 2; }))},
+      {"sinh",
+       in_fp32(of_self([](Value x) { return (unary(Unary::expm1, x) - unary(Unary::expm1, -x)) * 0.5F; }))},
+      {"cosh",
+       in_fp32(of_self([](Value x) { return (unary(Unary::exp, x) + unary(Unary::exp, -x)) * 0.5F; }))},
       {"floor", aten_floor},
       {"ceil", of_self([](Value x) { return is_floating(x.type().dtype) ? -unary(Unary::floor, -x) : x; })},
       {"round", of_self([](Value x) { return is_floating(x.type().dtype) ? unary(Unary::round, x) : x; })},
@@ -234,10 +250,11 @@ OperatorRows elementwise_operators() {
       {"nan_to_num", aten_nan_to_num},
       {"abs", of_self([](Value x) { return cast(unary(Unary::abs, x), x.type().dtype); })},
       {"neg", of_self([](Value x) { return times(x, {-1}); })},
-      {"square", of_self([](Value x) { return x * x; })},
-      {"reciprocal", of_self([](Value x) { return unary(Unary::pow, x, -1); })},
-      {"log2", of_self([](Value x) { return unary(Unary::log, x) * std::numbers::log2e_v<float>; })},
-      {"log10", of_self([](Value x) { return unary(Unary::log, x) * std::numbers::log10e_v<float>; })},
+      {"square", in_fp32(of_self([](Value x) { return x * x; }))},
+      {"reciprocal", in_fp32(of_self([](Value x) { return unary(Unary::pow, x, -1); }))},
+      {"log2", in_fp32(of_self([](Value x) { return unary(Unary::log, x) * std::numbers::log2e_v<float>; }))},
+      {"log10",
+       in_fp32(of_self([](Value x) { return unary(Unary::log, x) * std::numbers::log10e_v<float>; }))},
       {"mish", of_self([](Value x) { return x * unary(Unary::tanh, unary(Unary::softplus, x)); })},
       {"log_sigmoid", of_self([](Value x) { return -unary(Unary::softplus, -x); })},
       {"selu", of_self([](Value x) { return unary(Unary::elu, x, 1.6732632F) * 1.050701F; })},
@@ -250,7 +267,7 @@ OperatorRows elementwise_operators() {
          return unary(call.text("approximate") == "tanh" ? Unary::gelu_tanh : Unary::gelu, call.self());
        }},
       {"elu", aten_elu},
-      {"softplus", aten_softplus},
+      {"softplus", in_fp32(aten_softplus)},
       {"hardtanh", aten_hardtanh},
       {"prelu", aten_prelu},
       {"glu", aten_glu},
@@ -267,12 +284,12 @@ OperatorRows elementwise_operators() {
       {"floor_divide", of_both(floor_divide)},
       {"remainder.Tensor remainder.Scalar",
        of_both([](Value a, Value b) { return a - b * floor_divide(a, b); })},
-      {"pow.Tensor_Scalar", aten_pow},
-      {"pow.Scalar",
-       [](const Call& call) {
+      {"pow.Tensor_Scalar", in_fp32(aten_pow)},
+      {"pow.Scalar", in_fp32([](const Call& call) {
          return power(call.operand("self", to_floating(call.tensor("exponent"))), call.tensor("exponent"));
-       }},
-      {"pow.Tensor_Tensor", [](const Call& call) { return power(call.self(), call.tensor("exponent")); }},
+       })},
+      {"pow.Tensor_Tensor",
+       in_fp32([](const Call& call) { return power(call.self(), call.tensor("exponent")); })},
       {"lerp.Tensor lerp.Scalar",
        [](const Call& call) {
          return call.self() + (call.tensor("end") - call.self()) * call.operand("weight", call.self());
@@ -285,14 +302,14 @@ OperatorRows elementwise_operators() {
                                     call.has("value") ? call.number("value") : Number{1});
        }},
 
-      {"eq.Tensor eq.Scalar", of_both(in_order<Binary::eq>)},
+      {"eq.Tensor eq.Scalar", comparison(in_order<Binary::eq>)},
       {"ne.Tensor ne.Scalar",
-       of_both([](Value a, Value b) { return logical_not(binary(Binary::eq, a, b)); })},
-      {"lt.Tensor lt.Scalar", ordering(in_order<Binary::lt>)},
-      {"le.Tensor le.Scalar", ordering(in_order<Binary::le>)},
-      {"gt.Tensor gt.Scalar", ordering(swapped<Binary::lt>)},
-      {"ge.Tensor ge.Scalar", ordering(swapped<Binary::le>)},
-      {"logical_not", of_self(logical_not)},
+       comparison([](Value a, Value b) { return logical_not(binary(Binary::eq, a, b)); })},
+      {"lt.Tensor lt.Scalar", comparison(in_order<Binary::lt>)},
+      {"le.Tensor le.Scalar", comparison(in_order<Binary::le>)},
+      {"gt.Tensor gt.Scalar", comparison(swapped<Binary::lt>)},
+      {"ge.Tensor ge.Scalar", comparison(swapped<Binary::le>)},
+      {"logical_not", [](const Call& call) { return logical_not(self_for_mask(call)); }},
       {"logical_and", of_both(in_order<Binary::logical_and>)},
       {"logical_or", of_both(in_order<Binary::logical_or>)},
       {"__and__.Tensor bitwise_and.Tensor bitwise_not", on_booleans(Binary::logical_and)},
@@ -300,7 +317,7 @@ OperatorRows elementwise_operators() {
       {"where.self where.ScalarSelf where.ScalarOther where.Scalar", aten_where},
       {"masked_fill.Scalar masked_fill.Tensor", aten_masked_fill},
       {"to.dtype to.dtype_layout to.device to.other type_as", aten_to},
-      {"_to_copy", [](const Call& call) { return cast(call.self(), call.recorded_result().dtype); }},
+      {"_to_copy", [](const Call& call) { return cast(self_for_mask(call), call.recorded_result().dtype); }},
   };
 }
 

@@ -124,13 +124,18 @@ Value index_by(Value x, const std::vector<std::optional<Value>>& indices) {
   require(indices.size() <= rank_of(x), "it has more indices than axes");
   Axes indexed;
   std::optional<Value> flat;
+  Value is_valid = full(x.graph(), {}, 1, DType::boolean);
   for (size_t axis = 0; axis < indices.size(); ++axis) {
     if (!indices[axis]) continue;
     const Value own = wrapped(*indices[axis], x.shape()[axis]);
     flat = flat ? *flat * full(x.graph(), {}, static_cast<double>(x.shape()[axis]), DType::i64) + own : own;
+    is_valid = binary(Binary::logical_and, is_valid, is_inside(own, x.shape()[axis]));
     indexed.push_back(axis);
   }
   if (!flat) return x;
+  // An index past its own axis would run on into the next row.
+  if (indexed.size() > 1)
+    flat = where(is_valid, *flat, full(x.graph(), {}, static_cast<double>(x.type().elements()), DType::i64));
   // Indexed axes that are not neighbours go to the front.
   const size_t first = indexed.back() - indexed.front() + 1 == indexed.size() ? indexed.front() : 0;
   for (size_t i = 0; i < indexed.size(); ++i) x = move_axis(x, indexed[i], first + i);
@@ -280,8 +285,10 @@ OperatorRows indexing_operators() {
       {"pad constant_pad_nd", aten_pad},
       {"unfold",
        [](const Call& call) {
-         return unfold(call.self(), axis_of(call.integer("dimension"), rank_of(call.self())),
-                       call.integer("size"), call.integer("step"), 1);
+         const size_t axis = axis_of(call.integer("dimension"), rank_of(call.self()));
+         return call.view({[axis, size = call.integer("size"), step = call.integer("step")](Value whole) {
+           return unfold(whole, axis, size, step, 1);
+         }});
        }},
       {"im2col", aten_im2col},
       {"index.Tensor",

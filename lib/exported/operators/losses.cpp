@@ -64,11 +64,13 @@ Value negative_log_likelihood(const Call& call, Value log_p, Value target) {
     shape[0] = classes;
     mass = mass * reshape(call.tensor("weight"), shape);
   }
+  // Another class than the label may be masked with -inf.
+  if (has_labels) log_p = binary(Binary::masked, log_p, mass);
   const Value loss = -squeeze(reduce(Reduce::sum, mass * log_p, {1}), {1});
   if (!has_labels) return loss;
   const Value is_ignored =
       binary(Binary::eq, target, full(call.graph(), {}, call.real("ignore_index", -100), DType::i64));
-  return binary(Binary::masked, loss, logical_not(is_ignored));
+  return binary(Binary::masked, nan_unless(is_inside(target, classes), loss), logical_not(is_ignored));
 }
 
 Value cross_entropy(const Call& call, Value output, Value target) {

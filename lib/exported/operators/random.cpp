@@ -29,11 +29,12 @@ Value aten_rand(const Call& call) {
   const double low = call.real("from", 0);
   const double width = call.real("to", 1) - low;
   const Value draws = draw_uniform(call) * static_cast<float>(width) + static_cast<float>(low);
-  if (width == 1) call.frame.uniform_draws.insert(draws.id());
+  call.mark_result(width == 1 ? Draws::Kind::uniform : Draws::Kind::other);
   return draws;
 }
 
 Value aten_randn(const Call& call) {
+  call.mark_result(Draws::Kind::other);
   return draw_normal(call) * static_cast<float>(call.real("std", 1)) +
          static_cast<float>(call.real("mean", 0));
 }
@@ -42,12 +43,17 @@ Operator bernoulli(Value (*chances_of)(const Call& call)) {
   return [chances_of](const Call& call) {
     const Value chances = detach(expand(chances_of(call), call.self().shape()));
     const Value draws = call.frame.training ? binary(Binary::lt, draw_uniform(call), chances) : chances;
-    return cast(draws, call.self().type().dtype);
+    call.mark_result(Draws::Kind::bernoulli);
+    const DType dtype = call.self().type().dtype;
+    return cast(is_floating(dtype) || call.frame.training ? draws : unary(Unary::round, draws), dtype);
   };
 }
 
 Value aten_dropout(const Call& call) {
-  return dropout(call.frame, call.self(), call.flag("train") ? call.real("p", 0.5) : 0);
+  const std::vector<bool>& is_dynamic = call.recorded_result().is_dynamic;
+  const size_t batch_axis = std::find(is_dynamic.begin(), is_dynamic.end(), true) - is_dynamic.begin();
+  return dropout(call.frame, call.self(), call.flag("train") ? call.real("p", 0.5) : 0,
+                 batch_axis < std::min(is_dynamic.size(), rank_of(call.self())) ? batch_axis : 0);
 }
 
 /// Dropout of whole channels.

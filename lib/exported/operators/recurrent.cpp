@@ -96,7 +96,7 @@ Results run_recurrent(const Call& call, Cell cell, const Values& initial) {
 
   std::vector<Values> finals(initial.size());
   for (int64_t layer = 0; layer < layers; ++layer) {
-    if (layer > 0) x = dropout(call.frame, x, call.flag("train") ? call.real("dropout", 0) : 0);
+    if (layer > 0) x = dropout(call.frame, x, call.flag("train") ? call.real("dropout", 0) : 0, 1);
     Values outputs;
     for (size_t direction = 0; direction < directions; ++direction) {
       const size_t index = layer * directions + direction;

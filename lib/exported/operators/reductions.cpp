@@ -105,7 +105,7 @@ Operator with_mean(const Operator& spread) {
 }
 
 Value deviation(const Call& call, Value x, const Axes& axes) {
-  return unary(Unary::sqrt, variance(call, x, axes));
+  return root_of_squares(variance(call, x, axes));
 }
 
 Value softmax_input(const Call& call) {
@@ -143,10 +143,9 @@ OperatorRows reduction_operators() {
        [](const Call& call) {
          return graph::softmax(softmax_input(call), axis_of(call.integer("dim"), rank_of(call.self())));
        }},
-      {"log_softmax.int _log_softmax",
-       [](const Call& call) {
-         return log_softmax(softmax_input(call), axis_of(call.integer("dim"), rank_of(call.self())));
-       }},
+      {"log_softmax.int _log_softmax", in_fp32([](const Call& call) {
+         return log_softmax(call.self(), axis_of(call.integer("dim"), rank_of(call.self())));
+       })},
   };
 }
 

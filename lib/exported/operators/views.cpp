@@ -205,10 +205,7 @@ OperatorRows view_operators() {
       {"view _unsafe_view reshape view_as reshape_as", aten_reshape},
       {"contiguous", [](const Call& call) { return view_or_copy(call, call.self().shape()); }},
       {"alias", [](const Call& call) { return call.traced_self(); }},
-      {"detach detach_",
-       [](const Call& call) {
-         return call.view({graph::detach, [](Value /*whole*/, Value part) { return part; }});
-       }},
+      {"detach detach_", [](const Call& call) { return call.view(detached_view()); }},
       {"flatten.using_ints", aten_flatten},
       {"unflatten.int", aten_unflatten},
       {"squeeze squeeze.dim squeeze.dims squeeze_ squeeze_.dim", aten_squeeze},

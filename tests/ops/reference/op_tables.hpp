@@ -77,6 +77,7 @@ inline const std::map<std::string_view, double (*)(double, double)> binary_refer
     {"sub", OF(a - b)},
     {"mul", OF(a* b)},
     {"div", OF(a / b)},
+    {"floor_div", OF(b == 0 ? 0 : std::floor(a / b))},
     {"maximum", OF(std::max(a, b))},
     {"minimum", OF(std::min(a, b))},
     {"masked", OF(b == 0 ? 0 : a)},
