@@ -37,6 +37,7 @@ def activations(x):
         *(f(x) for f in (torch.expm1, torch.atan, torch.sinh, torch.cosh)),
         *(x * f(3 * x) for f in (torch.ceil, torch.round)),
         F.gelu(-x, approximate="tanh"),
+        *(F.celu(x, 0.5), F.threshold(x, 0.2, -1), x.exp2(), x.logit(0.1), torch.special.expit(x.absolute())),
         F.leaky_relu(x, 0.2),
         F.elu(x, 0.5),
         F.softplus(x, 2),
@@ -66,6 +67,8 @@ def arithmetic(x):
         *(torch.lerp(x, y, 0.3), x * torch.linspace(-1, 2, 6)),
         x.masked_fill(y > 0.5, -INF).clamp(min=-2),
         x.masked_fill(y > 0.5, -INF).masked_fill(y < -0.5, float("nan")).nan_to_num(0.5, neginf=-2),
+        *(x * ((x > 0) ^ (y > 0)), x.multiply(y).subtract(x).divide(3).negative()),
+        *(x * f(x.masked_fill(y > 0.5, -INF)) for f in (torch.isinf, torch.isfinite)),
         x.relu().pow(y.exp() + 1),
         *(x ** (steps // 2).to(x.dtype), x * ((x > 0) * 1)),
         *(x * ((steps * 283_000_000_007) % 1000), x * ((-steps * 283_000_000_007) // 7 % 5)),
@@ -78,7 +81,7 @@ def reductions(x):
         *(x.sum((1, 3)), x.mean(-1, keepdim=True), x.amax((2, 3)), x.amin(1), x.var(1), x.std((2, 3), unbiased=False)),
         *(*x.max(1), *x.min(-1, keepdim=True), x.argmax(2), (x > 0).any(1), (x > 0).all(1), (x > 0).sum(2)),
         *(x.norm(dim=1), F.normalize(x, 1, 2), x.logsumexp(1), x.cumsum(2), x.softmax(1), x.log_softmax(-1)),
-        (x * (x > 100)).std(1),
+        *((x * (x > 100)).std(1), F.pairwise_distance(x, x.flip(1))),
         *(torch.linalg.norm(x, dim=(2, 3)), F.cosine_similarity(x, x.flip(2)[:, :, :1], 2)),
     ]
 
@@ -89,6 +92,7 @@ def views(x):
         *(x.permute(0, 2, 3, 1), x.transpose(1, 2).reshape(n * 2, -1), x.movedim(1, -1), x.mT, x.flatten(1, 2)),
         *(x.unflatten(2, (2, -1)).transpose(2, 3), x[:, :1, :1].squeeze(), x[:, None].expand(-1, 2, -1, -1, -1)),
         *(x[:, -1], x[..., 1:-1], x[:, :, 1::2, ::4], x.narrow(2, 1, 2), *x.unbind(1), *x.chunk(3, 1)),
+        *(x[:, 0].T.permute(2, 0, 1), x.swapaxes(1, 3), x.ravel(), x.diagonal(0, 3, 1), x.diagonal(0, 2, 3)),
         *(*x.split(4, 2), *x.split([1, 5], 3), x * x.detach()),
     ]
 
@@ -153,6 +157,7 @@ def products(x):
     matrix = torch.arange(18).reshape(6, 3).to(x.dtype) / 9
     return [
         *(x @ y, x @ y[:, :1], x @ matrix, x @ matrix[:, 0], matrix[:, 0] @ x, torch.bmm(x[:, 0], y[:, 1])),
+        x[:, 0, 0].mv(matrix[:, 1]),
         torch.baddbmm(x[:, 2], x[:, 0], y[:, 1], beta=0.5, alpha=2),
         *(torch.einsum("bcij,bdjk->bkdi", x, y), torch.einsum("...ij,jk,...il->...lk", x, matrix, y)),
         F.scaled_dot_product_attention(x, y, x, is_causal=True),

@@ -86,6 +86,8 @@ Operator comparison(Value (*function)(Value, Value)) {
 
 Value is_nan(Value x) { return logical_not(binary(Binary::eq, x, x)); }
 
+Value infinity(Value like) { return full(like.graph(), {}, -minus_infinity, DType::f32); }
+
 Value aten_nan_to_num(const Call& call) {
   const Value x = call.self();
   const double largest = largest_finite(x.type().dtype);
@@ -160,6 +162,25 @@ Value aten_elu(const Call& call) {
   return unary(Unary::elu, call.self(), static_cast<float>(call.real("alpha", 1)));
 }
 
+Value aten_celu(const Call& call) {
+  const auto alpha = static_cast<float>(call.real("alpha", 1));
+  return unary(Unary::elu, call.self() * (1 / alpha), 1) * alpha;
+}
+
+Value aten_logit(const Call& call) {
+  Value x = call.self();
+  if (call.has("eps")) {
+    const auto eps = static_cast<float>(call.number("eps").value);
+    x = unary(Unary::clamp_max, unary(Unary::clamp_min, x, eps), 1 - eps);
+  }
+  return unary(Unary::log, x) - unary(Unary::log1p, -x);
+}
+
+Value aten_threshold(const Call& call) {
+  const Value x = call.self();
+  return where(binary(Binary::le, x, call.operand("threshold", x)), call.operand("value", x), x);
+}
+
 Value aten_prelu(const Call& call) {
   const Value x = call.self();
   Shape shape(rank_of(x), 1);
@@ -220,7 +241,7 @@ OperatorRows elementwise_operators() {
       {"relu6", unary_row(Unary::relu6)},
       {"leaky_relu", unary_row(Unary::leaky_relu, "negative_slope", 0.01)},
       {"silu", unary_row(Unary::silu)},
-      {"sigmoid", unary_row(Unary::sigmoid)},
+      {"sigmoid special_expit", unary_row(Unary::sigmoid)},
       {"tanh", unary_row(Unary::tanh)},
       {"hardswish", unary_row(Unary::hardswish)},
       {"hardsigmoid", unary_row(Unary::hardsigmoid)},
@@ -247,14 +268,18 @@ OperatorRows elementwise_operators() {
       {"ceil", of_self([](Value x) { return is_floating(x.type().dtype) ? -unary(Unary::floor, -x) : x; })},
       {"round", of_self([](Value x) { return is_floating(x.type().dtype) ? unary(Unary::round, x) : x; })},
       {"isnan", of_self(is_nan)},
+      {"isinf", of_self([](Value x) { return binary(Binary::eq, unary(Unary::abs, x), infinity(x)); })},
+      {"isfinite", of_self([](Value x) { return binary(Binary::lt, unary(Unary::abs, x), infinity(x)); })},
       {"nan_to_num", aten_nan_to_num},
-      {"abs", of_self([](Value x) { return cast(unary(Unary::abs, x), x.type().dtype); })},
-      {"neg", of_self([](Value x) { return times(x, {-1}); })},
+      {"abs absolute", of_self([](Value x) { return cast(unary(Unary::abs, x), x.type().dtype); })},
+      {"neg negative", of_self([](Value x) { return times(x, {-1}); })},
       {"square", in_fp32(of_self([](Value x) { return x * x; }))},
       {"reciprocal", in_fp32(of_self([](Value x) { return unary(Unary::pow, x, -1); }))},
       {"log2", in_fp32(of_self([](Value x) { return unary(Unary::log, x) * std::numbers::log2e_v<float>; }))},
       {"log10",
        in_fp32(of_self([](Value x) { return unary(Unary::log, x) * std::numbers::log10e_v<float>; }))},
+      {"exp2", in_fp32(of_self([](Value x) { return unary(Unary::exp, x * std::numbers::ln2_v<float>); }))},
+      {"logit", in_fp32(aten_logit)},
       {"mish", of_self([](Value x) { return x * unary(Unary::tanh, unary(Unary::softplus, x)); })},
       {"log_sigmoid", of_self([](Value x) { return -unary(Unary::softplus, -x); })},
       {"selu", of_self([](Value x) { return unary(Unary::elu, x, 1.6732632F) * 1.050701F; })},
@@ -267,6 +292,8 @@ OperatorRows elementwise_operators() {
          return unary(call.text("approximate") == "tanh" ? Unary::gelu_tanh : Unary::gelu, call.self());
        }},
       {"elu", aten_elu},
+      {"celu", aten_celu},
+      {"threshold", aten_threshold},
       {"softplus", in_fp32(aten_softplus)},
       {"hardtanh", aten_hardtanh},
       {"prelu", aten_prelu},
@@ -274,13 +301,13 @@ OperatorRows elementwise_operators() {
       {"clamp clip clamp_min clamp_max clamp.Tensor clamp_min.Tensor clamp_max.Tensor", aten_clamp},
 
       {"add.Tensor add.Scalar", aten_add},
-      {"sub.Tensor sub.Scalar", aten_sub},
+      {"sub.Tensor sub.Scalar subtract.Tensor", aten_sub},
       {"rsub.Tensor rsub.Scalar",
        [](const Call& call) {
          return call.operand("other", call.self()) - times(call.self(), alpha_of(call));
        }},
-      {"mul.Tensor mul.Scalar", aten_mul},
-      {"div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode true_divide.Tensor", aten_div},
+      {"mul.Tensor mul.Scalar multiply.Tensor", aten_mul},
+      {"div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode divide.Tensor true_divide.Tensor", aten_div},
       {"floor_divide", of_both(floor_divide)},
       {"remainder.Tensor remainder.Scalar",
        of_both([](Value a, Value b) { return a - b * floor_divide(a, b); })},
@@ -314,6 +341,11 @@ OperatorRows elementwise_operators() {
       {"logical_or", of_both(in_order<Binary::logical_or>)},
       {"__and__.Tensor bitwise_and.Tensor bitwise_not", on_booleans(Binary::logical_and)},
       {"__or__.Tensor bitwise_or.Tensor", on_booleans(Binary::logical_or)},
+      {"logical_xor __xor__.Tensor bitwise_xor.Tensor",
+       [](const Call& call) {
+         require(call.recorded_result().dtype == DType::boolean, "it is supported only on booleans");
+         return binary(Binary::eq, logical_not(call.self()), cast(call.tensor("other"), DType::boolean));
+       }},
       {"where.self where.ScalarSelf where.ScalarOther where.Scalar", aten_where},
       {"masked_fill.Scalar masked_fill.Tensor", aten_masked_fill},
       {"to.dtype to.dtype_layout to.device to.other type_as", aten_to},

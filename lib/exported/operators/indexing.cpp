@@ -207,6 +207,20 @@ Value aten_embedding(const Call& call) {
   return emit(graph::Embedding{call.integer("padding_idx", -1)}, {table, ids});
 }
 
+Results aten_diagonal(const Call& call) {
+  const size_t rank = rank_of(call.self());
+  const size_t rows = axis_of(call.integer("dim1", 0), rank);
+  const size_t columns = axis_of(call.integer("dim2", 1), rank);
+  require(rows != columns && call.integer("offset", 0) == 0, "only the main diagonal is supported");
+  return call.view({[=](Value whole) {
+    const Value x = move_axis(move_axis(whole, rows, rank - 1), columns - (columns > rows ? 1 : 0), rank - 1);
+    const int64_t width = x.shape()[rank - 1];
+    const Integers positions = positions_of(0, std::min(x.shape()[rank - 2], width),
+                                            [width](int64_t at) { return at * (width + 1); });
+    return index_select(flatten(x, rank - 2, rank), rank - 2, positions);
+  }});
+}
+
 Operator triangle(bool is_upper) {
   return [is_upper](const Call& call) {
     const Value x = call.self();
@@ -305,6 +319,7 @@ OperatorRows indexing_operators() {
       {"embedding", aten_embedding},
       {"one_hot",
        [](const Call& call) { return cast(one_hot(call.self(), call.integer("num_classes")), DType::i64); }},
+      {"diagonal", aten_diagonal},
       {"triu", triangle(true)},
       {"tril", triangle(false)},
       {"pixel_shuffle", aten_pixel_shuffle},

@@ -151,6 +151,7 @@ OperatorRows product_operators() {
                                  call.optional_tensor("bias"));
        }},
       {"matmul", product_of("other")},
+      {"mv", product_of("vec")},
       {"mm bmm", product_of("mat2")},
       {"addmm", added_product("mat1", "mat2")},
       {"baddbmm", added_product("batch1", "batch2")},

@@ -57,6 +57,13 @@ Value aten_cosine_similarity(const Call& call) {
   return squeeze(reduce(Reduce::sum, first * direction("x2"), axes), axes);
 }
 
+Value aten_pairwise_distance(const Call& call) {
+  const Value difference = call.tensor("x1") - call.tensor("x2") + static_cast<float>(call.real("eps", 1e-6));
+  const Axes axes{axis_of(-1, rank_of(difference))};
+  const Value distance = vector_norm(call, difference, axes);
+  return call.flag("keepdim") ? distance : squeeze(distance, axes);
+}
+
 Value log_sum_exp(const Call& /*call*/, Value x, const Axes& axes) {
   const Value max = detach(reduce(Reduce::amax, x, axes));
   return max + unary(Unary::log, reduce(Reduce::sum, unary(Unary::exp, x - max), axes));
@@ -133,6 +140,7 @@ OperatorRows reduction_operators() {
       {"linalg_vector_norm norm.ScalarOpt_dim", reduction(vector_norm)},
       {"linalg_norm", reduction(vector_or_frobenius_norm)},
       {"cosine_similarity", aten_cosine_similarity},
+      {"pairwise_distance", aten_pairwise_distance},
       {"logsumexp", reduction(log_sum_exp)},
       {"max.dim", extreme_with_position(Reduce::amax, true)},
       {"min.dim", extreme_with_position(Reduce::amin, true)},

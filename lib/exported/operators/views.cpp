@@ -113,9 +113,14 @@ Results aten_permute(const Call& call) {
 Results aten_transpose(const Call& call) {
   Axes dims = all_axes(rank_of(call.self()));
   if (dims.size() >= 2)
-    std::swap(dims[axis_of(call.integer("dim0", -2), dims.size())],
-              dims[axis_of(call.integer("dim1", -1), dims.size())]);
+    std::swap(dims[axis_of(call.integer("dim0", call.integer("axis0", -2)), dims.size())],
+              dims[axis_of(call.integer("dim1", call.integer("axis1", -1)), dims.size())]);
   return call.view(with_dims(dims));
+}
+
+Results aten_numpy_t(const Call& call) {
+  const Axes dims = all_axes(rank_of(call.self()));
+  return call.view(with_dims({dims.rbegin(), dims.rend()}));
 }
 
 Results aten_movedim(const Call& call) {
@@ -206,12 +211,13 @@ OperatorRows view_operators() {
       {"contiguous", [](const Call& call) { return view_or_copy(call, call.self().shape()); }},
       {"alias", [](const Call& call) { return call.traced_self(); }},
       {"detach detach_", [](const Call& call) { return call.view(detached_view()); }},
-      {"flatten.using_ints", aten_flatten},
+      {"flatten.using_ints ravel", aten_flatten},
       {"unflatten.int", aten_unflatten},
       {"squeeze squeeze.dim squeeze.dims squeeze_ squeeze_.dim", aten_squeeze},
       {"unsqueeze unsqueeze_", aten_unsqueeze},
       {"permute", aten_permute},
-      {"transpose.int transpose_ t mT", aten_transpose},
+      {"transpose.int transpose_ t mT mH swapaxes swapdims", aten_transpose},
+      {"numpy_T", aten_numpy_t},
       {"movedim.int moveaxis.int", aten_movedim},
       {"expand expand_as broadcast_to", aten_expand},
       {"slice.Tensor", aten_slice},
