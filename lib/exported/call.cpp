@@ -138,10 +138,30 @@ const ExportedProgram::Tensor& Call::recorded(std::string_view name) const {
 }
 
 const ExportedProgram::Tensor& Call::recorded_result() const {
-  const auto found =
-      node_.results.empty() ? frame.program.tensors.end() : frame.program.tensors.find(node_.results[0]);
-  require(found != frame.program.tensors.end(), "its result should be a tensor");
-  return found->second;
+  const ExportedProgram::Tensor* tensor = find_recorded_result(0);
+  if (tensor == nullptr) throw ShapeError("its result should be a tensor");
+  return *tensor;
+}
+
+const ExportedProgram::Tensor* Call::find_recorded_result(size_t index) const {
+  if (index >= result_count()) return nullptr;
+  const auto found = frame.program.tensors.find(node_.results[index]);
+  return found == frame.program.tensors.end() ? nullptr : &found->second;
+}
+
+bool Call::is_result_read(size_t index) const {
+  if (index >= result_count()) return false;
+  const std::string& name = node_.results[index];
+  const auto names_it = [&](const Argument& given) {
+    return given.kind == Kind::value && given.text == name;
+  };
+  for (const ExportedProgram::Node& node : frame.program.nodes) {
+    for (const auto& [key, given] : node.arguments) {
+      if (names_it(given) || std::any_of(given.items.begin(), given.items.end(), names_it)) return true;
+    }
+  }
+  return std::any_of(frame.program.outputs.begin(), frame.program.outputs.end(),
+                     [&](const auto& port) { return port.value == name; });
 }
 
 }  // namespace trainer::exported

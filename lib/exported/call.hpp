@@ -87,6 +87,10 @@ class Call {
   /// A tensor as it was when the program was exported.
   const ExportedProgram::Tensor& recorded(std::string_view name) const;
   const ExportedProgram::Tensor& recorded_result() const;
+  /// Null if that result is no tensor.
+  const ExportedProgram::Tensor* find_recorded_result(size_t index) const;
+  /// Whether a node or the caller of `forward` uses it. This searches the whole program.
+  bool is_result_read(size_t index) const;
   size_t result_count() const { return node_.results.size(); }
 
   /// The same call, with half-precision tensors read as fp32.

@@ -123,7 +123,8 @@ bool is_refused(const std::function<void()>& read) {
 TEST_CASE("an exported archive gives its signature and nodes, as does the text that checkpoints keep") {
   const std::string text = formats::read_exported_graph(fixture());
   CHECK(text.find("model.py") == std::string::npos);
-  for (const std::string& graph : {text, kept_graph()}) {
+  const std::string of_oldest_pytorch = formats::read_exported_graph(Path(FIXTURES_DIR) / "exported_2_9.pt2");
+  for (const std::string& graph : {text, kept_graph(), of_oldest_pytorch}) {
     const ExportedProgram program = formats::parse_exported_graph(graph, "graph");
     check_signature(program);
     check_nodes(program);

@@ -111,6 +111,15 @@ Results run_recurrent(const Call& call, Cell cell, const Values& initial) {
     x = concat(outputs, 2);
   }
   Values results{call.flag("batch_first") ? transpose(x, 0, 1) : x};
+  // The shapes that were recorded for whatever reads such states are wrong too.
+  if (const auto* recorded = call.find_recorded_result(1);
+      recorded != nullptr && recorded->shape.size() == 4) {
+    require(
+        !call.is_result_read(1) && !call.is_result_read(2),
+        "older versions of PyTorch, such as 2.9, export an LSTM's final states with an extra axis; export "
+        "it with a newer one, or take the last step from the LSTM's output");
+    return Results(results);
+  }
   for (const Values& final : finals) results.push_back(stack(final, 0));
   return Results(results);
 }
