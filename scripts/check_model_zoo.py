@@ -15,13 +15,15 @@ from pathlib import Path
 import timm
 import torch
 import torchvision
-from exported_check import Check, RefusedError, Update, output_error, pytorch_update, update_error, without_dropout
+from exported_check import Check, RefusedError, output_error, pytorch_update, update_errors, without_dropout
 from torch.utils import _pytree as pytree
 
 UPDATE_TOLERANCE = 1e-3
 VALUE_TOLERANCE = 1e-4
 # Batch norms over few values make some networks so sensitive that PyTorch's own fp32 is far from its fp64.
 TIMES_PYTORCHS_ERROR = 10
+# A tensor whose true gradient is 0 gets nothing but rounding, and its error must not excuse the others.
+MOST_SHARED_ERROR = 0.1
 # Larger models of torchvision repeat the blocks of its smaller ones, so they get small images, to save hours.
 MOST_PARAMETERS_AT_FULL_SIZE = 32_000_000
 # With their own images, two ranks' attention scores would need tens of gigabytes.
@@ -69,10 +71,10 @@ def smallest_of(family: str) -> str:
     return f"timm/{min(timm.list_models(module=family), key=size)}"
 
 
-def exact_update(check: Check, targets: torch.Tensor, single: Update) -> tuple[Update, float]:
-    """PyTorch's update in float64, and how far its fp32 one is from that."""
-    exact = pytorch_update(check.model, list(check.inputs.values()), targets, lr=single.lr)
-    return exact, update_error(check.model.state_dict(), exact.state, single.state)
+def allowed_errors(pytorchs: dict[str, float]) -> dict[str, float]:
+    """Each tensor's limit, from the errors of PyTorch's fp32 update against its float64 one."""
+    shared = min(TIMES_PYTORCHS_ERROR * max(pytorchs.values()), MOST_SHARED_ERROR)
+    return {name: max(UPDATE_TOLERANCE, shared, TIMES_PYTORCHS_ERROR * error) for name, error in pytorchs.items()}
 
 
 def compare(check: Check) -> tuple[str, str]:
@@ -81,18 +83,22 @@ def compare(check: Check) -> tuple[str, str]:
     expected = pytorch_update(check.model, list(check.inputs.values()), targets, dtype=torch.float32)
     loss = check.train(targets, {"type": "mse"}, f"optimizer.lr={expected.lr}")
     tuned, start = check.tuned_model(), check.model.state_dict()
-    update, allowed = update_error(start, expected.state, tuned.state_dict()), UPDATE_TOLERANCE
-    if update > allowed:
-        expected, own_error = exact_update(check, targets, expected)
-        update = update_error(start, expected.state, tuned.state_dict())
-        allowed = max(allowed, TIMES_PYTORCHS_ERROR * own_error)
+    errors = update_errors(start, expected.state, tuned.state_dict())
+    limits, reference = dict.fromkeys(errors, UPDATE_TOLERANCE), "fp32"
+    if max(errors.values()) > UPDATE_TOLERANCE:
+        single, reference = expected, "float64"
+        expected = pytorch_update(check.model, list(check.inputs.values()), targets, lr=single.lr)
+        errors = update_errors(start, expected.state, tuned.state_dict())
+        limits = allowed_errors(update_errors(start, expected.state, single.state))
+    worst = max(errors, key=lambda name: errors[name] / limits[name])
+    update, allowed = errors[worst], limits[worst]
     predicted = check.predict()
     outputs = output_error(check.outputs_of(tuned, torch.float32), predicted)
     if outputs > VALUE_TOLERANCE:
         outputs = output_error(check.outputs_of(tuned), predicted)
     loss = abs(loss - expected.loss) / expected.loss
     passes = loss <= VALUE_TOLERANCE and outputs <= VALUE_TOLERANCE and update <= allowed
-    figures = f"loss {loss:.0e}, update {update:.1e} of {allowed:.1e}, outputs {outputs:.0e}"
+    figures = f"loss {loss:.0e}, update {update:.1e} of {allowed:.1e} against {reference}, outputs {outputs:.0e}"
     return "passes" if passes else "DIFFERS", figures
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import math
 import os
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
@@ -16,6 +17,7 @@ from torch import Tensor, nn
 
 MICRO_BATCHES = 4
 SampleLoss = Callable[[Tensor, Tensor], Tensor]
+State = Mapping[str, Tensor]
 
 
 class RefusedError(Exception):
@@ -38,7 +40,7 @@ class Update:
 
     loss: float
     lr: float
-    state: Mapping[str, Tensor]
+    state: State
 
 
 def export(model: nn.Module, inputs: Sequence[Tensor], file: Path) -> None:
@@ -92,12 +94,14 @@ def pytorch_update(
     return Update(total, lr, model.state_dict())
 
 
-def update_error(start: Mapping[str, Tensor], expected: Mapping[str, Tensor], actual: Mapping[str, Tensor]) -> float:
+def update_errors(start: State, expected: State, actual: State) -> dict[str, float]:
+    """The error of each tensor, as a part of how far it moved."""
+
     def size(tensor: Tensor) -> float:
         return float(tensor.double().square().mean().sqrt()) if tensor.numel() else 0.0
 
     moves = {name: size(tensor.double() - start[name].double()) for name, tensor in expected.items()}
-    errors = []
+    errors = {}
     # Running statistics move on a scale of their own.
     for names in ([name for name in moves if ("running_" in name) == is_running] for is_running in (False, True)):
         # A tensor that should not move, such as a bias before a batch norm, is held to the scale of the others.
@@ -105,8 +109,8 @@ def update_error(start: Mapping[str, Tensor], expected: Mapping[str, Tensor], ac
         for name in names:
             # No tensor can be closer than fp32 stores it.
             error = size(actual[name].double() - expected[name].double()) - 1e-7 * size(expected[name])
-            errors.append(error / max(moves[name], least))
-    return max(0.0, *errors)
+            errors[name] = math.inf if math.isnan(error) else max(error, 0.0) / max(moves[name], least)
+    return errors
 
 
 def output_error(expected: Tensor, actual: Tensor) -> float:
@@ -180,6 +184,6 @@ class Check:
         tuned = self.tuned_model()
         return Errors(
             abs(ours - exact.loss) / abs(exact.loss),
-            update_error(self.model.state_dict(), exact.state, tuned.state_dict()),
+            max(update_errors(self.model.state_dict(), exact.state, tuned.state_dict()).values()),
             output_error(self.outputs_of(tuned), self.predict()),
         )
