@@ -32,7 +32,10 @@ def activations(x):
     return [
         *(f(x) for f in (F.relu, F.relu6, F.silu, F.gelu, F.mish, F.selu, F.hardswish, F.hardsigmoid, F.logsigmoid)),
         *(f(x) for f in (torch.sigmoid, torch.tanh, torch.exp, torch.sin, torch.cos, torch.erf, torch.abs, torch.sign)),
-        *(f(x * x + 1) for f in (torch.log, torch.log2, torch.log10, torch.log1p, torch.sqrt, torch.rsqrt, torch.reciprocal)),
+        *(
+            f(x * x + 1)
+            for f in (torch.log, torch.log2, torch.log10, torch.log1p, torch.sqrt, torch.rsqrt, torch.reciprocal)
+        ),
         *(f(x.tanh() * 0.9) for f in (torch.tan, torch.asin, torch.acos)),
         *(f(x) for f in (torch.expm1, torch.atan, torch.sinh, torch.cosh)),
         *(x * f(3 * x) for f in (torch.ceil, torch.round)),
@@ -218,7 +221,18 @@ def cells(x, lstm, gru, elman):
 MODELS = {
     **{
         f.__name__: lambda f=f: Uses(f)
-        for f in (activations, arithmetic, reductions, views, in_place, without_gradient, indexing, products, pools, resampling)
+        for f in (
+            activations,
+            arithmetic,
+            reductions,
+            views,
+            in_place,
+            without_gradient,
+            indexing,
+            products,
+            pools,
+            resampling,
+        )
     },
     "convolutions": lambda: Uses(
         each_module,
@@ -424,7 +438,9 @@ def wholly_masked(x):
 
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])
 def test_mixed_precision_keeps_what_autocast_keeps(tmp_path, precision):
-    check = small_check(tmp_path, lambda x: torch.cat([f(x) for f in (in_half, angles, large_rms_norm, wholly_masked)], 1))
+    check = small_check(
+        tmp_path, lambda x: torch.cat([f(x) for f in (in_half, angles, large_rms_norm, wholly_masked)], 1)
+    )
     expected = check.outputs_of(check.model, torch.float32)
     check.train(expected, {"type": "mse"}, f"train.precision={precision}")
     torch.testing.assert_close(check.predict(), expected, rtol=0.02, atol=0)
