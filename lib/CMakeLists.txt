@@ -62,7 +62,7 @@ trainer_library(state USES comm data nn optim runtime PRIVATE nlohmann_json::nlo
 trainer_library(run USES comm settings state PRIVATE nlohmann_json::nlohmann_json)
 trainer_library(sweep USES run PRIVATE nlohmann_json::nlohmann_json)
 trainer_library(report USES sweep)
-trainer_library(engine USES comm compiler cpu settings state PRIVATE nlohmann_json::nlohmann_json)
+trainer_library(engine USES comm compiler settings state PRIVATE nlohmann_json::nlohmann_json)
 trainer_library(train USES engine run PRIVATE nlohmann_json::nlohmann_json)
 trainer_library(predict USES data nn)
 trainer_library(commands USES interop predict train PRIVATE nlohmann_json::nlohmann_json)

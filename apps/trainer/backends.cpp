@@ -74,10 +74,13 @@ std::unique_ptr<runtime::Backend> choose_backend(const runtime::DeviceSettings& 
         settings.requires_gpu->refuse("no usable GPU: " + *obstacle);
     });
   }
-  if (settings.requires_gpu || (settings.allows_gpu && all_have_gpus(world)))
-    return gpu_module().make_backend(world, threads, settings.gpu);
   std::unique_ptr<runtime::Backend> backend;
-  world.together([&] { backend = cpu::make_backend(world, threads); });
+  if (settings.requires_gpu || (settings.allows_gpu && all_have_gpus(world))) {
+    backend = gpu_module().make_backend(world, threads, settings.gpu);
+  } else {
+    world.together([&] { backend = cpu::make_backend(world, threads); });
+  }
+  backend->set_host_evaluator(cpu::evaluate);
   return backend;
 }
 

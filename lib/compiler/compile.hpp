@@ -7,13 +7,10 @@
 
 namespace trainer::compiler {
 
-/// Runs a plan that reads no variables, and returns these of its values.
-using Evaluate = std::vector<HostTensor> (*)(const runtime::Plan& plan, const graph::ValueIds& values);
-
 struct Options {
   bool optimize = true;
   /// With this, what is computed from constants alone is computed only once.
-  Evaluate evaluate = nullptr;
+  runtime::Evaluate evaluate = nullptr;
   /// Buffers whose stored values are summed over all ranks.
   std::vector<graph::BufferId> reduced_buffers;
   /// If the arena would be larger than this, batch norms are recomputed in the backward pass to shrink it.

@@ -48,10 +48,25 @@ ValueIds values_to_fold(const Graph& graph, const std::vector<bool>& is_constant
   return folded;
 }
 
+/// Other nodes stay even if nothing reads them: a rank with no samples must still join each collective.
+void drop_unread_constants(Graph& graph, const std::vector<bool>& is_constant) {
+  const auto makes_constant = [&](const Node& node) {
+    return !node.outputs.empty() && is_constant[node.outputs[0]];
+  };
+  ValueIds read;
+  for (const Node& node : graph.nodes()) {
+    if (!makes_constant(node)) read.insert(read.end(), node.inputs.begin(), node.inputs.end());
+  }
+  std::erase_if(graph.nodes(), [&, needed = graph.ancestors(read)](const Node& node) {
+    return makes_constant(node) && !needed[node.outputs[0]];
+  });
+}
+
 }  // namespace
 
-void fold_constants(Graph& graph, Evaluate evaluate) {
-  const ValueIds folded = values_to_fold(graph, find_constant_values(graph));
+void fold_constants(Graph& graph, runtime::Evaluate evaluate) {
+  const std::vector<bool> is_constant = find_constant_values(graph);
+  const ValueIds folded = values_to_fold(graph, is_constant);
   if (folded.empty()) return;
   Graph part = graph;
   std::erase_if(part.nodes(), [needed = graph.ancestors(folded)](const Node& node) {
@@ -64,7 +79,7 @@ void fold_constants(Graph& graph, Evaluate evaluate) {
     node.op = Constant{std::make_shared<const HostTensor>(std::move(results[i]))};
     node.inputs.clear();
   }
-  drop_dead_nodes(graph);
+  drop_unread_constants(graph, is_constant);
 }
 
 }  // namespace trainer::compiler

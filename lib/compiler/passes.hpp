@@ -24,7 +24,7 @@ void fold_empty_batches(graph::Graph& graph);
 
 /// Replaces each op that depends on no variable with its result. It runs after `assign_layouts`, so a
 /// constant is already in the layout that its readers need.
-void fold_constants(graph::Graph& graph, Evaluate evaluate);
+void fold_constants(graph::Graph& graph, runtime::Evaluate evaluate);
 
 /// Makes the backward pass recompute batch norms, where that lets their forward results be freed early.
 void recompute_norms(graph::Graph& graph);

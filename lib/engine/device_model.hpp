@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "compiler/compile.hpp"
-#include "cpu/backend.hpp"
 #include "engine/program_cache.hpp"
 #include "optim/moving_average.hpp"
 #include "runtime/backend.hpp"
@@ -23,7 +22,7 @@ struct DeviceModel {
   }
 
   compiler::Options compiler_options() const {
-    return {.optimize = settings.train.optimize, .evaluate = cpu::evaluate};
+    return {.optimize = settings.train.optimize, .evaluate = backend.host_evaluator()};
   }
 
   const Settings& settings;

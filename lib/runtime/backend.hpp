@@ -36,6 +36,10 @@ class Backend {
   virtual size_t ample_arena_bytes() const = 0;
   virtual bool rounding_follows_threads() const = 0;
 
+  /// The compiler folds constants on the host, whatever the device.
+  void set_host_evaluator(Evaluate evaluate) { host_evaluator_ = evaluate; }
+  Evaluate host_evaluator() const { return host_evaluator_; }
+
   /// Makes the programs that are lowered from now on time their ops.
   void start_profile() { profile_ = std::make_unique<Profile>(); }
   Profile* profile() const { return profile_.get(); }
@@ -78,6 +82,7 @@ class Backend {
 
  private:
   std::unique_ptr<Profile> profile_;
+  Evaluate host_evaluator_ = nullptr;
 };
 
 }  // namespace trainer::runtime

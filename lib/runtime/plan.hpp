@@ -21,4 +21,7 @@ struct Plan {
   bool optimize = true;  ///< Whether the backend may take its fast paths.
 };
 
+/// Runs a plan that reads no variables, and returns these of its values.
+using Evaluate = std::vector<HostTensor> (*)(const Plan& plan, const graph::ValueIds& values);
+
 }  // namespace trainer::runtime

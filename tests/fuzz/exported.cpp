@@ -1,6 +1,6 @@
 // Any bytes, as a torch.export archive, as one of its JSON members or as the graph that a checkpoint keeps,
 // are either refused or read to the end. Such a graph is then either refused or traced and differentiated.
-#include <cstring>
+#include <algorithm>
 
 #include "exported/interpreter.hpp"
 #include "exported/operators.hpp"
@@ -71,7 +71,7 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max
   test::mutate(json, random);
   const std::string text = json.dump();
   if (text.size() > max_size) return LLVMFuzzerMutate(data, size, max_size);
-  std::memcpy(data, text.data(), text.size());
+  std::ranges::copy(text, data);
   return text.size();
 }
 

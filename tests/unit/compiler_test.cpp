@@ -61,6 +61,15 @@ TEST_CASE("what depends on no variable is computed once and in the layout that i
   CHECK(std::vector(values.begin(), values.end()) == std::vector<float>{2, 10, 5, 17});
 }
 
+TEST_CASE("folding constants leaves the collectives of a rank with no samples") {
+  Sketch s;
+  const Value empty = s.input({0, 2});
+  const Value total = emit(AllReduce{}, {reduce(Reduce::Kind::sum, empty, {0}) + 1});
+  s.keep(reduce(Reduce::Kind::sum, empty * total, {0}));
+  CHECK(count_occurrences(names(compiler::compile(s.graph, {.evaluate = cpu::evaluate}).graph),
+                          "all_reduce") == 1);
+}
+
 TEST_CASE("a broadcast or large constant is not kept") {
   for (const int64_t size : {4, 2 << 20}) {
     Sketch s;
