@@ -56,9 +56,9 @@ def create(name: str) -> tuple[torch.nn.Module, tuple[int, ...]]:
 
 
 def without_zeros(model: torch.nn.Module) -> torch.nn.Module:
-    """A head or a scale that starts at 0 would leave the layers before it with no gradient to compare."""
+    """A head or a scale that starts at or near 0 would leave the layers before it with no gradient to compare."""
     for tensor in model.parameters():
-        if not tensor.any():
+        if (tensor.abs() < 1e-3).all():
             torch.nn.init.normal_(tensor, std=0.02)
     return model
 
