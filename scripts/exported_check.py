@@ -166,7 +166,11 @@ class Check:
     def tuned_model(self) -> nn.Module:
         self.run("export", "run", "--output", "tuned.safetensors")
         tuned = copy.deepcopy(self.model)
-        tuned.load_state_dict(load_file(self.folder / "tuned.safetensors"), strict=True)
+        # MNASNet asks for the modules' versions, which a state dict carries and a safetensors file does not.
+        state = tuned.state_dict()
+        state.clear()
+        state.update(load_file(self.folder / "tuned.safetensors"))
+        tuned.load_state_dict(state, strict=True)
         return tuned
 
     def predict(self) -> Tensor:
