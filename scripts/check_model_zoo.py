@@ -27,7 +27,7 @@ MOST_SHARED_ERROR = 0.1
 # Larger models of torchvision repeat the blocks of its smaller ones, so they get small images, to save hours.
 MOST_PARAMETERS_AT_FULL_SIZE = 32_000_000
 # With their own images, two ranks' attention scores would need tens of gigabytes.
-TOO_LARGE_AT_FULL_SIZE = ("deepseek_vit_412m", "gemma4_vit_167m")
+REDUCED_SIDES = {"deepseek_vit_412m": 168, "gemma4_vit_167m": 336}
 # A value that is rounded to the other side of a ReLU's kink changes the gradient by a whole step, in PyTorch too.
 # That is chance, while a fault shows on any images.
 MOST_DRAWS = 3
@@ -41,8 +41,8 @@ def create(name: str) -> tuple[torch.nn.Module, tuple[int, ...]]:
     """A model, and the shape of its images."""
     library, model_name = name.split("/")
     if library == "timm":
-        if model_name in TOO_LARGE_AT_FULL_SIZE:
-            return timm.create_model(model_name, img_size=336), (3, 336, 336)
+        if side := REDUCED_SIDES.get(model_name):
+            return timm.create_model(model_name, img_size=side), (3, side, side)
         model = timm.create_model(model_name)
         return model, model.pretrained_cfg["input_size"]
     if model_name.startswith("vit_"):
@@ -122,7 +122,7 @@ def outcome_of(trainer: Path, name: str, folder: Path) -> tuple[str, str]:
             print(f"{name}: draw {draw} differs: {figures}", flush=True)
         return outcome, figures
     except RefusedError as error:
-        return "refused", " ".join(str(error).split())[:300]
+        return "refused", " ".join(str(error).split())[-300:]
     finally:
         shutil.rmtree(folder / "run", ignore_errors=True)
         (folder / "tuned.safetensors").unlink(missing_ok=True)
