@@ -27,7 +27,7 @@ MOST_SHARED_ERROR = 0.1
 # Larger models of torchvision repeat the blocks of its smaller ones, so they get small images, to save hours.
 MOST_PARAMETERS_AT_FULL_SIZE = 32_000_000
 # With their own images, two ranks' attention scores would need tens of gigabytes.
-REDUCED_SIDES = {"deepseek_vit_412m": 168, "gemma4_vit_167m": 336}
+REDUCED_SIDES = {"deepseek_vit_412m": 168, "gemma4_vit_167m": 336, "qwen3_vit_88m": 224}
 # A value that is rounded to the other side of a ReLU's kink changes the gradient by a whole step, in PyTorch too.
 # That is chance, while a fault shows on any images.
 MOST_DRAWS = 3

@@ -100,8 +100,15 @@ def update_errors(start: State, expected: State, actual: State) -> dict[str, flo
     def size(tensor: Tensor) -> float:
         return float(tensor.double().square().mean().sqrt()) if tensor.numel() else 0.0
 
-    moves = {name: size(tensor.double() - start[name].double()) for name, tensor in expected.items()}
-    errors = {}
+    # Masks and limits hold infinities, and must not move at all.
+    errors = {
+        name: 0.0 if torch.equal(actual[name].double(), tensor.double()) else math.inf
+        for name, tensor in expected.items()
+        if tensor.isinf().any()
+    }
+    moves = {
+        name: size(tensor.double() - start[name].double()) for name, tensor in expected.items() if name not in errors
+    }
     # Running statistics move on a scale of their own.
     for names in ([name for name in moves if ("running_" in name) == is_running] for is_running in (False, True)):
         # A tensor that should not move, such as a bias before a batch norm, is held to the scale of the others.

@@ -8,6 +8,7 @@ struct Uses {
   std::set<std::string> filters;
   std::set<std::string> of_norms;
   std::set<std::string> biases;
+  std::set<std::string> running_statistics;
   /// The paths of modules such as LlamaRMSNorm, which are made of plain arithmetic.
   std::set<std::string> norm_modules;
 
@@ -17,6 +18,7 @@ struct Uses {
         norm_modules.insert(node.modules.back().path);
       for (const auto& [key, argument] : node.arguments) {
         if (key == "bias") biases.insert(argument.text);
+        if (key.starts_with("running_")) running_statistics.insert(argument.text);
         if (key == "weight" && node.target.starts_with("aten.conv") &&
             node.target.find("3d") == std::string::npos)
           filters.insert(argument.text);
@@ -27,7 +29,8 @@ struct Uses {
   }
 
   nn::Role role_of(const ExportedProgram::State& state, const Shape& shape) const {
-    if (!state.is_parameter) return nn::Role::statistic;
+    if (!state.is_parameter)
+      return running_statistics.contains(state.value) ? nn::Role::statistic : nn::Role::fixed;
     const std::string own_name = split(state.name, '.').back();
     const bool is_bias = biases.contains(state.value) || own_name == "bias" ||
                          own_name.starts_with("bias_") || own_name.ends_with("_bias");

@@ -29,9 +29,9 @@ const Tensor& Tensors::declare(const std::string& name, Role role, const TensorT
   if (is_new && is_sealed_)
     throw std::logic_error(fmt::format("{} was not in the model's first trace", name));
   const graph::BufferId floats = role == Role::statistic ? statistics_ : parameters_;
+  const bool is_averaged = type.dtype == DType::f32 && role != Role::fixed;
   if (is_new)
-    all_.push_back(
-        {name, role, initializer, storage_.add(type.dtype == DType::f32 ? floats : counters_, type)});
+    all_.push_back({name, role, initializer, storage_.add(is_averaged ? floats : unaveraged_, type)});
   const Tensor& tensor = all_[index->second];
   graph::require(tensor.variable.type == type, "{} is {}, but this input needs it to be {}", name,
                  to_string(tensor.shape()), to_string(type.shape));

@@ -8,7 +8,8 @@
 
 namespace trainer::nn {
 
-enum class Role { weight, bias, norm_weight, norm_bias, statistic };
+/// A statistic is a buffer that training changes. A fixed one, such as a mask, stays as it starts.
+enum class Role { weight, bias, norm_weight, norm_bias, statistic, fixed };
 
 struct Initializer {
   enum class Kind { constant, uniform, normal };
@@ -25,7 +26,9 @@ struct Tensor {
   graph::Variable variable;
   bool is_tied = false;  ///< It is only a second name for an earlier tensor.
 
-  bool is_parameter() const { return role != Role::statistic && !is_tied; }
+  bool is_parameter() const { return role != Role::statistic && role != Role::fixed && !is_tied; }
+  /// Masks and limits hold infinities on purpose. Anywhere else they are damage or a divergence.
+  bool must_be_finite() const { return role != Role::fixed; }
   const Shape& shape() const { return variable.type.shape; }
   /// Row-major. The random numbers are keyed by the tensor's name, so adding a layer does not change the
   /// initial values of the others.
@@ -39,7 +42,7 @@ class Tensors {
       : storage_(storage),
         parameters_(storage.add_buffer("weights")),
         statistics_(storage.add_buffer("weights")),
-        counters_(storage.add_buffer("weights")) {}
+        unaveraged_(storage.add_buffer("weights")) {}
 
   /// Adds the tensor, or finds it again; its type must be the same each time.
   const Tensor& declare(const std::string& name, Role role, const TensorType& type, Initializer initializer);
@@ -59,7 +62,7 @@ class Tensors {
   graph::Storage& storage_;
   graph::BufferId parameters_;
   graph::BufferId statistics_;
-  graph::BufferId counters_;
+  graph::BufferId unaveraged_;
   bool is_sealed_ = false;
   std::deque<Tensor> all_;
   std::map<std::string, size_t> indices_;

@@ -1,5 +1,7 @@
 #include "state/state_dict.hpp"
 
+#include <algorithm>
+
 #include "nn/weights.hpp"
 
 namespace trainer::state {
@@ -101,6 +103,14 @@ formats::NamedTensors StateDict::snapshot() const {
     tensors[entry.name] = backend_.download(entry.slice);
   }
   return tensors;
+}
+
+bool StateDict::is_finite(const formats::NamedTensors& snapshot) const {
+  return std::ranges::all_of(entries_, [&](const Entry& entry) {
+    const auto copy = snapshot.find(entry.name);
+    return copy == snapshot.end() || (entry.tensor != nullptr && !entry.tensor->must_be_finite()) ||
+           all_finite(copy->second);
+  });
 }
 
 bool has_average(const formats::SafetensorsFile& checkpoint) {

@@ -30,6 +30,8 @@ class StateDict {
   void broadcast(comm::Communicator& world) const;
   /// A copy on the host of what a checkpoint would hold now, which can be written while training goes on.
   formats::NamedTensors snapshot() const;
+  /// Whether all that training changes is finite in such a copy.
+  bool is_finite(const formats::NamedTensors& snapshot) const;
 
  private:
   struct Entry {

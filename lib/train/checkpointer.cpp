@@ -1,7 +1,5 @@
 #include "train/checkpointer.hpp"
 
-#include <algorithm>
-
 #include "base/log.hpp"
 
 namespace trainer::train {
@@ -23,9 +21,9 @@ Health Checkpointer::start_saving(const state::TrainerState& state, Target targe
   wait();
   bool is_finite = true;
   world_.on_first([&] {
-    formats::NamedTensors tensors = job_.model.state_dict(&job_.train_step->optimizer()).snapshot();
-    is_finite = std::all_of(tensors.begin(), tensors.end(),
-                            [](const auto& entry) { return all_finite(entry.second); });
+    const state::StateDict state_dict = job_.model.state_dict(&job_.train_step->optimizer());
+    formats::NamedTensors tensors = state_dict.snapshot();
+    is_finite = state_dict.is_finite(tensors);
     if (!is_finite) return;
     if (target == Target::step_file) {
       since_save_ = {};

@@ -202,6 +202,24 @@ def test_tied_tensors_stay_tied_and_fixed_ones_stay_fixed(exported):
     assert tensors["model.features.1.num_batches_tracked"] == 18
 
 
+class CausalAttention(nn.Linear):
+    def __init__(self):
+        super().__init__(4, 4)
+        self.register_buffer("mask", torch.full((5, 5), -torch.inf).triu(1))
+        self.register_buffer("limit", torch.tensor(torch.inf))
+
+    def forward(self, x):
+        x = super().forward(x).clamp(-self.limit, self.limit)
+        return (x @ x.mT + self.mask).softmax(-1) @ x
+
+
+def test_buffers_may_hold_infinities(tmp_path):
+    torch.manual_seed(0)
+    check = Check(Path(TRAINER), tmp_path, CausalAttention(), {"input": torch.randn(8, 5, 4)})
+    errors = check.compare(torch.randn(8, 5, 4), None, "train.ema_decay=0")
+    assert max(errors.loss, errors.update, errors.outputs) < 1e-4
+
+
 def test_random_operators_follow_the_seed(exported):
     def first_loss(*overrides):
         arguments = ["train={epochs: null, steps: 1}", "data.shuffle=false", *overrides]
