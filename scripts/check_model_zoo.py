@@ -15,7 +15,15 @@ from pathlib import Path
 import timm
 import torch
 import torchvision
-from exported_check import Check, RefusedError, output_error, pytorch_update, update_errors, without_dropout
+from exported_check import (
+    Check,
+    FailedError,
+    RefusedError,
+    output_error,
+    pytorch_update,
+    update_errors,
+    without_dropout,
+)
 from torch.utils import _pytree as pytree
 
 UPDATE_TOLERANCE = 1e-3
@@ -121,8 +129,8 @@ def outcome_of(trainer: Path, name: str, folder: Path) -> tuple[str, str]:
                 break
             print(f"{name}: draw {draw} differs: {figures}", flush=True)
         return outcome, figures
-    except RefusedError as error:
-        return "refused", " ".join(str(error).split())[-300:]
+    except (RefusedError, FailedError) as error:
+        return "refused" if isinstance(error, RefusedError) else "FAILS", " ".join(str(error).split())[-300:]
     finally:
         shutil.rmtree(folder / "run", ignore_errors=True)
         (folder / "tuned.safetensors").unlink(missing_ok=True)
@@ -149,7 +157,7 @@ def main() -> None:
         totals[outcome] += 1
         print(f"{name}: {outcome}: {detail} ({time.monotonic() - start:.0f} s)", flush=True)
     print(", ".join(f"{count} {outcome}" for outcome, count in totals.most_common()))
-    raise SystemExit(1 if totals["DIFFERS"] else 0)
+    raise SystemExit(1 if totals["DIFFERS"] or totals["FAILS"] else 0)
 
 
 if __name__ == "__main__":

@@ -16,12 +16,17 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 MICRO_BATCHES = 4
+BAD_INPUT = 2
 SampleLoss = Callable[[Tensor, Tensor], Tensor]
 State = Mapping[str, Tensor]
 
 
 class RefusedError(Exception):
-    """trainer exited with an error, which is the message."""
+    """trainer refused its input, and the message says why."""
+
+
+class FailedError(Exception):
+    """trainer failed in another way, such as being killed for its memory."""
 
 
 @dataclass(frozen=True)
@@ -145,7 +150,7 @@ class Check:
             text=True,
         )
         if result.returncode != 0:
-            raise RefusedError(result.stderr.strip())
+            raise (RefusedError if result.returncode == BAD_INPUT else FailedError)(result.stderr.strip())
         return result.stdout
 
     def outputs_of(self, model: nn.Module, dtype: torch.dtype = torch.float64) -> Tensor:
