@@ -8,7 +8,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from conftest import TRAINER
-from exported_check import Check, RefusedError, first_result
+from exported_check import Check, FailedError, RefusedError, first_result
 from torch import nn
 
 INF = float("inf")
@@ -393,7 +393,7 @@ def test_dropout_with_time_first_does_not_depend_on_the_batch_size(tmp_path, lay
 )
 def test_an_index_outside_its_axis_gives_no_number(tmp_path, function):
     check = small_check(tmp_path, function)
-    with pytest.raises(RefusedError, match="diverged"):
+    with pytest.raises(FailedError, match="diverged"):
         check.train(check.inputs["x"], {"type": "mse"})
 
 
