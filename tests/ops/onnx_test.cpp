@@ -52,7 +52,7 @@ TEST_CASE("every case of a forward op exports to ONNX") {
   for (const Case& entry : all_cases()) {
     INFO(describe(entry));
     if (!export_case(entry, folder / fmt::format("{}.onnx", exported))) continue;
-    if (kept) write_expected(entry, folder / fmt::format("{}.safetensors", exported));
+    if (kept && entry.runs_in_onnx) write_expected(entry, folder / fmt::format("{}.safetensors", exported));
     ++exported;
   }
   CHECK(exported > 300);

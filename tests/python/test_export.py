@@ -119,7 +119,7 @@ def test_onnx_runtime_gives_the_op_tables_results(tmp_path):
     options.enable_mem_reuse = False
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 3
-    files = list(tmp_path.glob("*.onnx"))
+    files = [file.with_suffix(".onnx") for file in tmp_path.glob("*.safetensors")]
     assert files
     for file in files:
         with safe_open(file.with_suffix(".safetensors"), "numpy") as stored:

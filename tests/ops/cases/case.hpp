@@ -39,6 +39,8 @@ struct Case {
   double tolerance = 1e-5;
   /// False for a long chain of ops, whose errors in half precision would add up to more than one ULP.
   bool rounds_once = true;
+  /// False for inputs on which ONNX Runtime raises an error.
+  bool runs_in_onnx = true;
 };
 
 using Cases = std::vector<Case>;

@@ -50,7 +50,12 @@ void add_binary_rows(Cases& cases) {
     cases.push_back({name, build, {uniform({3, 5, 16}, 0, 2), uniform({3, 5, 16}, 1, 2)}, gradients});
     cases.push_back({name, build, {uniform({3, 1, 7}, 0, 2), uniform({3, 5, 1}, 1, 2)}, gradients});
     cases.push_back({name + " with ties", build, {given({-1, 0, 2, 3}), given({-1, 2, 1, 3})}});
-    const double least = row.result == Result::floats ? 1 : 0;
+    // Models divide floats with div and floor, so this row's ONNX form is only for integers.
+    if (row.kind == Binary::Kind::floor_div) {
+      for (Case& of_floats : std::span(cases).last(3)) of_floats.runs_in_onnx = false;
+    }
+    const bool divides = row.result == Result::floats || row.kind == Binary::Kind::floor_div;
+    const double least = divides ? 1 : 0;
     cases.push_back({name + " on integers",
                      build,
                      {uniform({4, 9}, -2, 3, DType::i64), uniform({1, 9}, least, 3, DType::i64)}});
@@ -58,6 +63,11 @@ void add_binary_rows(Cases& cases) {
                      build,
                      {uniform({4, 9}, 0, 2, DType::boolean), uniform({4, 1}, least, 2, DType::boolean)}});
   }
+  const Binary floor_div{Binary::Kind::floor_div};
+  const Input dividends = given({-7, -6, 0, 7}, DType::i64);
+  cases.push_back(one_op("floor_div by negatives", floor_div, {dividends, given({-2}, DType::i64)}));
+  cases.push_back(one_op("floor_div by zero", floor_div, {dividends, given({0}, DType::i64)}));
+  cases.back().runs_in_onnx = false;  // PyTorch raises an error too. Our kernels must only not trap.
 }
 
 void add_reduce_rows(Cases& cases) {
