@@ -386,6 +386,10 @@ schedule:
     poly:
       power: [number, 1, ""]
       min_factor: *floor
+    wsd:
+      decay_fraction: [number, 0.1, "the part of the run, at its end, over which the factor falls"]
+      decay_type: [cosine | linear | 1-sqrt, cosine, ""]
+      min_factor: *floor
     multistep:
       milestone_steps: [integer..., ~, "this or `milestone_epochs` is required"]
       milestone_epochs: [number..., ~, ""]

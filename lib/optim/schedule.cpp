@@ -41,6 +41,21 @@ Curve poly(const Section& keys) {
   });
 }
 
+/// Warm-up, stable, decay.
+Curve wsd(const Section& keys) {
+  const double fraction = keys.get("decay_fraction").number({.low = 0, .high = 1, .excludes_low = true});
+  const std::string type = keys.get("decay_type").word();
+  const Curve decay = type == "cosine"   ? cosine(keys)
+                      : type == "linear" ? linear(keys)
+                                         : with_floor(keys, [](double p) { return 1 - std::sqrt(p); });
+  return [fraction, decay](const Moment& moment, double progress) {
+    const double length = std::max(1.0, std::round(fraction * static_cast<double>(moment.total_updates)));
+    const auto left = static_cast<double>(moment.total_updates - moment.update);
+    // `progress` is the smaller only if the warm-up reaches into the decay, which then starts after it.
+    return decay(moment, std::clamp(1 - left / length, 0.0, progress));
+  };
+}
+
 Curve multistep(const Section& keys) {
   keys.require_one_of("milestone_steps", "milestone_epochs");
   const bool in_epochs = keys.has("milestone_epochs");
@@ -86,6 +101,7 @@ constexpr auto schedule_types = std::to_array<config::Option<Curve (*)(const Sec
     {"cosine", cosine},
     {"linear", linear},
     {"poly", poly},
+    {"wsd", wsd},
     {"multistep", multistep},
     {"piecewise", piecewise},
     {"plateau", flat},

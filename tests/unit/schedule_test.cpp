@@ -40,6 +40,18 @@ TEST_CASE("each schedule follows its formula") {
   check_factors("{type: piecewise, points: [[0, 0], [0.5, 1], [1, 0.5]]}", {0, 0.5, 1, 0.75});
 }
 
+TEST_CASE("wsd holds the lr and then decays over the end of the run") {
+  check_factors("{type: wsd, decay_fraction: 0.5, warmup_steps: 2}", {0.5, 1, 1, 1, 0.75, 0.25});
+  check_factors("{type: wsd, decay_fraction: 0.8, decay_type: linear, min_factor: 0.2}",
+                {1, 1, 0.8, 0.6, 0.4});
+  check_factors("{type: wsd, decay_fraction: 0.8, decay_type: 1-sqrt}", {1, 1, 0.5, 0.2928932, 0.1339746});
+  check_factors("{type: wsd}", {1, 1, 1});
+}
+
+TEST_CASE("wsd's decay waits for a warm-up that reaches into it") {
+  check_factors("{type: wsd, decay_fraction: 1, decay_type: linear, warmup_steps: 2}", {0.5, 1, 1, 0.5});
+}
+
 TEST_CASE("a warm-up keeps its slope in a shorter run") {
   check_factors("{warmup_steps: 10}", {0.1, 0.2, 0.3});
 }
