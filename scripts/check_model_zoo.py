@@ -6,6 +6,7 @@ Needs torch, torchvision and timm. It prints a line for each model, and the tota
 
 import argparse
 import collections
+import dataclasses
 import shutil
 import tempfile
 import time
@@ -19,6 +20,7 @@ from exported_check import (
     Check,
     FailedError,
     RefusedError,
+    State,
     output_error,
     pytorch_update,
     update_errors,
@@ -71,6 +73,14 @@ def without_zeros(model: torch.nn.Module) -> torch.nn.Module:
     return model
 
 
+def mapped(state: State) -> State:
+    """A copy in a file, which the system can page out. Two ranks of the largest models need the memory."""
+    with tempfile.NamedTemporaryFile() as file:
+        torch.save(state, file.name)
+        copy: State = torch.load(file.name, mmap=True)
+    return copy
+
+
 def smallest_of(family: str) -> str:
     def size(name: str) -> int:
         with torch.device("meta"):
@@ -89,6 +99,7 @@ def compare(check: Check) -> tuple[str, str]:
     """Goes by PyTorch in fp32, and by its much slower float64 only where that does not settle it."""
     targets = torch.randn(check.outputs_of(check.model, torch.float32).shape)
     expected = pytorch_update(check.model, list(check.inputs.values()), targets, dtype=torch.float32)
+    expected = dataclasses.replace(expected, state=mapped(expected.state))
     loss = check.train(targets, {"type": "mse"}, f"optimizer.lr={expected.lr}")
     tuned, start = check.tuned_model(), check.model.state_dict()
     errors = update_errors(start, expected.state, tuned.state_dict())
@@ -114,6 +125,8 @@ def outcome_of(trainer: Path, name: str, folder: Path) -> tuple[str, str]:
     torch.manual_seed(0)
     model, shape = create(name)
     model, inputs = without_zeros(without_dropout(model.train())), torch.randn(8, *shape)
+    for key, values in mapped({key: tensor.data for key, tensor in model.named_parameters()}).items():
+        model.get_parameter(key).data = values
     folder.mkdir(parents=True, exist_ok=True)
     try:
         Check(trainer, folder, model, {"input": inputs})

@@ -28,14 +28,16 @@ struct Uses {
     }
   }
 
-  nn::Role role_of(const ExportedProgram::State& state, const Shape& shape) const {
-    if (!state.is_parameter)
-      return running_statistics.contains(state.value) ? nn::Role::statistic : nn::Role::fixed;
+  nn::Role role_of(const ExportedProgram::State& state, const TensorType& type) const {
     const std::string own_name = split(state.name, '.').back();
+    if (!state.is_parameter || !is_floating(type.dtype)) {
+      const bool changes = running_statistics.contains(state.value) || own_name == "num_batches_tracked";
+      return changes ? nn::Role::statistic : nn::Role::fixed;
+    }
     const bool is_bias = biases.contains(state.value) || own_name == "bias" ||
                          own_name.starts_with("bias_") || own_name.ends_with("_bias");
-    const bool is_in_norm =
-        norm_modules.contains(state.name.substr(0, state.name.rfind('.'))) && squeezed(shape).size() <= 1;
+    const bool is_in_norm = norm_modules.contains(state.name.substr(0, state.name.rfind('.'))) &&
+                            squeezed(type.shape).size() <= 1;
     if (is_in_norm || of_norms.contains(state.value))
       return is_bias ? nn::Role::norm_bias : nn::Role::norm_weight;
     return is_bias ? nn::Role::bias : nn::Role::weight;
@@ -67,7 +69,7 @@ void bind_state(Frame& frame) {
     // Masks are stored as integers, which load_state_dict converts back.
     TensorType type{recorded.shape, is_floating(recorded.dtype) ? DType::f32 : DType::i64};
     if (uses.filters.contains(state.value)) type = type.channels_last();
-    const nn::Role role = is_floating(type.dtype) ? uses.role_of(state, recorded.shape) : nn::Role::statistic;
+    const nn::Role role = uses.role_of(state, type);
     const nn::Tensor& tensor = scope.declare(state.name, role, type, {});
     Value value =
         tensor.is_parameter() ? scope.parameter(state.name, role, type, {}) : graph.load(tensor.variable);

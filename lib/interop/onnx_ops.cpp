@@ -117,6 +117,8 @@ class NodeTranslation {
   }
 
   std::string operator()(const Binary& op) const {
+    if (op.kind == Binary::Kind::floor_div && is_floating(input().dtype))
+      return model_.add_node("Floor", {model_.add_node("Div", in_)});
     const auto apply = [&](const std::string& a, const std::string& b) {
       return add_expression(row_of(op.kind).onnx, {{"a", a}, {"b", b}}, 0, model_);
     };

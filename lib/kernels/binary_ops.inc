@@ -4,7 +4,7 @@
 //   result      `same` for the operands' dtype, `floats` if the operands must also be floats, or `boolean`.
 //   value       an expression of the elements `a` and `b`. As in PyTorch, NaN must pass through.
 //   gradients   graph expressions of the tensors `a`, `b`, the result `y` and its gradient `dy`.
-//   ONNX        floor_div's holds for integers, the only type that needs this row.
+//   ONNX        floor_div's is for integers, since ONNX's Mod is not defined on floats.
 
 BINARY(add,         same,    a + b,                       dy,                     dy,                     "Add(a, b)")
 BINARY(sub,         same,    a - b,                       dy,                     -dy,                    "Sub(a, b)")

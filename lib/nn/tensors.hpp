@@ -28,7 +28,9 @@ struct Tensor {
 
   bool is_parameter() const { return role != Role::statistic && role != Role::fixed && !is_tied; }
   /// Masks and limits hold infinities on purpose. Anywhere else they are damage or a divergence.
-  bool must_be_finite() const { return role != Role::fixed; }
+  bool can_hold(const HostTensor& value) const {
+    return role == Role::fixed ? !has_nan(value) : all_finite(value);
+  }
   const Shape& shape() const { return variable.type.shape; }
   /// Row-major. The random numbers are keyed by the tensor's name, so adding a layer does not change the
   /// initial values of the others.

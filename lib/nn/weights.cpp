@@ -109,7 +109,7 @@ void WeightsFile::read_into(formats::NamedTensors& values, const Tensors& tensor
                                 to_string(tensor.shape())));
     }
     const HostTensor& value = values[tensor.name] = entry->second.read(tensor.variable.type.dtype);
-    if (tensor.must_be_finite() && !all_finite(value))
+    if (!tensor.can_hold(value))
       place_.refuse(fmt::format("{} in {} holds NaN or infinity", name, path_.string()));
     used.insert(name);
   }

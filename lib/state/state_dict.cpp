@@ -108,8 +108,8 @@ formats::NamedTensors StateDict::snapshot() const {
 bool StateDict::is_finite(const formats::NamedTensors& snapshot) const {
   return std::ranges::all_of(entries_, [&](const Entry& entry) {
     const auto copy = snapshot.find(entry.name);
-    return copy == snapshot.end() || (entry.tensor != nullptr && !entry.tensor->must_be_finite()) ||
-           all_finite(copy->second);
+    if (copy == snapshot.end()) return true;
+    return entry.tensor != nullptr ? entry.tensor->can_hold(copy->second) : all_finite(copy->second);
   });
 }
 

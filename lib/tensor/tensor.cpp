@@ -34,11 +34,19 @@ void rearrange(std::span<T> values, TensorType from, TensorType to) {
 }
 
 template <class Float, class Stored>
-bool are_finite(std::span<const Stored> values) {
+bool all_pass(std::span<const Stored> values, auto test) {
   // With no early exit the loop is vectorised.
-  int finite = 1;
-  for (const Stored value : values) finite &= static_cast<int>(std::isfinite(static_cast<Float>(value)));
-  return finite != 0;
+  int passed = 1;
+  for (const Stored value : values) passed &= static_cast<int>(test(static_cast<Float>(value)));
+  return passed != 0;
+}
+
+bool all_floats_pass(const HostTensor& tensor, auto test) {
+  const DType dtype = tensor.type.dtype;
+  if (dtype == DType::bf16) return all_pass<float>(tensor.as<Bfloat16>(), test);
+  if (dtype == DType::f16) return all_pass<float>(tensor.as<Float16>(), test);
+  if (dtype == DType::f64) return all_pass<double>(tensor.as<double>(), test);
+  return dtype != DType::f32 || all_pass<float>(tensor.as<float>(), test);
 }
 
 }  // namespace
@@ -106,12 +114,11 @@ bool TensorType::lies_as(const Layout& other) const {
 }
 
 bool all_finite(const HostTensor& tensor) {
-  const DType dtype = tensor.type.dtype;
-  if (is_half(dtype))
-    return dtype == DType::bf16 ? are_finite<float>(tensor.as<Bfloat16>())
-                                : are_finite<float>(tensor.as<Float16>());
-  if (dtype == DType::f64) return are_finite<double>(tensor.as<double>());
-  return dtype != DType::f32 || are_finite<float>(tensor.as<float>());
+  return all_floats_pass(tensor, [](auto value) { return std::isfinite(value); });
+}
+
+bool has_nan(const HostTensor& tensor) {
+  return !all_floats_pass(tensor, [](auto value) { return !std::isnan(value); });
 }
 
 HostTensor contiguous(HostTensor tensor, const Layout& layout) {

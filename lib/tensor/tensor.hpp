@@ -106,6 +106,7 @@ struct HostTensor {
 };
 
 bool all_finite(const HostTensor& tensor);
+bool has_nan(const HostTensor& tensor);
 /// Row-major, unless told otherwise.
 HostTensor contiguous(HostTensor tensor, const Layout& layout = {});
 

@@ -11,7 +11,7 @@ import torch
 import torchvision
 import transformers
 from conftest import TRAINER
-from exported_check import Check, export, without_dropout
+from exported_check import Check, RefusedError, export, without_dropout
 from safetensors.torch import load_file
 from torch import nn
 from torchvision.models.efficientnet import MBConvConfig
@@ -218,6 +218,14 @@ def test_buffers_may_hold_infinities(tmp_path):
     check = Check(Path(TRAINER), tmp_path, CausalAttention(), {"input": torch.randn(8, 5, 4)})
     errors = check.compare(torch.randn(8, 5, 4), None, "train.ema_decay=0")
     assert max(errors.loss, errors.update, errors.outputs) < 1e-4
+
+
+def test_a_buffer_with_nan_is_refused(tmp_path):
+    model = CausalAttention()
+    model.mask[0, 1] = torch.nan
+    check = Check(Path(TRAINER), tmp_path, model, {"input": torch.randn(8, 5, 4)})
+    with pytest.raises(RefusedError, match=r"mask in .*net.pt2 holds NaN"):
+        check.train(torch.randn(8, 5, 4), {"type": "mse"})
 
 
 def test_random_operators_follow_the_seed(exported):

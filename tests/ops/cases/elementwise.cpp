@@ -50,10 +50,6 @@ void add_binary_rows(Cases& cases) {
     cases.push_back({name, build, {uniform({3, 5, 16}, 0, 2), uniform({3, 5, 16}, 1, 2)}, gradients});
     cases.push_back({name, build, {uniform({3, 1, 7}, 0, 2), uniform({3, 5, 1}, 1, 2)}, gradients});
     cases.push_back({name + " with ties", build, {given({-1, 0, 2, 3}), given({-1, 2, 1, 3})}});
-    // Models divide floats with div and floor, so this row's ONNX form is only for integers.
-    if (row.kind == Binary::Kind::floor_div) {
-      for (Case& of_floats : std::span(cases).last(3)) of_floats.runs_in_onnx = false;
-    }
     const bool divides = row.result == Result::floats || row.kind == Binary::Kind::floor_div;
     const double least = divides ? 1 : 0;
     cases.push_back({name + " on integers",
