@@ -13,6 +13,7 @@ dependencies:
   - fmt
   - giflib
   - isa-l
+  - libcurl
   - libexif
   - libhwloc
   - libhwy
@@ -25,6 +26,8 @@ dependencies:
   - libwebp-base
   - libzip
   - nlohmann_json
+  - openssl
+  - pcre2
   - xxhash
   - yaml-cpp
   - zlib

@@ -23,7 +23,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_NAME trainer)
 set(CPACK_DEBIAN_PROGRAM_DESCRIPTION "Data-parallel over MPI ranks, with PyTorch's numbers and exact resuming.")
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS openmpi-bin)
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS "ca-certificates, openmpi-bin")
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SUGGESTS "bash-completion, dataset-fashion-mnist")
 
 # NVIDIA's libraries come from its own packages, conda or pip, so this one can depend on none of them.

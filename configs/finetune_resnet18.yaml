@@ -1,6 +1,6 @@
 # Fine-tunes an ImageNet ResNet-18 on a folder for each class. Its accuracy on photographs has not been measured.
-# RESNET18 is torchvision's .pth file, or model.safetensors of timm/resnet18.a1_in1k.
-#   IMAGES=$PWD/pets RESNET18=$PWD/model.safetensors build/trainer --config configs/finetune_resnet18.yaml model.num_classes=37
+# RESNET18 is torchvision's .pth file, or hf://timm/resnet18.a1_in1k.
+#   IMAGES=$PWD/pets RESNET18=hf://timm/resnet18.a1_in1k build/trainer --config configs/finetune_resnet18.yaml model.num_classes=37
 
 model:
   type: resnet18

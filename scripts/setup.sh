@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_packages=(
   cmake g++ ninja-build pkg-config openmpi-bin libopenmpi-dev libcli11-dev libdnnl-dev libfmt-dev
   libhwloc-dev libhwy-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
-  libgif-dev libstb-dev libtiff-dev libwebp-dev
+  libgif-dev libstb-dev libtiff-dev libwebp-dev ca-certificates libcurl4-openssl-dev libpcre2-dev libssl-dev
   libexif-dev libisal-dev libjpeg-dev libonnx-dev libpng-dev libprotobuf-dev libutf8proc-dev libzip-dev
   ocl-icd-opencl-dev # The CMake package of Debian's oneDNN asks for OpenCL.
 )
@@ -70,11 +70,17 @@ install_test_packages() {
   install_slurm && install_dependencies "${test_packages[@]}" "$@"
 }
 
-# install_python_packages FOLDER REQUIREMENTS: makes a virtual environment there, if there is none.
+# install_python_packages FOLDER REQUIREMENTS [FLAG...]: makes a virtual environment there, if there is none.
 install_python_packages() {
   [[ -x $1/bin/pip ]] || python3 -m venv "$1"
   # Little of PyTorch is ever imported, so compiling all of it would waste half of the time.
-  "$1/bin/pip" install --quiet --disable-pip-version-check --no-compile --requirement "$2"
+  "$1/bin/pip" install --quiet --disable-pip-version-check --no-compile --requirement "$2" "${@:3}"
+}
+
+# Installs the peers of the Python checks, and the packages whose files they read.
+install_python_tools() {
+  install_python_packages build/python-tools tests/python/requirements.txt &&
+    install_python_packages build/python-tools tests/python/data-requirements.txt --no-deps
 }
 
 # Builds a target in build/. A new tree leaves the tests out, since they need more packages.

@@ -31,6 +31,9 @@ add_each_test_case(unit)
 add_executable(search_probe search_probe.cpp)
 target_link_libraries(search_probe PRIVATE trainer_sweep)
 
+add_executable(tokenizer_probe tokenizer_probe.cpp)
+target_link_libraries(tokenizer_probe PRIVATE trainer_tokenizer nlohmann_json::nlohmann_json)
+
 trainer_tests(ops trainer_cpu trainer_interop)
 # The CUDA module calls back into the executable.
 set_target_properties(ops_tests PROPERTIES ENABLE_EXPORTS ON)

@@ -34,14 +34,14 @@ bool is_override(const std::string& word) {
 }
 
 void add_predict(CLI::App& root, Command& command) {
-  CLI::App& app = add_command(root, "predict", "Runs a checkpoint on new images, tables or arrays",
+  CLI::App& app = add_command(root, "predict", "Runs a checkpoint on new images, tables, arrays or texts",
                               "trainer predict runs/pets photos/ --output predictions.csv");
   const auto request = std::make_shared<commands::PredictRequest>();
   const auto words = std::make_shared<Strings>();
   add_use_options(app, *request);
-  app.add_option(
-         "INPUT", *words,
-         "An image, a folder of images, or a CSV, npy or idx file; NAME=FILE for a named input; or KEY=VALUE")
+  app.add_option("INPUT", *words,
+                 "An image, a folder of images, or a CSV, npy, idx or text file; NAME=FILE for a named "
+                 "input; or KEY=VALUE")
       ->required()
       ->type_name("");
   app.add_option("-o,--output", request->output, "A .csv or .npy file, or a folder for masks")
@@ -72,16 +72,49 @@ void add_predict(CLI::App& root, Command& command) {
   });
 }
 
+void add_generate(CLI::App& root, Command& command) {
+  CLI::App& app = add_command(root, "generate", "Continues a text with a language model",
+                              "trainer generate runs/chat --chat --prompt \"What is a tensor?\"");
+  const auto request = std::make_shared<commands::GenerateRequest>();
+  add_use_options(app, *request);
+  add_overrides(app, request->overrides);
+  app.add_option("--prompt", request->prompt, "The text to continue")->required();
+  app.add_flag("--chat", request->is_chat, "Makes the prompt a user's message, and prints the reply");
+  app.add_option("--max-new-tokens", request->max_new_tokens, "The most tokens to add (128)")
+      ->check(CLI::Range(1, INT32_MAX).description(""))
+      ->type_name("N");
+  app.add_option("--temperature", request->temperature,
+                 "0 is greedy; it is the default, unless --top-k or --top-p makes that 1")
+      ->check(CLI::Range(0.0, 1e6).description(""))
+      ->type_name("T");
+  app.add_option("--top-k", request->top_k, "Samples from the K likeliest tokens")
+      ->check(CLI::Range(0, INT32_MAX).description(""))
+      ->type_name("K");
+  app.add_option("--top-p", request->top_p, "Samples from the fewest tokens whose probabilities reach P")
+      ->check(CLI::Range(0.0, 1.0).description(""))
+      ->type_name("P");
+  app.add_option("--seed", request->seed, "For sampling (0)")->type_name("S");
+  add_quiet(app, command);
+  app.callback([request, &command] {
+    command.run = [request](comm::Communicator& world) {
+      commands::generate(*request, world, choose_backend);
+      return ExitStatus::finished;
+    };
+  });
+}
+
 void add_export(CLI::App& root, Command& command) {
   constexpr int64_t max_side = 1 << 14;
-  CLI::App& app = add_command(root, "export", "Writes a checkpoint's model for PyTorch, or as ONNX",
-                              "trainer export runs/pets --output pets.onnx");
+  CLI::App& app =
+      add_command(root, "export", "Writes a checkpoint's model for PyTorch or Transformers, or as ONNX",
+                  "trainer export runs/pets --output pets.onnx");
   const auto request = std::make_shared<commands::ExportRequest>();
   add_use_options(app, *request);
   add_overrides(app, request->overrides);
-  app.add_option("-o,--output", request->output, "A .safetensors or .onnx file")
+  app.add_option("-o,--output", request->output, "A .safetensors or .onnx file, or a folder for Transformers")
       ->required()
-      ->type_name("FILE");
+      ->type_name("PATH");
+  app.add_flag("--adapter", request->adapter, "Writes only the LoRA adapters, as a folder for PEFT");
   app.add_option("--size", request->size, "The size of ONNX's images, in place of val's")
       ->expected(1, 2)
       ->check(CLI::Range(int64_t{1}, max_side).description(""))
@@ -108,6 +141,7 @@ void add_inspect(CLI::App& root, Command& command) {
 void add_checkpoint_commands(CLI::App& root, Command& command) {
   add_eval(root, command);
   add_predict(root, command);
+  add_generate(root, command);
   add_export(root, command);
   add_inspect(root, command);
 }

@@ -17,7 +17,7 @@ void add_launch_options(CLI::App& app, Command& command);
 
 /// train, sweep and report.
 void add_training_commands(CLI::App& root, Command& command);
-/// eval, predict, export and inspect.
+/// eval, predict, generate, export and inspect.
 void add_checkpoint_commands(CLI::App& root, Command& command);
 
 }  // namespace trainer::app

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
@@ -14,6 +15,7 @@ namespace trainer {
 namespace {
 
 constexpr const char* utf8_name = "UTF-8";
+constexpr const char* windows_name = "CP1252";
 
 /// The length of the longest prefix of `bytes` that is valid UTF-8. iconv cannot do this: glibc's accepts
 /// code points past U+10FFFF, and it would slow the reading of large tables, which skip ASCII eight bytes at
@@ -68,13 +70,29 @@ const char* unicode_encoding_of(std::string_view bytes) {
 
 bool is_utf8(std::string_view bytes) { return utf8_prefix(bytes) == bytes.size(); }
 
+std::optional<int64_t> find_damaged_utf8(const Path& file) {
+  const Bytes mapped = map_file(file);
+  const std::string_view bytes = mapped.view;
+  const size_t first_error = utf8_prefix(bytes);
+  if (first_error == bytes.size() || unicode_encoding_of(bytes) != utf8_name) return std::nullopt;
+  int64_t balance = 0;
+  for (std::string_view rest = bytes; !rest.empty();) {
+    const size_t valid = utf8_prefix(rest);
+    balance += std::ranges::count_if(rest.substr(0, valid), [](unsigned char byte) { return byte >= 0xC0; });
+    if (valid < rest.size()) --balance;
+    rest.remove_prefix(std::min(valid + 1, rest.size()));
+  }
+  return balance < 0 ? std::nullopt
+                     : std::optional(1 + std::ranges::count(bytes.substr(0, first_error), '\n'));
+}
+
 std::optional<std::string> to_latin1(std::string_view utf8) {
   std::string bytes(utf8);
   return convert(bytes, utf8_name, "ISO-8859-1") == utf8.size() ? std::optional(bytes) : std::nullopt;
 }
 
 std::optional<TextDecoder> TextDecoder::open(const Read& read) {
-  for (const char* encoding : {unicode_encoding_of(read(0, 2)), "CP1252"}) {
+  for (const char* encoding : {unicode_encoding_of(read(0, 2)), windows_name}) {
     TextDecoder trial(read, encoding);
     for (std::string block; trial.append_block(block); block.clear()) {
       if (block.find('\0') != std::string::npos) return std::nullopt;
@@ -96,6 +114,8 @@ TextDecoder TextDecoder::open_file(const Path& file) {
   if (!decoder) refuse_as_binary(file);
   return std::move(*decoder);
 }
+
+bool TextDecoder::is_windows_1252() const { return std::string_view(encoding_) == windows_name; }
 
 bool TextDecoder::append_block(std::string& text) {
   constexpr size_t block_bytes = 64 << 10;

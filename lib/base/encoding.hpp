@@ -11,6 +11,10 @@ namespace trainer {
 
 bool is_utf8(std::string_view bytes);
 
+/// The first line that is not UTF-8 in a file that mostly is. A TextDecoder would take all of such a file for
+/// Windows-1252.
+std::optional<int64_t> find_damaged_utf8(const Path& file);
+
 /// Encodes each character as one byte. Returns nothing if a character is past U+00FF.
 std::optional<std::string> to_latin1(std::string_view utf8);
 
@@ -28,6 +32,7 @@ class TextDecoder {
   /// Like `open`, but throws InputError if the file cannot be read or is not text.
   static TextDecoder open_file(const Path& file);
 
+  bool is_windows_1252() const;
   /// Returns false at the end of the input, or at bytes that cannot be decoded.
   bool append_block(std::string& text);
 

@@ -143,6 +143,11 @@ void OpenFile::sync() {
 // Some cluster file systems do not support locks. There, the run continues without one.
 bool OpenFile::try_lock() const { return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
 
+void OpenFile::lock() const {
+  while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+  }
+}
+
 void OpenFile::pass_on_to_children() const { fcntl(descriptor_, F_SETFD, 0); }
 
 void OpenFile::fail() const {

@@ -53,6 +53,8 @@ class OpenFile {
   void sync();
   /// Returns false if another process holds the lock. The lock is released with this object or its process.
   bool try_lock() const;
+  /// Waits until no other process holds the lock, and takes it.
+  void lock() const;
   /// Lets child processes inherit the lock, so that it is held until they have exited too.
   void pass_on_to_children() const;
 

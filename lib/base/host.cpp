@@ -59,6 +59,18 @@ int64_t environment_number(const std::string& name, int64_t fallback) {
   return text ? std::strtoll(text->c_str(), nullptr, 10) : fallback;
 }
 
+std::optional<Path> folder_in(const std::string& variable) {
+  std::string folder = environment(variable).value_or("");
+  if (const auto home = environment("HOME"); home && folder.starts_with("~/")) folder.replace(0, 1, *home);
+  return folder.empty() ? std::nullopt : std::optional<Path>(folder);
+}
+
+Path cache_folder() {
+  if (const auto given = folder_in("XDG_CACHE_HOME")) return *given;
+  if (const auto home = folder_in("HOME")) return *home / ".cache";
+  refuse("there is no folder for caches; set HOME or XDG_CACHE_HOME");
+}
+
 std::string name() { return std::string(trim(read_if_present("/proc/sys/kernel/hostname"))); }
 
 Path own_executable() {

@@ -13,6 +13,11 @@ namespace trainer::host {
 std::optional<std::string> environment(const std::string& name);
 int64_t environment_number(const std::string& name, int64_t fallback = 0);
 
+/// The folder that a variable names, with a leading ~/ expanded.
+std::optional<Path> folder_in(const std::string& variable);
+/// Where the user's programs keep their caches.
+Path cache_folder();
+
 std::string name();
 
 /// Cached on the first call, because /proc/self/exe is no longer a valid path once the file has been rebuilt.

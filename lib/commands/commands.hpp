@@ -62,6 +62,17 @@ struct PredictRequest : UseRequest {
 struct ExportRequest : UseRequest {
   Path output;
   Shape size;  ///< Of ONNX's images: none, one side, or height and width.
+  bool adapter = false;
+};
+
+struct GenerateRequest : UseRequest {
+  std::string prompt;
+  bool is_chat = false;
+  int64_t max_new_tokens = 128;
+  std::optional<double> temperature;
+  int64_t top_k = 0;
+  double top_p = 1;
+  uint64_t seed = 0;
 };
 
 ExitStatus train(const TrainRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
@@ -74,6 +85,7 @@ std::string default_metric(const Settings& settings, formats::DataVersion versio
                            comm::Communicator& world, const MakeBackend& make_backend);
 void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
 void predict(const PredictRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
+void generate(const GenerateRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
 void export_model(const ExportRequest& request);
 /// A checkpoint, or a .pt2 file.
 void inspect(const Path& file);

@@ -3,24 +3,18 @@
 #include "base/contains.hpp"
 #include "base/log.hpp"
 #include "commands/commands.hpp"
+#include "commands/export_folder.hpp"
+#include "commands/export_tensors.hpp"
 #include "commands/weights_choice.hpp"
+#include "config/json.hpp"
 #include "interop/to_onnx.hpp"
 #include "run/resolved_config.hpp"
 #include "state/checkpoint_folder.hpp"
-#include "state/state_dict.hpp"
 
 namespace trainer::commands {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-Json json_of(const config::Node& node) {
-  if (node.is_scalar()) return node.is_text ? Json(node.text) : Json::parse(node.text);
-  Json json = node.is_map() ? Json::object() : node.is_list() ? Json::array() : Json();
-  for (const config::Node& child : node.children)
-    (node.is_map() ? json[child.key] : json.emplace_back()) = json_of(child);
-  return json;
-}
 
 /// What `predict` does to a sample before the model sees it.
 std::string transforms_as_json(const run::ResolvedConfig& configured, const data::DatasetMetadata& metadata) {
@@ -30,7 +24,7 @@ std::string transforms_as_json(const run::ResolvedConfig& configured, const data
     steps.push_back({{"type", "normalize"}, {"mean", metadata.means}, {"std", metadata.deviations}});
   if (const config::Node* given = configured.tree.find_path(
           "data." + splits.owner_of_transforms(splits.exemplar()) + ".transforms")) {
-    const Json json = json_of(*given);
+    const Json json = to_json(*given);
     for (Json step : json.is_object() ? Json::array({json}) : json) {
       const data::Unaugmented form = data::unaugmented(step.at("type").get<std::string>());
       if (form == data::Unaugmented::skipped) continue;
@@ -77,41 +71,58 @@ interop::Signature trace_heads(const Settings& settings, const data::TensorSpecs
   return signature;
 }
 
+void export_file(const ExportRequest& request, const state::Checkpoint& checkpoint,
+                 const run::ResolvedConfig& configured) {
+  const bool is_onnx = lowercase(request.output.extension().string()) == ".onnx";
+  configured.refuse_replacing_input(request.output);
+  data::DatasetMetadata metadata = checkpoint.run_metadata.dataset;
+  if (is_onnx) metadata.inputs = onnx_inputs(request, checkpoint);
+  formats::Metadata header = metadata.to_header();
+  for (const char* own : {"holdout", "data_version"}) header.erase(own);
+  header["transforms"] = transforms_as_json(configured, metadata);
+  ExportedTensors tensors(checkpoint, configured.settings, choose_weights(request, checkpoint));
+  if (request.output.has_parent_path()) create_directories(request.output.parent_path());
+  if (is_onnx) {
+    const auto trace_model = [&](nn::Trace& trace, graph::Storage& storage, int64_t batch_size) {
+      return trace_heads(configured.settings, metadata.inputs, trace, storage, batch_size);
+    };
+    interop::write_onnx(request.output, trace_model, std::move(tensors).whole(), header);
+  } else {
+    // Hugging Face's loaders ask for this.
+    header["format"] = "pt";
+    formats::write_safetensors(request.output, std::move(tensors).merged(), header);
+  }
+}
+
+void export_to_folder(const ExportRequest& request, const state::Checkpoint& checkpoint,
+                      const run::ResolvedConfig& configured) {
+  const data::DatasetMetadata& metadata = checkpoint.run_metadata.dataset;
+  const FolderExport target{request.output, configured.settings, metadata,
+                            transforms_as_json(configured, metadata)};
+  check_folder_export(target, request.adapter);
+  ExportedTensors tensors(checkpoint, configured.settings, choose_weights(request, checkpoint));
+  if (!request.adapter) return write_transformers_folder(target, std::move(tensors).merged());
+  const std::vector<nn::Adapter> adapters = tensors.adapters();
+  write_adapter_folder(target, std::move(tensors).trained(), adapters);
+}
+
 }  // namespace
 
 void export_model(const ExportRequest& request) {
   const std::string extension = lowercase(request.output.extension().string());
   const std::string output = request.output.string();
-  if (extension != ".onnx" && extension != ".safetensors")
-    refuse("--output {} must end in .safetensors or .onnx", output);
+  const bool is_file = extension == ".onnx" || extension == ".safetensors";
+  if (!is_file && !extension.empty() && !is_directory(request.output))
+    refuse("--output {} must end in .safetensors or .onnx, or in / for a folder", output);
   if (extension != ".onnx" && !request.size.empty()) refuse("--size is for .onnx");
-  if (is_directory(request.output)) refuse("--output {} is a folder", output);
-  if (state::Checkpoint::peek_step(request.output))
+  if (is_file && request.adapter) refuse("--adapter writes a folder, so --output must end in /");
+  if (is_file && is_directory(request.output)) refuse("--output {} is a folder", output);
+  if (is_file && state::Checkpoint::peek_step(request.output))
     refuse("--output {} is a checkpoint, and will not be replaced", output);
   const state::Checkpoint checkpoint = state::find_checkpoint(request.checkpoint);
   const run::ResolvedConfig configured = run::configure_from(checkpoint, request.overrides, 1);
-
-  configured.refuse_replacing_input(request.output);
-
-  data::DatasetMetadata metadata = checkpoint.run_metadata.dataset;
-  if (extension == ".onnx") metadata.inputs = onnx_inputs(request, checkpoint);
-  formats::Metadata header = metadata.to_header();
-  for (const char* own : {"holdout", "data_version"}) header.erase(own);
   configured.settings.data.compare_with_train(configured.settings.data.exemplar());
-  header["transforms"] = transforms_as_json(configured, metadata);
-  const formats::NamedTensors tensors =
-      state::read_model(checkpoint.file, choose_weights(request, checkpoint));
-  if (request.output.has_parent_path()) create_directories(request.output.parent_path());
-  if (extension == ".onnx") {
-    const auto trace_model = [&](nn::Trace& trace, graph::Storage& storage, int64_t batch_size) {
-      return trace_heads(configured.settings, metadata.inputs, trace, storage, batch_size);
-    };
-    interop::write_onnx(request.output, trace_model, tensors, header);
-  } else {
-    // Hugging Face's loaders ask for this.
-    header["format"] = "pt";
-    formats::write_safetensors(request.output, tensors, header);
-  }
+  (is_file ? export_file : export_to_folder)(request, checkpoint, configured);
   log::info("wrote step {} of {} to {}", checkpoint.state.step, checkpoint.file.path().string(), output);
 }
 

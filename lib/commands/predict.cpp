@@ -98,20 +98,62 @@ predict::Head describe_head(size_t head, const TrainedModel& trained, const engi
   return described;
 }
 
+void refuse_replacing_inputs(const std::vector<Path>& paths, const Path& output,
+                             const TrainedModel& trained) {
+  for (const Path& path : paths) {
+    if (same_file(path, output)) refuse("--output {} is one of the inputs", output.string());
+  }
+  trained.configured().refuse_replacing_input(output);
+}
+
 /// Collective: finds the images among the files.
 void list_images(std::vector<Files>& inputs, const Path& output, const TrainedModel& trained,
                  comm::Communicator& world) {
   for (Files& files : inputs) {
     files.images = engine::broadcast_listing(
         [&] {
-          for (const Path& path : files.paths) {
-            if (same_file(path, output)) refuse("--output {} is one of the inputs", output.string());
-          }
-          trained.configured().refuse_replacing_input(output);
+          refuse_replacing_inputs(files.paths, output, trained);
           return data::Unlabelled::list(files, trained.metadata());
         },
         world);
   }
+}
+
+/// Collective.
+data::SourcePointer open_files(const PredictRequest& request, const NamedPaths& named,
+                               const TrainedModel& trained, const data::Usage& usage, int threads,
+                               comm::Communicator& world) {
+  std::vector<Files> files;
+  world.together([&] { files = assign_paths(request.inputs, named, usage.inputs); });
+  list_images(files, request.output, trained, world);
+  std::shared_ptr<data::Unlabelled> inputs;
+  world.together([&] {
+    inputs = std::make_shared<data::Unlabelled>(std::move(files), trained.metadata(),
+                                                reading_options(request, trained));
+  });
+  const data::Splits& splits = trained.settings().data;
+  if (splits.skips_unreadable(splits.exemplar())) {
+    data::Selection readable = select_all(inputs, usage, splits);
+    engine::drop_unreadable(readable, "the inputs", world, threads);
+    inputs->keep(readable.rows);
+  }
+  return inputs;
+}
+
+/// Collective. One file of text gives all of the model's inputs.
+data::SourcePointer open_texts(const PredictRequest& request, const NamedPaths& named,
+                               const TrainedModel& trained, const data::Usage& usage,
+                               comm::Communicator& world) {
+  world.on_first([&] {
+    if (request.inputs.empty() || !named.empty()) refuse("give a file of text, with no NAME= before it");
+    refuse_replacing_inputs(request.inputs, request.output, trained);
+  });
+  data::SourcePointer inputs;
+  world.together([&] {
+    inputs = trained.settings().data.source_of("train").open_text(request.inputs, usage,
+                                                                  trained.metadata().classifies_text);
+  });
+  return inputs;
 }
 
 }  // namespace
@@ -130,27 +172,17 @@ void predict(const PredictRequest& request, comm::Communicator& world, const Mak
   settings.data.compare_with_train(settings.data.exemplar());
 
   data::Usage usage;
-  std::vector<Files> files;
   std::vector<size_t> heads;
   world.together([&] {
     usage.inputs = settings.model.input_usage(settings.data.input_names());
-    files = assign_paths(request.inputs, named, usage.inputs);
     heads = choose_heads(request, settings.losses);
   });
-  list_images(files, request.output, trained, world);
   const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
   engine::DeviceModel model(settings, *backend);
-
-  std::shared_ptr<data::Unlabelled> inputs;
-  world.together([&] {
-    inputs = std::make_shared<data::Unlabelled>(std::move(files), trained.metadata(),
-                                                reading_options(request, trained));
-  });
-  if (settings.data.skips_unreadable(settings.data.exemplar())) {
-    data::Selection readable = select_all(inputs, usage, settings.data);
-    engine::drop_unreadable(readable, "the inputs", world, backend->loader_threads(true));
-    inputs->keep(readable.rows);
-  }
+  const data::SourcePointer inputs =
+      settings.data.source_of("train").open_text
+          ? open_texts(request, named, trained, usage, world)
+          : open_files(request, named, trained, usage, backend->loader_threads(true), world);
 
   std::optional<data::Dataset> dataset;
   std::optional<engine::Inference> inference;

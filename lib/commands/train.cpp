@@ -15,7 +15,8 @@ state::TrainerState broadcast_state(const state::Checkpoint* on_first_rank, comm
 
 void refuse_weights_in_output_dir(const engine::Job& job) {
   for (const auto& [prefix, file] : job.train_step->model_info().weights_files) {
-    const auto directory = state::run_directory_of(file.path());
+    if (!file.location().repository().empty()) continue;
+    const auto directory = state::run_directory_of(file.location().path());
     if (directory && same_file(*directory, job.settings().output_dir))
       file.place().refuse(
           "this run would replace the checkpoint that it starts from; set another output_dir");
@@ -23,16 +24,20 @@ void refuse_weights_in_output_dir(const engine::Job& job) {
 }
 
 /// Reads the checkpoint or the weights files. A dry run checks the weights files, but does not upload them.
-void load_state(engine::Job& job, const state::Checkpoint* checkpoint, bool dry_run) {
+state::Bases load_state(engine::Job& job, const state::Checkpoint* checkpoint, bool dry_run) {
   if (checkpoint != nullptr) {
     job.model.state_dict(&job.train_step->optimizer()).load(checkpoint->file);
-    return;
+    return job.model.state_dict().load_bases(checkpoint->run_metadata.bases);
   }
   formats::NamedTensors given;
   for (const auto& [prefix, file] : job.train_step->model_info().weights_files)
     file.read_into(given, job.model.tensors, prefix);
   refuse_weights_in_output_dir(job);
-  if (!dry_run) job.model.state_dict().initialize(std::move(given), job.settings().seed);
+  if (dry_run)
+    return state::read_bases(job.model.tensors, {},
+                             [](const nn::Tensor& /*tensor*/, const HostTensor& /*value*/) {});
+  job.model.state_dict().initialize(std::move(given), job.settings().seed);
+  return job.model.state_dict().load_bases({});
 }
 
 }  // namespace
@@ -69,8 +74,9 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
   });
 
   run::RunDirectory* directory = nullptr;
+  state::Bases bases;
   world.on_first([&] {
-    load_state(job, checkpoint, request.dry_run);
+    bases = load_state(job, checkpoint, request.dry_run);
     Strings lines = train::overview(job, *plan);
     if (ranks != world.size())
       lines.emplace_back("note: the threads are those of one rank alone on this host");
@@ -87,6 +93,7 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
   job.model.state_dict(state.step > 0 ? &job.train_step->optimizer() : nullptr).broadcast(world);
   state::RunMetadata run_metadata = setup ? setup->run_metadata() : state::RunMetadata();
   run_metadata.dataset = job.metadata;
+  run_metadata.bases = std::move(bases);
   return train::run_loop(job, *plan, state, world, directory, std::move(run_metadata));
 }
 

@@ -36,6 +36,7 @@ void TrainedModel::load_into(engine::DeviceModel& model, const data::TensorSpecs
       refuse("the model was trained on samples of {}, and cannot take {}: {}", describe(metadata_.inputs),
              describe(inputs), error.what());
     }
+    model.state_dict().load_bases(checkpoint_->run_metadata.bases);
   });
   model.state_dict().broadcast(world_);
 }

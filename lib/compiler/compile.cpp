@@ -26,6 +26,8 @@ void simplify_forward(graph::Graph& graph, const Options& options) {
 runtime::Plan compile(graph::Graph graph, const Options& options) {
   drop_dead_nodes(graph);
   show(graph, "drop_dead_nodes");
+  widen_at_each_use(graph);
+  show(graph, "widen_at_each_use");
   fold_empty_batches(graph);
   show(graph, "fold_empty_batches");
   assign_layouts(graph);

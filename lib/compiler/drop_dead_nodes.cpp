@@ -12,6 +12,8 @@ void drop_dead_nodes(graph::Graph& graph) {
   };
   for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
     if (is_dead(*node)) continue;
+    while (node->outputs.size() > node->required_outputs() && !needed[node->outputs.back()])
+      node->outputs.pop_back();
     for (const graph::ValueId input : node->inputs) needed[input] = true;
   }
   std::erase_if(graph.nodes(), is_dead);

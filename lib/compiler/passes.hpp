@@ -18,6 +18,10 @@ void assign_layouts(graph::Graph& graph);
 /// Removes the nodes that do not contribute to any side effect, such as a store.
 void drop_dead_nodes(graph::Graph& graph);
 
+/// Gives each reader of a half-precision variable an fp32 copy of its own. One copy for all would stay in
+/// memory from the forward pass to the backward pass.
+void widen_at_each_use(graph::Graph& graph);
+
 /// Replaces each op that has an empty input or output with zeros, so that no kernel gets an empty tensor.
 /// Collectives are kept, so that a rank with no samples still joins them.
 void fold_empty_batches(graph::Graph& graph);

@@ -17,6 +17,7 @@ config:
     distributed: [<distributed>, ~, communication between ranks]
     output_dir: [path, ~, "by default `runs/` and the stem of the last `--config`"]
     model: [<layer>, required, "one layer, usually a list of `layers`"]
+    tokenizer: [bytes | path, ~, "a Transformers folder, or `hf://OWNER/NAME`; by default the model's"]
     data: [<data>, required, what to train and score on]
     loss: [<loss>..., ~, "one, or a list; the first and each named one get metrics"]
     optimizer: [<optimizer>, required, with its param groups]
@@ -78,6 +79,8 @@ log:
   title: Logging
   keys:
     every_steps: [integer, 10, how often an update gets a log line and a metrics row]
+    samples: [text..., ~, prompts that a language model continues at each validation]
+    sample_tokens: [integer, ~, "the most tokens in each continuation; by default 64"]
 
 distributed:
   title: Ranks
@@ -91,7 +94,9 @@ layer:
     name: [text, ~, "its part of tensor names; by default its position in the list"]
     inputs: [text..., ~, "earlier siblings or the data's named inputs; `input` is the container's, and `backbone.layer3` lies inside a sibling"]
     shares: [text, ~, "applies an earlier layer again, with the same tensors"]
-    weights: &weights [path | <weights>, ~, a file of pretrained weights]
+    weights: &weights [path | <weights>, ~, "a file or a folder of pretrained weights, on disk or at `hf://`"]
+    lora: [<lora>, ~, "freezes the layer, and trains low-rank adapters on its linear layers"]
+    dtype: [fp32 | bf16, ~, "how the weights that `lora` freezes are stored"]
     precision: [fp32 | tf32 | bf16 | fp16, ~, "overrides `train.precision` for this layer and those inside it"]
   types:
     sequential:
@@ -100,6 +105,109 @@ layer:
       output: [text, ~, "the layer that gives the result; by default the last"]
     exported:
       path: [path, required, "a .pt2 file from `torch.export.save`"]
+    pretrained:
+      path: [path, required, "a Transformers folder, or `hf://OWNER/NAME[@REVISION]`"]
+      num_classes: [integer, ~, "by default the folder's own head; 0 gives the pooled features"]
+      config: [map, ~, "changes to config.json, with the keys of its `model_type` below"]
+    gpt2:
+      num_classes: &decoder_classes [integer, ~, "makes it a classifier, and not a language model"]
+      vocab_size: &vocabulary [integer, ~, "by default the tokenizer's"]
+      n_positions: [integer, 1024, ""]
+      n_embd: [integer, 768, ""]
+      n_layer: [integer, 12, ""]
+      n_head: [integer, 12, ""]
+      n_inner: [integer, ~, "by default 4 x `n_embd`"]
+      activation_function: [gelu | gelu_new | gelu_pytorch_tanh | relu | silu | swish, gelu_new, ""]
+      resid_pdrop: [number, 0.1, ""]
+      embd_pdrop: [number, 0.1, ""]
+      attn_pdrop: [number, 0.1, ""]
+      layer_norm_epsilon: [number, 1e-5, ""]
+      initializer_range: &deviation [number, 0.02, ""]
+      scale_attn_weights: [boolean, true, ""]
+      scale_attn_by_inverse_layer_idx: [boolean, false, ""]
+      tie_word_embeddings: [boolean, true, ""]
+    llama:
+      <<: &llama
+        num_classes: *decoder_classes
+        vocab_size: *vocabulary
+        hidden_size: [integer, 4096, ""]
+        num_hidden_layers: [integer, 32, ""]
+        num_attention_heads: [integer, 32, ""]
+        num_key_value_heads: [integer, ~, "by default `num_attention_heads`"]
+        hidden_act: [gelu | gelu_new | gelu_pytorch_tanh | relu | silu | swish, silu, ""]
+        rms_norm_eps: [number, 1e-6, ""]
+        attention_dropout: [number, 0, ""]
+        rope_theta: [number, 10000, ""]
+        rope_parameters: [<rope>, ~, ""]
+        rope_scaling: [<rope>, ~, "its older name"]
+        initializer_range: *deviation
+        pad_token_id: [integer, ~, a row of the embedding that gets no gradient]
+        tie_word_embeddings: [boolean, false, ""]
+      intermediate_size: [integer, 11008, ""]
+      max_position_embeddings: [integer, 2048, ""]
+      head_dim: &head_size [integer, ~, "by default `hidden_size` / `num_attention_heads`"]
+      attention_bias: [boolean, false, ""]
+      mlp_bias: [boolean, false, ""]
+    qwen2:
+      <<: *llama
+      intermediate_size: [integer, 22016, ""]
+      max_position_embeddings: [integer, 32768, ""]
+      head_dim: *head_size
+    qwen3:
+      <<: *llama
+      intermediate_size: [integer, 22016, ""]
+      max_position_embeddings: [integer, 32768, ""]
+      head_dim: [integer, 128, ""]
+      attention_bias: [boolean, false, ""]
+    bert:
+      <<: &encoder
+        num_classes: &classes [integer, required, 0 gives the pooled features]
+        hidden_size: [integer, 768, ""]
+        intermediate_size: [integer, 3072, ""]
+        num_hidden_layers: [integer, 12, ""]
+        num_attention_heads: [integer, 12, ""]
+        hidden_act: &gelu [gelu | gelu_new | gelu_pytorch_tanh | relu | silu | swish, gelu, ""]
+        layer_norm_eps: [number, 1e-12, ""]
+        initializer_range: *deviation
+      vocab_size: *vocabulary
+      max_position_embeddings: [integer, 512, ""]
+      type_vocab_size: [integer, 2, ""]
+      hidden_dropout_prob: [number, 0.1, ""]
+      attention_probs_dropout_prob: [number, 0.1, ""]
+      classifier_dropout: [number, ~, "by default `hidden_dropout_prob`"]
+      pad_token_id: &padding_row [integer, 0, a row of the embedding that gets no gradient]
+    distilbert:
+      num_classes: *classes
+      vocab_size: *vocabulary
+      max_position_embeddings: [integer, 512, ""]
+      dim: [integer, 768, ""]
+      hidden_dim: [integer, 3072, ""]
+      n_layers: [integer, 6, ""]
+      n_heads: [integer, 12, ""]
+      activation: *gelu
+      dropout: [number, 0.1, ""]
+      attention_dropout: [number, 0.1, ""]
+      seq_classif_dropout: [number, 0.2, ""]
+      initializer_range: *deviation
+      pad_token_id: *padding_row
+    vit:
+      <<: *encoder
+      image_size: ["integer | [integer, integer]", 224, ""]
+      patch_size: ["integer | [integer, integer]", 16, ""]
+      num_channels: [integer, 3, ""]
+      hidden_dropout_prob: [number, 0, ""]
+      attention_probs_dropout_prob: [number, 0, ""]
+      qkv_bias: [boolean, true, ""]
+    resnet:
+      num_classes: *classes
+      num_channels: [integer, 3, "this is Transformers' ResNet; `resnet18` and the rest are torchvision's"]
+      embedding_size: [integer, 64, ""]
+      hidden_sizes: ["[integer]", [256, 512, 1024, 2048], ""]
+      depths: ["[integer]", [3, 4, 6, 3], ""]
+      layer_type: [bottleneck | basic, bottleneck, ""]
+      hidden_act: [gelu | gelu_new | gelu_pytorch_tanh | relu | silu | swish, relu, ""]
+      downsample_in_first_stage: [boolean, false, ""]
+      downsample_in_bottleneck: [boolean, false, ""]
     conv1d:
       out_channels: [integer, required, "reads NxCxL"]
       kernel_size: [integer, required, ""]
@@ -197,6 +305,26 @@ layer:
       output_stride: [16 | 8, 16, ""]
       dropout: [number, 0.1, ""]
 
+lora:
+  title: LoRA
+  keys:
+    r: [integer, 8, the rank]
+    lora_alpha: [number, 8, "the adapters are scaled by this over `r`"]
+    lora_dropout: [number, 0, ""]
+    use_rslora: [boolean, false, "scales by `lora_alpha` over the root of `r`"]
+    target_modules: [text..., ~, "the ends of module names, `all-linear`, or one regular expression; by default PEFT's for the family"]
+    modules_to_save: [text..., ~, "modules that are trained whole; a classifier's head always is"]
+
+rope:
+  title: Rotary embeddings
+  keys:
+    rope_type: [default | linear | llama3, default, ""]
+    rope_theta: [number, ~, "by default the layer's"]
+    factor: [number, ~, "for `linear` and `llama3`"]
+    low_freq_factor: [number, ~, "this and the rest are for `llama3`"]
+    high_freq_factor: [number, ~, ""]
+    original_max_position_embeddings: [integer, ~, ""]
+
 backbone:
   title: Backbones
   keys:
@@ -281,6 +409,16 @@ split:
       inputs: [path | map, required, "a file of any numeric type, byte order or axis order, or a map from names to files"]
       targets: [path | map, ~, "the same; needed unless every loss has an input or a layer as its target"]
       layout: *layout
+    text:
+      path: [path, required, "a text file, a folder of them, JSON Lines, a JSON list or a CSV table"]
+      max_length: &length [integer, ~, "tokens in a row; by default train's, or the model's limit up to 1024"]
+      packing: [boolean, false, "puts several samples in a row; they never see each other"]
+      text_column: [text, ~, "the field that holds the text; by default `text`"]
+      target: [text, ~, "the field that holds the class; by default `label`"]
+    tokens:
+      path: [path, required, "a .bin file of nanoGPT or llm.c, or a folder of them"]
+      max_length: *length
+      dtype: [uint16 | uint32, uint16, "of a file without llm.c's header"]
     synthetic:
       shape: ["[integer]", required, "of one sample, which is learnable noise, the same for every `seed`"]
       size: [integer, required, how many samples]
@@ -303,6 +441,7 @@ transform:
         antialias: [boolean, true, ""]
     center_crop:
       size: &size [integer..., required, "a side, or height and width"]
+      rounds_down: [boolean, ~, "rounds half a pixel of margin down, as Transformers does; by default to even, as torchvision does"]
     random_crop:
       size: *size
       padding: [integer..., 0, "1, 2 or 4 values: left, top, right, bottom"]
@@ -353,6 +492,16 @@ optimizer:
     adamw:
       weight_decay: [number, 0.01, ""]
       <<: *adam
+    muon:
+      weight_decay: [number, 0.1, ""]
+      momentum: [number, 0.95, "this and the next four are for the hidden matrices"]
+      nesterov: [boolean, true, ""]
+      ns_steps: [integer, 5, ""]
+      ns_coefficients: ["[number]", [3.4445, -4.775, 2.0315], ""]
+      adjust_lr_fn: [original | match_rms_adamw, original, ""]
+      betas: ["[number, number]", [0.9, 0.999], "this and the next two are for AdamW, which steps all other tensors"]
+      eps: [number, 1e-8, ""]
+      amsgrad: [boolean, false, ""]
 
 group:
   title: Param groups
@@ -372,6 +521,7 @@ group:
     betas: ["[number, number]", ~, ""]
     eps: [number, ~, ""]
     amsgrad: [boolean, ~, ""]
+    muon: [boolean, ~, "under `muon`: whether Muon steps these matrices, and not AdamW"]
 
 schedule:
   title: Schedules

@@ -70,9 +70,11 @@ class Value {
   Path path() const;
   /// The absolute path. A relative one is resolved against the folder of the config file that names it.
   Path input_path() const;
-  /// The Reader's attachment for `input_path()`. If it has none yet, `read` makes it from the file. The text
-  /// is valid only as long as the Reader.
-  const std::string& attachment(const std::function<std::string(const Path&)>& read) const;
+  /// The Reader's attachment of that name. If it has none yet, `read` makes it. The text is valid only as
+  /// long as the Reader.
+  const std::string& attachment(const std::string& name, const std::function<std::string()>& read) const;
+  /// Gives the resolved config this text for the value.
+  void rewrite(std::string text) const { normalise(std::move(text), true); }
   /// One of the words that keys.yaml lists for this key.
   std::string word() const;
   /// The position of the value among `names`.
@@ -113,6 +115,7 @@ class Section {
   Place place() const { return {node_->origin, path_}; }
   [[noreturn]] void refuse(std::string_view message) const { place().refuse(message); }
 
+  const Node& node() const { return *node_; }
   std::optional<Value> find(const std::string& key) const;
   /// Unlike `find`, this does not mark the key as known.
   bool has(const std::string& key) const { return node_->find(key) != nullptr; }

@@ -145,12 +145,12 @@ Path Value::input_path() const {
   return text();
 }
 
-const std::string& Value::attachment(const std::function<std::string(const Path&)>& read) const {
-  const Path file = input_path();
+const std::string& Value::attachment(const std::string& name,
+                                     const std::function<std::string()>& read) const {
   Attachments& attachments = reader_->attachments();
-  if (const auto known = attachments.find(file.string()); known != attachments.end()) return known->second;
+  if (const auto known = attachments.find(name); known != attachments.end()) return known->second;
   try {
-    return attachments.emplace(file.string(), read(file)).first->second;
+    return attachments.emplace(name, read()).first->second;
   } catch (const InputError& error) {
     refuse(error.what());
   }

@@ -92,9 +92,8 @@ Kernel lower(const graph::Cast& /*op*/, LoweringContext& context) {
 
 Kernel lower_in_precision(const graph::Op& op, LoweringContext& context) {
   using namespace graph;
-  const bool only_moves_elements =
-      is_any_of<Load, Reshape, Permute, Detach, Store, Zeros, Constant, Contiguous, Expand, Concat, Slice>(
-          op);
+  const bool only_moves_elements = is_any_of<Load, Reshape, Permute, Detach, Store, Zeros, Constant,
+                                             Contiguous, Expand, Concat, Slice, AppendToCache>(op);
   if (only_moves_elements || is_any_of<Cast>(op) || suits_native_bf16(op, context))
     return lower_as_given(op, context);
 

@@ -34,7 +34,7 @@ Blas::~Blas() { RELEASED(cublasDestroy(handle_)); }
 
 // cuBLAS is column-major, so it sees each matrix transposed; and the transpose of AB is B'A'.
 void Blas::multiply(const graph::MatMul& op, const TensorType& a_type, const void* a,
-                    const TensorType& b_type, const void* b, void* product) const {
+                    const TensorType& b_type, const void* b, const Result& product) const {
   const auto extent = [](const TensorType& matrix, bool second) {
     return static_cast<int>(matrix.shape.end()[second ? -1 : -2]);
   };
@@ -43,19 +43,21 @@ void Blas::multiply(const graph::MatMul& op, const TensorType& a_type, const voi
   const int columns = extent(b_type, !op.transpose_b);
   const cudaDataType type = blas_type(a_type.dtype);
   const float one = 1;
-  const float zero = 0;
+  const float kept = product.accumulates ? 1 : 0;
+  const cudaDataType result_type = blas_type(product.dtype);
   const cublasComputeType_t compute = op.tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
   const auto count = static_cast<int>(a_type.rows() / extent(a_type, false));
   if (count == 1) {
     CHECKED(cublasGemmEx(handle_, operation(op.transpose_b), operation(op.transpose_a), columns, rows, inner,
-                         &one, b, type, extent(b_type, true), a, type, extent(a_type, true), &zero, product,
-                         type, columns, compute, CUBLAS_GEMM_DEFAULT));
+                         &one, b, type, extent(b_type, true), a, type, extent(a_type, true), &kept,
+                         product.data, result_type, columns, compute, CUBLAS_GEMM_DEFAULT));
     return;
   }
-  CHECKED(cublasGemmStridedBatchedEx(
-      handle_, operation(op.transpose_b), operation(op.transpose_a), columns, rows, inner, &one, b, type,
-      extent(b_type, true), int64_t{inner} * columns, a, type, extent(a_type, true), int64_t{rows} * inner,
-      &zero, product, type, columns, int64_t{rows} * columns, count, compute, CUBLAS_GEMM_DEFAULT));
+  CHECKED(cublasGemmStridedBatchedEx(handle_, operation(op.transpose_b), operation(op.transpose_a), columns,
+                                     rows, inner, &one, b, type, extent(b_type, true),
+                                     int64_t{inner} * columns, a, type, extent(a_type, true),
+                                     int64_t{rows} * inner, &kept, product.data, result_type, columns,
+                                     int64_t{rows} * columns, count, compute, CUBLAS_GEMM_DEFAULT));
 }
 
 std::string cublas_version() {

@@ -26,8 +26,10 @@ void convolve(Pass pass, const graph::Conv& op, const Operand& x, const Operand&
 
 void lower(const graph::MatMul& op, LoweringContext& context) {
   refuse_if_too_large(context);
-  context.add([&blas = context.device.blas, op, a = context.in[0], b = context.in[1], y = context.out[0]](
-                  const Stream& /*compute*/) { blas.multiply(op, a.type, a.data, b.type, b.data, y.data); });
+  context.add([&blas = context.device.blas, op, a = context.in[0], b = context.in[1],
+               y = context.out[0]](const Stream& /*compute*/) {
+    blas.multiply(op, a.type, a.data, b.type, b.data, {y.data, y.type.dtype});
+  });
   if (context.in.size() > 2) add_bias(context.in[2], context.out[0], context);
 }
 

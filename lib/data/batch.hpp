@@ -58,6 +58,7 @@ struct Batch {
   BatchSpec spec;
   std::vector<HostTensor> inputs;
   std::vector<TargetBatch> targets;
+  int64_t tokens = 0;  ///< Of text, without the padding.
 
   int64_t size() const { return spec.size; }
   /// Makes room for `samples` like those of `like`, and keeps the memory that it has.

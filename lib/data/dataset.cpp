@@ -32,8 +32,9 @@ void put(Sample& sample, int64_t index, Batch& batch) {
 
 }  // namespace
 
-Dataset::Dataset(Selection selection, uint64_t seed) : selection_(std::move(selection)), seed_(seed) {
-  const uint32_t row = selection_.rows.at(0);
+Dataset::Dataset(Selection selection, uint64_t seed)
+    : selection_(std::move(selection)), text_(dynamic_cast<const TextSource*>(&source())), seed_(seed) {
+  const uint32_t row = text_ != nullptr ? text_->longest_of(selection_.rows) : selection_.rows.at(0);
   Sample sample;
   explain_failure(row, [&] { read_untransformed(row, sample); });
   const TensorSpecs inputs = spec_of(sample).inputs;
@@ -42,6 +43,7 @@ Dataset::Dataset(Selection selection, uint64_t seed) : selection_(std::move(sele
   for (const TransformStep& step : selection_.transforms)
     transformed_inputs_.push_back(step.choose_inputs(inputs));
   explain_failure(row, [&] { transform(row, 0, sample); });
+  if (text_ != nullptr) text_->pad({&sample, 1});
   spec_ = spec_of(sample);
   if (decodes_images()) keep_freed_memory();
 }
@@ -140,6 +142,7 @@ void Dataset::recycle(Batch batch) const {
 }
 
 Batch Dataset::load(std::span<const uint32_t> indices, std::optional<int64_t> epoch, int threads) const {
+  if (text_ != nullptr) return std::move(load_runs(indices, epoch, threads).at(0));
   Batch batch = new_batch(spec_, std::ssize(indices));
   // Samples differ in cost, so each thread takes the next one as it comes free.
   std::atomic<int64_t> next = 0;
@@ -168,11 +171,13 @@ std::vector<Batch> Dataset::load_runs(std::span<const uint32_t> indices, std::op
   samples.resize(indices.size());
   parallel_for_dynamic(std::ssize(samples), sample_cost(), threads,
                        [&](int64_t i) { read(selection_.rows[indices[i]], epoch, samples[i]); });
+  const int64_t tokens = text_ != nullptr ? text_->pad(samples) : 0;
   std::vector<Batch> batches;
   for (auto first = samples.begin(), end = first; first != samples.end(); first = end) {
     const BatchSpec spec = spec_of(*first);
     end = std::find_if(first, samples.end(), [&](const Sample& sample) { return !has_shapes(sample, spec); });
     Batch& batch = batches.emplace_back(new_batch(spec, end - first));
+    batch.tokens = tokens;
     parallel_for(batch.size(), spec.sample_bytes(), threads, [&](int64_t begin, int64_t stop) {
       for (int64_t i = begin; i < stop; ++i) put(first[i], i, batch);
     });

@@ -7,6 +7,7 @@
 
 #include "data/batch.hpp"
 #include "data/source.hpp"
+#include "data/text/text_source.hpp"
 #include "data/transforms.hpp"
 #include "data/usage.hpp"
 
@@ -72,7 +73,10 @@ class Dataset {
   bool decodes_images() const { return selection_.source->storage() == Source::Storage::images; }
   const Source& source() const { return *selection_.source; }
   const Usage& usage() const { return selection_.usage; }
-  /// Of the first sample, after the transforms.
+  /// Null unless the samples are text.
+  const TextSource* text() const { return text_; }
+  bool predicts_tokens() const { return text_ != nullptr && text_->predicts_tokens(); }
+  /// Of the first sample, after the transforms. For text it is that of the longest.
   const BatchSpec& spec() const { return spec_; }
   std::string locate(int64_t index) const { return source().locate_input(0, selection_.rows[index]); }
 
@@ -91,7 +95,8 @@ class Dataset {
     rules_ = std::move(rules);
     has_rules_ = true;
   }
-  /// Refuses the first sample that breaks the rules, or has an input that is not finite.
+  /// Refuses the first sample that breaks the rules, or has an input that is not finite. Of a
+  /// language model's corpus, which may be huge, it tries only some.
   TargetSummary check(const Part& part) const;
   /// Tries a few samples, so that unequal ones show before training starts.
   void check_one_shape() const;
@@ -122,6 +127,7 @@ class Dataset {
   TargetSummary check_targets(uint32_t row) const;
 
   Selection selection_;
+  const TextSource* text_;
   uint64_t seed_;
   Rules rules_;
   bool has_rules_ = false;

@@ -69,9 +69,11 @@ TargetSummary Dataset::check(const Part& part) const {
   const std::span<const uint32_t> rows = rows_of(selection_.rows, part);
   std::atomic<bool> has_foreground = false;
   std::atomic<bool> has_ignored = false;
-  parallel_for(std::ssize(rows), BatchSpec{.targets = spec_.targets}.sample_bytes(), part.threads,
-               [&](int64_t begin, int64_t end) {
-                 for (int64_t i = begin; i < end; ++i) {
+  constexpr int64_t most_token_rows = 10'000;
+  const int64_t stride = predicts_tokens() ? 1 + std::ssize(rows) / most_token_rows : 1;
+  parallel_for(ceil_div(std::ssize(rows), stride), BatchSpec{.targets = spec_.targets}.sample_bytes(),
+               part.threads, [&](int64_t begin, int64_t end) {
+                 for (int64_t i = begin * stride; i < end * stride; i += stride) {
                    const TargetSummary found = check_targets(rows[i]);
                    if (found.has_foreground && !has_foreground) has_foreground = true;
                    if (found.has_ignored && !has_ignored) has_ignored = true;
@@ -136,6 +138,7 @@ void Dataset::check_inputs(uint32_t row) const {
 }
 
 void Dataset::check_one_shape() const {
+  if (text_ != nullptr) return;
   constexpr int64_t tries = 8;
   Sample sample;
   for (int64_t i = 1; i < tries; ++i) {

@@ -76,6 +76,7 @@ Header DatasetMetadata::to_header() const {
                 {"input_shape", Json(inputs.size() == 1 ? inputs[0].shape : Shape()).dump()}};
   if (!inputs.empty() && inputs != TensorSpecs{{default_input, inputs[0].shape}})
     header["inputs"] = inputs_to_json(inputs).dump();
+  if (classifies_text) header["classifies_text"] = "true";
   Json named;
   for (const auto& [name, known] : targets) {
     if (name != default_target) named[name] = {{"class_names", known.classes}, {"columns", known.columns}};
@@ -95,7 +96,8 @@ std::optional<DatasetMetadata> DatasetMetadata::from_header(const Header& header
                              columns.at("mean"),
                              columns.at("std"),
                              Json::parse(entries.at("holdout")),
-                             Json::parse(entries.at("data_version"))};
+                             Json::parse(entries.at("data_version")),
+                             entries.contains("classifies_text")};
     metadata.targets[default_target] = {Json::parse(entries.at("class_names")), columns.at("targets")};
     return is_whole(metadata) ? std::optional(metadata) : std::nullopt;
   } catch (const Json::exception&) {

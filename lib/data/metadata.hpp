@@ -31,6 +31,7 @@ struct DatasetMetadata {
   std::vector<double> deviations;
   std::string holdout;  ///< A digest of how train's rows were first divided.
   DataVersion version = DataVersion::latest;
+  bool classifies_text = false;
 
   /// Empty for a name that it knows nothing about.
   const TargetMetadata& target(const std::string& name) const;

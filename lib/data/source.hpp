@@ -20,6 +20,12 @@ class Source {
     images   ///< A file for each sample: slow to read, of any size, and perhaps damaged.
   };
 
+  /// A sample's place in `predict`'s output.
+  struct Name {
+    std::string shown;  ///< An image's path; file[index] for a row, and file:line for a text.
+    Path relative;      ///< Within the folder that was given, with no extension.
+  };
+
   virtual ~Source() = default;
 
   /// Reads what depends on which rows train keeps, such as standardised columns. `train_rows` is given if
@@ -36,6 +42,7 @@ class Source {
   /// The file and row, for errors.
   virtual std::string locate_input(size_t input, int64_t row) const = 0;
   virtual std::string locate_target(size_t target, int64_t row) const = 0;
+  virtual Name name(int64_t row) const { return {locate_input(0, row), std::to_string(row)}; }
 };
 
 }  // namespace trainer::data

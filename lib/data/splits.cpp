@@ -11,17 +11,31 @@
 namespace trainer::data {
 namespace {
 
+template <SourceSettings (*parse)(const config::Section&, const std::string&)>
+SourceSettings without_hints(const config::Section& keys, const SourceContext& context) {
+  return parse(keys, context.split);
+}
+
 constexpr auto source_types =
-    std::to_array<config::Option<SourceSettings (*)(const config::Section&, const std::string&)>>({
-        {"idx", parse_idx},
-        {"cifar", parse_cifar},
-        {"npy", parse_npy},
-        {"csv", parse_csv},
-        {"image_folder", parse_image_folder},
-        {"image_list", parse_image_list},
-        {"segmentation", parse_segmentation},
-        {"synthetic", parse_synthetic},
+    std::to_array<config::Option<SourceSettings (*)(const config::Section&, const SourceContext&)>>({
+        {"idx", without_hints<parse_idx>},
+        {"cifar", without_hints<parse_cifar>},
+        {"npy", without_hints<parse_npy>},
+        {"csv", without_hints<parse_csv>},
+        {"image_folder", without_hints<parse_image_folder>},
+        {"image_list", without_hints<parse_image_list>},
+        {"segmentation", without_hints<parse_segmentation>},
+        {"text", parse_text},
+        {"tokens", parse_tokens},
+        {"synthetic", without_hints<parse_synthetic>},
     });
+
+/// Packing comes after the holdouts, which are counted in samples.
+void pack_if_asked(Selection& selection) {
+  const auto* text = dynamic_cast<const TextSource*>(selection.source.get());
+  if (SourcePointer packed = text != nullptr ? text->packed(selection.rows) : nullptr)
+    selection.source = std::move(packed);
+}
 
 /// The target whose proportions a holdout keeps: the first that is one class for each sample.
 std::optional<size_t> target_to_stratify(const Selection& train, const Usage& usage) {
@@ -87,11 +101,13 @@ void append_per_channel(const config::Value& value, std::vector<double>& numbers
 
 }  // namespace
 
-Splits::Splits(const config::Section& keys)
-    : shuffle_(keys.get("shuffle").boolean()), drop_last_(keys.get("drop_last").boolean()) {
-  splits_.emplace("train", parse_split(keys.require("train").section(), "train"));
+Splits::Splits(const config::Section& keys, const ModelHints& hints)
+    : model_classes_(hints.classes),
+      shuffle_(keys.get("shuffle").boolean()),
+      drop_last_(keys.get("drop_last").boolean()) {
+  splits_.emplace("train", parse_split(keys.require("train").section(), "train", hints));
   for (const char* name : {"val", "test"}) {
-    if (const auto value = keys.find(name)) splits_[name] = parse_split(value->section(), name);
+    if (const auto value = keys.find(name)) splits_[name] = parse_split(value->section(), name, hints);
   }
   for (const auto& [name, split] : splits_) {
     if (split.source.standardizes.value_or(standardizes()) != standardizes())
@@ -99,18 +115,29 @@ Splits::Splits(const config::Section& keys)
   }
 }
 
-Splits::Split Splits::parse_split(const config::Section& keys, const std::string& name) const {
+Splits::Split Splits::parse_split(const config::Section& keys, const std::string& name,
+                                  const ModelHints& hints) const {
   Split split{keys.place()};
+  const Split train = has("train") ? splits_.at("train") : Split();
   if (name != "train" && !keys.has("type")) {
     split.holdout = keys.require("holdout", {"type"}).number(config::proper_fraction);
+    split.has_photographs = train.has_photographs;
   } else {
-    split.source = keys.require("type").choice(source_types).value(keys, name);
+    const auto& [type, parse] = keys.require("type").choice(source_types);
+    split.source = parse(keys, {name, hints, train.source.max_length, train.source.text_fields});
+    split.has_photographs = type == "image_folder" || type == "image_list" || type == "cifar";
     if (const auto range = keys.find("range")) {
       const int64_t first = range->items(2)[0].integer(0);
       split.range = {first, range->items(2)[1].integer(first + 1)};
     }
   }
-  if (const auto transforms = keys.find("transforms")) parse_transforms(*transforms, split);
+  if (split.has_photographs && hints.image_transforms && !keys.has("transforms"))
+    keys.get_or("transforms", at_place(split.place, hints.image_transforms));
+  if (const auto transforms = keys.find("transforms")) {
+    parse_transforms(*transforms, split);
+    if ((split.source.open ? split : train).source.max_length && !split.transforms.empty())
+      transforms->refuse("text has no transforms");
+  }
   return split;
 }
 
@@ -240,7 +267,7 @@ std::map<std::string, Selection> Splits::open(const Strings& names, std::map<std
     const bool is_train = name == "train";
     return select(splits_.at(name),
                   {metadata, is_train, usage, standardizes() && (is_train || !metadata.means.empty()),
-                   std::move(listings[name])});
+                   std::move(listings[name]), model_classes_});
   };
   const auto load = [&](const Selection& selection, const Indices* measured_rows) {
     at_place(selection.place, [&] { selection.source->load(metadata, measured_rows); });
@@ -258,6 +285,7 @@ std::map<std::string, Selection> Splits::open(const Strings& names, std::map<std
     selections[name] = needs_train ? std::move(from_train.at(name)) : open_own(name);
     if (!needs_train) load(selections[name], nullptr);
     compare_with_train(name);
+    pack_if_asked(selections[name]);
     selections[name].usage = usage;
     selections[name].transforms = transforms_of(name);
     selections[name].skip_key = skip_key(name);

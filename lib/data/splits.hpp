@@ -13,7 +13,7 @@ namespace trainer::data {
 /// The config's `data`: train, and perhaps val and test.
 class Splits {
  public:
-  explicit Splits(const config::Section& keys);
+  explicit Splits(const config::Section& keys, const ModelHints& hints = {});
 
   bool shuffle() const { return shuffle_; }
   bool drop_last() const { return drop_last_; }
@@ -50,7 +50,7 @@ class Splits {
   bool skips_unreadable(const std::string& name) const { return source_of(name).skips_unreadable; }
   /// The path of the split's `skip_unreadable` key; empty if its source has none.
   std::string skip_key(const std::string& name) const;
-  /// Empty unless the split's own source has a file for each sample.
+  /// Empty unless the split's own source has files to find.
   Listing list(const std::string& name, const Usage& usage, DataVersion version) const;
 
   /// `listings` are keyed by `owner_of`. What `metadata` lacks is learned from train, if that is opened.
@@ -62,6 +62,7 @@ class Splits {
     config::Place place;
     SourceSettings source;  ///< Empty for a holdout.
     double holdout = 0;
+    bool has_photographs = false;
     std::optional<std::pair<int64_t, int64_t>> range;
     std::vector<TransformStep> transforms;
     bool follows_train = false;
@@ -69,7 +70,7 @@ class Splits {
     std::set<std::string> transform_types;
   };
 
-  Split parse_split(const config::Section& keys, const std::string& name) const;
+  Split parse_split(const config::Section& keys, const std::string& name, const ModelHints& hints) const;
   void parse_transforms(const config::Value& value, Split& split) const;
   /// Refuses a split whose tensors are not those of train.
   void check_names(const std::string& name, const Usage& usage) const;
@@ -78,6 +79,7 @@ class Splits {
   std::map<std::string, Selection> divide(Selection train, const Usage& usage) const;
 
   std::map<std::string, Split> splits_;
+  Strings model_classes_;
   bool shuffle_;
   bool drop_last_;
 };

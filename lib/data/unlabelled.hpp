@@ -7,12 +7,6 @@ namespace trainer::data {
 /// The samples in the files and folders that `predict` is given, in order.
 class Unlabelled : public Source {
  public:
-  /// A sample's place in the output.
-  struct Name {
-    std::string shown;  ///< An image's path; file[index] for a row.
-    Path relative;      ///< Within the folder that was given, with no extension.
-  };
-
   /// What the command line gives for one of the model's inputs.
   struct Files {
     InputUsage usage;
@@ -33,7 +27,7 @@ class Unlabelled : public Source {
   Unlabelled(std::vector<Files> inputs, DatasetMetadata metadata, const Options& options);
 
   /// By its first input.
-  Name name(int64_t index) const { return name(0, index); }
+  Name name(int64_t index) const override { return name(0, index); }
   /// Leaves only these samples, which are in ascending order.
   void keep(const std::vector<uint32_t>& indices);
 

@@ -55,6 +55,7 @@ graph::Variable BatchFeeder::target_variable(graph::BufferId buffer, size_t targ
 Forward BatchFeeder::forward(graph::Graph& graph, const data::BatchSpec& spec, nn::Mode mode) const {
   const Settings& settings = model_.settings;
   mode.precision = settings.train.precision;
+  if (const data::TextSource* text = dataset_.text()) mode.samples_per_row = text->samples_per_row();
   Forward result{{graph, model_.tensors, std::move(mode)}};
   for (size_t i = 0; i < inputs_.size(); ++i)
     result.trace.inputs.emplace_back(spec.inputs[i].name, graph.load(input_variable(i, spec)));
@@ -64,7 +65,10 @@ Forward BatchFeeder::forward(graph::Graph& graph, const data::BatchSpec& spec, n
     Forward::Loss& traced = result.losses.emplace_back();
     traced.output = loss.select_output(result.trace, model_output);
     if (purpose_ == Purpose::prediction) continue;
-    if (const auto target = target_of(i)) {
+    if (const auto target = target_of(i); target && dataset_.predicts_tokens()) {
+      std::tie(traced.sum, traced.token_statistics) = loss.sum_over_tokens(
+          traced.output, graph.load(target_variable(targets_[*target].values, *target, spec)));
+    } else if (target) {
       traced.sum = sum_over_targets(result.trace, loss, traced.output, *target, spec);
     } else {
       traced.target = loss.select_target(result.trace, traced.output, settings.data.target_names());
@@ -119,6 +123,12 @@ double BatchFeeder::divisor(size_t loss, const data::Batch& batch, const Shape& 
                 : static_cast<double>(batch.size() * element_count(output));
 }
 
+double BatchFeeder::count_targets(size_t loss, const data::Batch& batch) const {
+  const std::vector<float>& labels = batch.targets[target_of(loss).value()].values;
+  const auto ignored = static_cast<float>(model_.settings.losses[loss].ignore_index().value());
+  return static_cast<double>(std::ssize(labels) - std::ranges::count(labels, ignored));
+}
+
 data::Rules BatchFeeder::rules(const Forward& forward) const {
   data::Rules rules{.ids = id_rules(forward.trace)};
   for (size_t i = 0; i < forward.losses.size(); ++i) {
@@ -127,7 +137,8 @@ data::Rules BatchFeeder::rules(const Forward& forward) const {
     const nn::Loss& loss = model_.settings.losses[i];
     data::TargetRule rule{
         .target = *target, .ignore_index = loss.ignore_index(), .is_whole = loss.takes_integers()};
-    if (loss.task() == nn::Task::classification) rule.classes = forward.losses[i].output.shape()[1];
+    if (loss.task() == nn::Task::classification)
+      rule.classes = forward.losses[i].output.shape()[dataset_.predicts_tokens() ? 2 : 1];
     if (loss.task() == nn::Task::binary_classification) rule.values = config::zero_to_one;
     add_rule(rules.targets, rule);
   }

@@ -10,6 +10,7 @@ struct Forward {
     graph::Value output;
     std::optional<graph::Value> target;  ///< Only where that is an input or a layer, in the output's shape.
     std::optional<graph::Value> sum;     ///< Nothing when predicting.
+    std::optional<graph::Value> token_statistics;  ///< Only where the targets are the next tokens.
   };
 
   nn::Trace trace;
@@ -39,6 +40,8 @@ class BatchFeeder {
   /// What a batch adds to the divisor that turns a loss's sum into its mean. `output` is the shape of one
   /// sample's output for that loss.
   double divisor(size_t loss, const data::Batch& batch, const Shape& output) const;
+  /// How many of a batch's class labels that loss does not ignore.
+  double count_targets(size_t loss, const data::Batch& batch) const;
   /// What the traced model and its losses ask of the samples' values.
   data::Rules rules(const Forward& forward) const;
 

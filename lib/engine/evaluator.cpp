@@ -40,7 +40,10 @@ Evaluator::Evaluator(DeviceModel& model, const std::string& split, const data::D
     const nn::Loss& loss = settings_.losses[i];
     const bool any_size =
         inference.feeder().target_of(i) ? settings_.data.has_masks() : dataset.decodes_images();
-    heads_.push_back({loss.name(), task_of(loss, inference.output_shape(i), any_size)});
+    const Shape& output = inference.output_shape(i);
+    const bool is_language = inference.feeder().target_of(i) && dataset.predicts_tokens();
+    heads_.push_back({loss.name(), is_language ? metrics::Task{metrics::Task::Kind::language, output.back()}
+                                               : task_of(loss, output, any_size)});
   }
   check_requests(settings_.eval.metrics, heads_);
   // A split that is too large for a metric is refused now, not after an epoch of training.
@@ -108,7 +111,8 @@ void Evaluator::add_batch(const data::Batch& batch, const Inference::Result& res
     const Inference::LossResult& loss = result[loss_of_head_[head]];
     const auto target = inference.feeder().target_of(loss_of_head_[head]);
     scorers[head].update({batch.size(), loss.output.as<float>(),
-                          target ? std::span(batch.targets[*target].values) : loss.target.as<float>()});
+                          target ? std::span(batch.targets[*target].values) : loss.target.as<float>(),
+                          loss.token_sums});
   }
   for (size_t i = 0; i < result.size(); ++i) {
     totals[2 * i] += result[i].sum;

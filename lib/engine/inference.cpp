@@ -28,12 +28,14 @@ Inference::Inference(DeviceModel& model, const data::Dataset& dataset, std::stri
   for (const Forward::Loss& loss : forward.losses) {
     buffers_.emplace_back();
     if (loss.sum) buffers_.back().sum = model.storage.add(model.exchange, loss.sum->type());
+    if (loss.token_statistics) buffers_.back().token_statistics = model.storage.add(model.exchange, {{2}});
   }
   // The buffers get their size now, so that the memory plan counts them.
   const auto new_buffer = [&](graph::Value value) {
     return model.storage.fit(model.storage.add_buffer("batches"), {value.shape()}).buffer;
   };
   for (const size_t head : heads) {
+    if (buffers_[head].token_statistics) continue;
     buffers_[head].output = new_buffer(forward.losses[head].output);
     if (const auto target = forward.losses[head].target) buffers_[head].target = new_buffer(*target);
   }
@@ -58,6 +60,8 @@ ProgramCache::Planned Inference::plan(const data::BatchSpec& spec) const {
     if (buffers_[i].output) store(*buffers_[i].output, forward.losses[i].output);
     if (buffers_[i].target) store(*buffers_[i].target, *forward.losses[i].target);
     if (buffers_[i].sum) graph.store(*buffers_[i].sum, *forward.losses[i].sum);
+    if (buffers_[i].token_statistics)
+      graph.store(*buffers_[i].token_statistics, *forward.losses[i].token_statistics);
   }
   std::vector<Shape> shapes = output_shapes(forward);
   if (model_.average) model_.average->substitute_into(graph);
@@ -81,6 +85,9 @@ Inference::Result Inference::run(const data::Batch& batch) {
     if (!buffers_[i].sum) continue;
     result[i].sum = model_.backend.get<float>(*buffers_[i].sum);
     result[i].divisor = feeder_.divisor(i, batch, entry.output_shapes[i]);
+    if (!buffers_[i].token_statistics) continue;
+    const auto [likelihood, right] = model_.backend.get<std::array<float, 2>>(*buffers_[i].token_statistics);
+    result[i].token_sums = {likelihood, right, feeder_.count_targets(i, batch)};
   }
   return result;
 }

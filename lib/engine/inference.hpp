@@ -16,6 +16,7 @@ class Inference {
     HostTensor target;  ///< Only where that is an input or a layer.
     double sum = 0;
     double divisor = 0;
+    std::array<double, 3> token_sums{};  ///< A language model has these in place of its output.
   };
   using Result = std::vector<LossResult>;
 
@@ -64,6 +65,7 @@ class Inference {
     std::optional<graph::BufferId> output;
     std::optional<graph::BufferId> target;
     std::optional<graph::Variable> sum;
+    std::optional<graph::Variable> token_statistics;
   };
 
   Forward trace(graph::Graph& graph, const data::BatchSpec& spec) const;

@@ -54,6 +54,26 @@ void check_for_training(const Job& job) {
   warn_of_inputs_beyond_bce(job);
 }
 
+/// The prompts of a run on chats are a user's messages.
+void prepare_samples(Job& job) {
+  const LogSettings& log = job.settings().log;
+  if (log.prompts.empty()) return;
+  if (!job.evaluators.contains("val"))
+    log.place.refuse("samples are written at each validation, but there is no data.val");
+  const data::TextSource* text = job.datasets.at("train").text();
+  int64_t most_tokens = 0;
+  try {
+    for (const std::string& given : log.prompts) {
+      const Prompt& prompt = job.prompts.emplace_back(
+          job.settings(), given, text != nullptr && text->has_chats(), log.sample_tokens);
+      most_tokens = std::max(most_tokens, prompt.most_tokens());
+    }
+  } catch (const InputError& error) {
+    log.place.refuse(fmt::format("samples: {}", error.what()));
+  }
+  job.generator.emplace(job.model, most_tokens);
+}
+
 const data::Rules& rules_of(const Job& job, const std::string& split) {
   return job.evaluators.contains(split) ? job.evaluators.at(split).inference.rules()
                                         : job.train_step->model_info().rules;
@@ -120,6 +140,7 @@ Job::Job(const Settings& settings, const Strings& splits, std::optional<int> ran
   world.together([&] {
     if (train_step) train_step->prepare();
     for (auto& [split, evaluator] : evaluators) evaluator.inference.prepare();
+    if (train_step) prepare_samples(*this);
   });
   memory = plan_memory(*this, world, memory.arena_bytes);
 }

@@ -2,6 +2,7 @@
 
 #include "engine/datasets.hpp"
 #include "engine/evaluator.hpp"
+#include "engine/generator.hpp"
 #include "engine/memory_plan.hpp"
 #include "engine/train_step.hpp"
 
@@ -23,6 +24,9 @@ class Job {
   DeviceModel model;
   std::optional<TrainStep> train_step;
   std::map<std::string, Evaluator> evaluators;
+  /// For `log.samples`.
+  std::vector<Prompt> prompts;
+  std::optional<Generator> generator;
   MemoryPlan memory;
 };
 

@@ -22,8 +22,10 @@ size_t update_bytes(const Job& job) {
 void add_training_on_host(const Job& job, const comm::Communicator& world, Budget& host) {
   host.add("batches", update_bytes(job));
   if (!world.is_first()) return;
-  for (const nn::Tensor& tensor : job.model.tensors.all())
-    host.add("checkpoint copy", (job.model.average ? 2 : 1) * tensor.variable.type.bytes());
+  for (const nn::Tensor& tensor : job.model.tensors.all()) {
+    if (!tensor.lora.base)
+      host.add("checkpoint copy", (job.model.average ? 2 : 1) * tensor.variable.type.bytes());
+  }
   for (const auto& entry : job.train_step->optimizer().trained())
     host.add("checkpoint copy", entry.slots.size() * entry.gradient.type.bytes());
 }

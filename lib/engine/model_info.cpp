@@ -4,6 +4,7 @@
 
 #include "base/contains.hpp"
 #include "base/log.hpp"
+#include "engine/hidden_matrices.hpp"
 #include "graph/autodiff.hpp"
 
 namespace trainer::engine {
@@ -49,6 +50,31 @@ void warn_of_unused(const Forward& forward, const Strings& data_targets,
                  join_some(unread));
 }
 
+std::vector<optim::Parameter> assigned_parameters(const DeviceModel& model, const Forward& forward) {
+  std::vector<optim::Parameter> parameters;
+  const std::set<std::string> hidden_matrices = find_hidden_matrices(forward);
+  std::set<std::string> under_lora;
+  for (const nn::Tensor& tensor : model.tensors.all()) {
+    if (!tensor.is_parameter()) continue;
+    if (tensor.lora.is_frozen) under_lora.insert(tensor.name);
+    const bool is_norm = tensor.role == nn::Role::norm_weight || tensor.role == nn::Role::norm_bias;
+    const bool is_bias = tensor.role == nn::Role::bias || tensor.role == nn::Role::norm_bias;
+    parameters.push_back(
+        {tensor.name, is_norm, is_bias, tensor.variable, hidden_matrices.contains(tensor.name)});
+    if (tensor.lora.is_frozen) parameters.back().frozen_epochs = optim::forever;
+  }
+  model.settings.optimizer.assign(parameters);
+  Strings thawed;
+  for (optim::Parameter& parameter : parameters) {
+    if (under_lora.contains(parameter.name) && std::exchange(parameter.frozen_epochs, optim::forever) == 0)
+      thawed.push_back(parameter.name);
+  }
+  if (!thawed.empty())
+    log::warning("under lora these stay frozen, unless lora.modules_to_save names them: {}",
+                 join_some(thawed));
+  return parameters;
+}
+
 }  // namespace
 
 ModelInfo::ModelInfo(DeviceModel& model, const BatchFeeder& feeder) {
@@ -58,13 +84,7 @@ ModelInfo::ModelInfo(DeviceModel& model, const BatchFeeder& feeder) {
     layers.push_back({call.path, call.layer.type, call.output.shape(),
                       call.tensor_prefix == call.path ? "" : call.tensor_prefix});
   }
-  for (const nn::Tensor& tensor : model.tensors.all()) {
-    if (!tensor.is_parameter()) continue;
-    const bool is_norm = tensor.role == nn::Role::norm_weight || tensor.role == nn::Role::norm_bias;
-    const bool is_bias = tensor.role == nn::Role::bias || tensor.role == nn::Role::norm_bias;
-    parameters.push_back({tensor.name, is_norm, is_bias, tensor.variable});
-  }
-  model.settings.optimizer.assign(parameters);
+  parameters = assigned_parameters(model, forward);
   for (const std::string& name : names_outside(forward.trace.parameters, find_used(forward, false)))
     unused.insert(name);
   for (const auto& [name, norm] : forward.trace.norms) norm_needs_two_samples[name] = norm.needs_two_samples;
@@ -78,6 +98,8 @@ ModelInfo::ModelInfo(DeviceModel& model, const BatchFeeder& feeder) {
         parameters.empty() ? "there is nothing to train: it has no parameters"
                            : "there is nothing to train: every parameter is frozen or unused");
   }
+  if (model.settings.optimizer.muon() && std::ranges::none_of(trained(), &optim::Parameter::uses_muon))
+    log::warning("the model trains no hidden matrix, so Muon leaves every tensor to AdamW");
   for (const std::string& warning : forward.trace.warnings) log::warning("{}", warning);
   warn_of_unused(forward, model.settings.data.target_names(), feeder.dataset().spec().targets);
 }

@@ -12,7 +12,7 @@ namespace trainer::engine {
 
 /// Identifies the program for a micro-batch of training.
 struct MicroStep {
-  int64_t batch_size = 0;    ///< 0 on a rank that only joins the collectives.
+  data::BatchSpec spec;      ///< Its size is 0 on a rank that only joins the collectives.
   int64_t phase = 0;         ///< The first epoch with these frozen parameters.
   bool accumulates = false;  ///< It adds to the sums that the rank holds.
   bool reduces = false;      ///< It goes on to sum them over all ranks.
@@ -27,6 +27,13 @@ struct OptimizerStep {
   auto operator<=>(const OptimizerStep&) const = default;
 };
 
+/// Identifies the program that takes so many tokens into the key-value cache.
+struct GenerationStep {
+  int64_t length = 0;
+
+  auto operator<=>(const GenerationStep&) const = default;
+};
+
 /// Identifies the program that evaluates or predicts a batch.
 struct InferenceStep {
   std::string dataset;
@@ -35,11 +42,12 @@ struct InferenceStep {
   auto operator<=>(const InferenceStep&) const = default;
 };
 
-/// All programs of a job, each lowered when it is first needed. Training needs only a few, which stay. Images
-/// can come in thousands of sizes, so only the inference programs that were used last are kept.
+/// All programs of a job, each lowered when it is first needed. Training needs only a few for each length of
+/// text, and they stay. Images can come in thousands of sizes, so only the inference programs that were used
+/// last are kept.
 class ProgramCache {
  public:
-  using Key = std::variant<MicroStep, OptimizerStep, InferenceStep>;
+  using Key = std::variant<MicroStep, OptimizerStep, GenerationStep, InferenceStep>;
   static constexpr size_t max_inference_programs = 64;
 
   struct Planned {

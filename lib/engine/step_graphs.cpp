@@ -10,7 +10,7 @@ StepGraphs::StepGraphs(DeviceModel& model, const BatchFeeder& feeder, const Mode
     : model_(model),
       feeder_(feeder),
       model_info_(model_info),
-      optimizer_(model.settings.optimizer.kind(), model_info.trained(), model.storage) {
+      optimizer_(model.settings.optimizer, model_info.trained(), model.storage) {
   const auto control = [&](TensorType type = {{1}}) {
     return model.storage.add(model.exchange, std::move(type));
   };
@@ -31,16 +31,18 @@ StepGraphs::StepGraphs(DeviceModel& model, const BatchFeeder& feeder, const Mode
   for (size_t i = 0; i < model.settings.losses.size(); ++i) {
     if (!model.settings.losses[i].name().empty()) named_loss_sums_[i] = model.storage.add(sums, {{1}});
   }
+  if (feeder.target_of(0) && feeder.dataset().predicts_tokens())
+    token_statistics_ = model.storage.add(sums, {{2}});
   graph::Graph graph;
   for (const auto& [name, norm] :
-       trace(graph, feeder.largest_batch(), *model_info.phases().rbegin()).trace.norms) {
+       trace(graph, feeder.spec(feeder.largest_batch()), *model_info.phases().rbegin()).trace.norms) {
     statistic_sums_[name] = model.storage.add(sums, {{2, norm.running[0].type.elements()}});
   }
 }
 
-Forward StepGraphs::trace(graph::Graph& graph, int64_t batch_size, int64_t phase) const {
+Forward StepGraphs::trace(graph::Graph& graph, const data::BatchSpec& spec, int64_t phase) const {
   const Settings& settings = model_.settings;
-  return feeder_.forward(graph, feeder_.spec(batch_size),
+  return feeder_.forward(graph, spec,
                          {.training = true,
                           .sync_batch_norm = settings.train.sync_batch_norm,
                           .frozen = model_info_.frozen_in(phase),
@@ -52,10 +54,10 @@ runtime::Plan StepGraphs::plan_micro_step(const MicroStep& step) const {
   compiler::Options options = model_.compiler_options();
   // The threshold shrinks with the batch. Otherwise a short batch could keep activations that a full one
   // recomputes, and so need more memory than was planned.
-  options.ample_bytes = model_.backend.ample_arena_bytes() / feeder_.largest_batch() * step.batch_size;
+  options.ample_bytes = model_.backend.ample_arena_bytes() / feeder_.largest_batch() * step.spec.size;
   if (step.reduces) options.reduced_buffers = {loss_.buffer, optimizer_.gradient_buffer()};
   graph::Graph graph;
-  const Forward forward = trace(graph, step.batch_size, step.phase);
+  const Forward forward = trace(graph, step.spec, step.phase);
   const auto weighted = [&](size_t i) {
     return *forward.losses[i].sum * graph.load(controls_.loss_factors[i]);
   };
@@ -63,6 +65,8 @@ runtime::Plan StepGraphs::plan_micro_step(const MicroStep& step) const {
   for (size_t i = 1; i < forward.losses.size(); ++i) loss = loss + weighted(i);
   graph.store(loss_, loss, step.accumulates);
   for (const auto& [i, sum] : named_loss_sums_) graph.store(sum, *forward.losses[i].sum, step.accumulates);
+  if (token_statistics_)
+    graph.store(*token_statistics_, *forward.losses[0].token_statistics, step.accumulates);
   accumulate_statistics(forward.trace, step.accumulates);
   compiler::simplify_forward(graph, options);
   add_backward(forward.trace, loss, step);
@@ -107,7 +111,7 @@ runtime::Plan StepGraphs::plan_update(int64_t phase) const {
                                              graph.load(controls_.has_targets), graph.load(controls_.unscale),
                                              graph.load(controls_.lr_factor));
   graph::Graph forward;
-  for (const auto& [name, norm] : trace(forward, feeder_.largest_batch(), phase).trace.norms) {
+  for (const auto& [name, norm] : trace(forward, feeder_.spec(feeder_.largest_batch()), phase).trace.norms) {
     graph::Values operands;
     for (const graph::Variable& running : norm.running) operands.push_back(graph.load(running));
     operands.insert(operands.end(),

@@ -33,9 +33,11 @@ class StepGraphs {
   const graph::Variable& loss() const { return loss_; }
   /// The update's sum of each loss that has a name, by its position among the losses.
   const std::map<size_t, graph::Variable>& named_loss_sums() const { return named_loss_sums_; }
+  /// The update's `token_statistics`, if the first loss is a language model's.
+  const std::optional<graph::Variable>& token_statistics() const { return token_statistics_; }
 
  private:
-  Forward trace(graph::Graph& graph, int64_t batch_size, int64_t phase) const;
+  Forward trace(graph::Graph& graph, const data::BatchSpec& spec, int64_t phase) const;
   void accumulate_statistics(const nn::Trace& trace, bool accumulate) const;
   void add_backward(const nn::Trace& trace, graph::Value loss, const MicroStep& step) const;
 
@@ -46,6 +48,7 @@ class StepGraphs {
   StepInputs controls_;
   graph::Variable loss_;
   std::map<size_t, graph::Variable> named_loss_sums_;
+  std::optional<graph::Variable> token_statistics_;
   std::map<std::string, graph::Variable> statistic_sums_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "metrics/token_sums.hpp"
+
 namespace trainer::engine {
 
 TrainStep::TrainStep(DeviceModel& model, const data::Dataset& dataset, comm::Communicator& world)
@@ -25,9 +27,10 @@ int64_t TrainStep::rounds(int64_t micro_batches) const {
 
 // A reproducible run adds the micro-batches in their order: the first rank holds the total so far, and each
 // round is summed onto it in the order of the ranks.
-MicroStep TrainStep::micro_step(int64_t batch_size, int64_t phase, int64_t round, int64_t rounds) const {
-  if (settings_.reproducible) return {batch_size, phase, round > 0 && world_.is_first(), world_.size() > 1};
-  return {batch_size, phase, round > 0, round == rounds - 1 && world_.size() > 1};
+MicroStep TrainStep::micro_step(data::BatchSpec spec, int64_t phase, int64_t round, int64_t rounds) const {
+  if (settings_.reproducible)
+    return {std::move(spec), phase, round > 0 && world_.is_first(), world_.size() > 1};
+  return {std::move(spec), phase, round > 0, round == rounds - 1 && world_.size() > 1};
 }
 
 std::vector<MicroStep> TrainStep::full_micro_steps(int64_t batch_size) const {
@@ -35,7 +38,7 @@ std::vector<MicroStep> TrainStep::full_micro_steps(int64_t batch_size) const {
   std::set<MicroStep> steps;
   for (const int64_t phase : phases_) {
     for (const int64_t round : {int64_t{0}, count - 1})
-      steps.insert(micro_step(batch_size, phase, round, count));
+      steps.insert(micro_step(feeder_.spec(batch_size), phase, round, count));
   }
   return {steps.begin(), steps.end()};
 }
@@ -81,6 +84,18 @@ std::vector<double> TrainStep::sum_divisors(const data::LocalBatch& local_batch)
   return divisors;
 }
 
+void TrainStep::count_tokens(const data::LocalBatch& local_batch) {
+  if (feeder_.dataset().text() == nullptr) return;
+  std::array<int64_t, 2> counts{};
+  for (const data::Batch& batch : local_batch.batches) {
+    counts[0] += batch.tokens;
+    if (graphs_.token_statistics()) counts[1] += static_cast<int64_t>(feeder_.count_targets(0, batch));
+  }
+  world_.sum(std::span<int64_t>(counts));
+  tokens_ = counts[0];
+  target_tokens_ = counts[1];
+}
+
 void TrainStep::preload(const data::LocalBatch& local_batch) {
   if (!local_batch.batches.empty()) feeder_.write(local_batch.batches[0]);
 }
@@ -89,6 +104,7 @@ void TrainStep::start(data::LocalBatch local_batch, int64_t step, double lr_fact
   const std::vector<nn::Loss>& losses = model_.settings.losses;
   const StepInputs& controls = graphs_.controls();
   divisors_ = sum_divisors(local_batch);
+  count_tokens(local_batch);
   update_weight_ = losses_share_target_ ? divisors_[0] : static_cast<double>(local_batch.samples);
   for (size_t i = 0; i < losses.size(); ++i)
     set(controls.loss_factors[i], divisors_[i] > 0 ? losses[i].weight() / divisors_[i] : 0);
@@ -114,9 +130,17 @@ StepResult TrainStep::finish() {
   StepResult result{model_.backend.get<float>(graphs_.loss()), update_weight_, status.gradient_norm,
                     status.finite != 0, status.accepted != 0};
   for (const auto& [i, sum] : graphs_.named_loss_sums()) {
-    result.named_losses.emplace_back(dotted(model_.settings.losses[i].name(), "loss"),
-                                     divisors_[i] > 0 ? model_.backend.get<float>(sum) / divisors_[i] : 0);
+    result.other_metrics.emplace_back(dotted(model_.settings.losses[i].name(), "loss"),
+                                      divisors_[i] > 0 ? model_.backend.get<float>(sum) / divisors_[i] : 0);
   }
+  if (const auto& statistics = graphs_.token_statistics()) {
+    const auto [likelihood, right] = model_.backend.get<std::array<float, 2>>(*statistics);
+    metrics::TokenSums sums;
+    sums.update({.token_sums = {likelihood, right, static_cast<double>(target_tokens_)}});
+    result.other_metrics.insert(result.other_metrics.end(),
+                                {{"perplexity", sums.perplexity()}, {"accuracy", sums.accuracy()}});
+  }
+  result.tokens = tokens_;
   return result;
 }
 
@@ -142,7 +166,9 @@ void TrainStep::run_round(const data::LocalBatch& local_batch, int64_t round, in
     const double weight = update_weight_ > 0 ? own / update_weight_ : 0;
     set(controls.local_limit, *settings_.clip_local_value * weight * seed);
   }
-  program(micro_step(batch.size(), phase_of(local_batch.start.epoch), round, count)).run();
+  program(micro_step(batch.size() > 0 ? batch.spec : feeder_.spec(0), phase_of(local_batch.start.epoch),
+                     round, count))
+      .run();
 }
 
 void TrainStep::set(const graph::Variable& control, double value) {

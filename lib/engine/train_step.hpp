@@ -14,7 +14,9 @@ struct StepResult {
   double gradient_norm = 0;
   bool finite = true;
   bool applied = true;
-  std::vector<std::pair<std::string, double>> named_losses;  ///< `NAME.loss`, each before its loss_weight.
+  /// `NAME.loss`, each before its loss_weight, and a language model's metrics.
+  std::vector<std::pair<std::string, double>> other_metrics;
+  int64_t tokens = 0;  ///< Of text, without the padding.
 };
 
 /// Runs whole updates: this rank's micro-steps, the reduction, and the optimizer.
@@ -42,12 +44,13 @@ class TrainStep {
 
  private:
   int64_t rounds(int64_t micro_batches) const;
-  MicroStep micro_step(int64_t batch_size, int64_t phase, int64_t round, int64_t rounds) const;
+  MicroStep micro_step(data::BatchSpec spec, int64_t phase, int64_t round, int64_t rounds) const;
   std::vector<MicroStep> full_micro_steps(int64_t batch_size) const;
   runtime::Program& program(const MicroStep& step);
   runtime::Program& program(OptimizerStep step);
   double divisor(size_t loss, const data::Batch& batch) const;
   std::vector<double> sum_divisors(const data::LocalBatch& local_batch);
+  void count_tokens(const data::LocalBatch& local_batch);
   void run_round(const data::LocalBatch& local_batch, int64_t round, int64_t step, double seed);
   int64_t phase_of(int64_t epoch) const { return *std::prev(phases_.upper_bound(epoch)); }
   void set(const graph::Variable& control, double value);
@@ -63,6 +66,8 @@ class TrainStep {
   // Of the update under way.
   std::vector<double> divisors_;
   double update_weight_ = 0;
+  int64_t tokens_ = 0;
+  int64_t target_tokens_ = 0;
 };
 
 }  // namespace trainer::engine

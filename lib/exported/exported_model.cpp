@@ -90,9 +90,11 @@ Value as_recorded(Value value, const ExportedProgram::Tensor& recorded) {
 
 ExportedModel::ExportedModel(const config::Section& keys) : file_(keys.require("path")) {
   const config::Value path = keys.require("path");
+  const hub::Location& file = file_.location();
+  const auto read_graph = [&] { return formats::read_exported_graph(file.fetch()); };
   try {
     program_ = std::make_shared<const ExportedProgram>(
-        formats::parse_exported_graph(path.attachment(formats::read_exported_graph), file_.path().string()));
+        formats::parse_exported_graph(path.attachment(file.name(), read_graph), file.name()));
   } catch (const InputError& error) {
     path.refuse(error.what());
   }

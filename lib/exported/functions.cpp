@@ -22,34 +22,7 @@ Shape broadcast_shape(Shape a, Shape b) {
   return a;
 }
 
-Value constant(graph::Graph& graph, const Shape& shape, const std::vector<double>& values, DType dtype) {
-  HostTensor tensor({shape, is_floating(dtype) ? DType::f32 : dtype});
-  with_element_type(tensor.type.dtype, [&]<class T>(T /*element*/) {
-    std::transform(values.begin(), values.end(), tensor.as<T>().begin(), [](double value) {
-      constexpr double largest_integer = 0x1.fffffffffffffp62;
-      if constexpr (std::is_integral_v<T>)
-        value = std::isnan(value) ? 0 : std::clamp(value, -largest_integer, largest_integer);
-      return static_cast<T>(value);
-    });
-  });
-  return cast(graph.add(graph::Constant{std::make_shared<const HostTensor>(std::move(tensor))})[0], dtype);
-}
-
-Value full(graph::Graph& graph, const Shape& shape, double value, DType dtype) {
-  return value == 0 ? zeros(graph, {shape, dtype}) : expand(constant(graph, {}, {value}, dtype), shape);
-}
-
 Value full_like(Value x, double value) { return full(x.graph(), x.shape(), value, x.type().dtype); }
-
-Value arange(graph::Graph& graph, int64_t count, size_t axis, size_t rank) {
-  Shape shape(rank, 1);
-  shape[axis] = count;
-  constexpr int64_t most = 1 << 24;
-  require(count >= 0 && count <= most, "a range of {} is over the limit of {}", count, most);
-  std::vector<double> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return reshape(constant(graph, {count}, numbers, DType::i64), shape);
-}
 
 Value logical_not(Value x) { return binary(Binary::eq, x, zeros(x.graph(), {{}, x.type().dtype})); }
 

@@ -23,11 +23,7 @@ inline size_t rank_of(Value x) { return x.type().rank(); }
 size_t axis_of(int64_t dim, size_t rank);
 Shape broadcast_shape(Shape a, Shape b);
 
-Value full(graph::Graph& graph, const Shape& shape, double value, DType dtype);
 Value full_like(Value x, double value);
-Value constant(graph::Graph& graph, const Shape& shape, const std::vector<double>& values, DType dtype);
-/// 0, 1, ... along one axis of a tensor of that rank, as i64.
-Value arange(graph::Graph& graph, int64_t count, size_t axis = 0, size_t rank = 1);
 
 Value logical_not(Value x);
 Value where(Value condition, Value a, Value b);

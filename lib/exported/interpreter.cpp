@@ -126,7 +126,7 @@ std::string describe(const ExportedProgram::Tensor& tensor) {
 
 Values interpret(const ExportedProgram& program, const nn::Scope& scope, const Values& arguments) {
   Frame frame{program, scope, arguments.at(0).shape().at(0),
-              scope.trace().mode.training && !is_wholly_frozen(program, scope)};
+              scope.is_training() && (scope.lora() != nullptr || !is_wholly_frozen(program, scope))};
   bind_state(frame);
   for (size_t i = 0; i < arguments.size(); ++i) {
     const ExportedProgram::Port& port = program.inputs[i];

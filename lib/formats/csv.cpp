@@ -51,6 +51,12 @@ bool CsvReader::next_record() {
   using enum CsvRecords::Outcome;
   const CsvRecords::Outcome outcome = records_->next();
   if (outcome == unclosed_quote) refuse("{}: a quote is never closed", locate(line()));
+  if (outcome == text_after_quote) {
+    refuse(
+        "{}: text follows the quote that closes a cell; put such a cell in quotes and double its own, or use "
+        "JSON Lines",
+        locate(line()));
+  }
   if (outcome == too_wide)
     refuse("{}: over the limit of {} columns", locate(line()), CsvRecords::max_columns);
   if (outcome == too_long) {

@@ -23,6 +23,8 @@ class CsvReader {
   std::vector<size_t> columns(const Strings& names) const;
   size_t column(const std::string& name) const { return columns({name})[0]; }
 
+  /// For cells of prose, until the next `rewind`: see CsvRecords.
+  void keep_quoted_text() { records_->keep_quoted_text(); }
   /// Goes back to before the first row.
   void rewind();
   /// Moves to the next row that is not blank. False at the end.

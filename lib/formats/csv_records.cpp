@@ -98,14 +98,26 @@ std::optional<CsvRecords::Outcome> CsvRecords::split_cell_by_cell(std::string_vi
   unquoted_.clear();
   for (bool is_last = false; !is_last;) {
     if (cells_.size() == max_columns) return Outcome::too_wide;
-    while (rest.starts_with(' ')) rest.remove_prefix(1);
-    const std::optional<std::string_view> cell = rest.starts_with('"') ? take_quoted(rest) : take_plain(rest);
-    if ((!cell || rest.empty()) && !has_all_text_) return std::nullopt;
-    if (!cell) return Outcome::unclosed_quote;
-    cells_.push_back(trim_cell(*cell));
+    const Outcome outcome = add_cell(rest);
+    if ((outcome == Outcome::unclosed_quote || rest.empty()) && !has_all_text_) return std::nullopt;
+    if (outcome != Outcome::read) return outcome;
     is_last = rest.empty() || rest.front() == '\n';
     rest.remove_prefix(rest.empty() ? 0 : 1);
   }
+  return Outcome::read;
+}
+
+CsvRecords::Outcome CsvRecords::add_cell(std::string_view& rest) {
+  while (rest.starts_with(' ')) rest.remove_prefix(1);
+  if (!rest.starts_with('"')) {
+    cells_.push_back(trim_cell(take_plain(rest)));
+    return Outcome::read;
+  }
+  std::string* const quoted = take_quoted(rest);
+  if (quoted == nullptr) return Outcome::unclosed_quote;
+  const std::string_view after = take_plain(rest);
+  if (keeps_quoted_text_ && !trim(after).empty()) return Outcome::text_after_quote;
+  cells_.push_back(keeps_quoted_text_ ? std::string_view(*quoted) : trim_cell(quoted->append(after)));
   return Outcome::read;
 }
 
@@ -117,16 +129,16 @@ std::string_view CsvRecords::take_plain(std::string_view& rest) const {
   return cell;
 }
 
-std::optional<std::string_view> CsvRecords::take_quoted(std::string_view& rest) {
+std::string* CsvRecords::take_quoted(std::string_view& rest) {
   std::string& cell = unquoted_.emplace_back();
   while (true) {
     const size_t quote = rest.find('"', 1);
-    if (quote == std::string_view::npos) return std::nullopt;
+    if (quote == std::string_view::npos) return nullptr;
     const std::string_view piece = rest.substr(1, quote - 1);
     next_line_ += std::count(piece.begin(), piece.end(), '\n');
     cell += piece;
     rest.remove_prefix(quote + 1);
-    if (!rest.starts_with('"')) return cell += take_plain(rest);
+    if (!rest.starts_with('"')) return &cell;
     cell += '"';
   }
 }

@@ -11,7 +11,7 @@ namespace trainer::formats {
 class CsvRecords {
  public:
   using Cells = std::vector<std::string_view>;
-  enum class Outcome { read, none, unclosed_quote, too_long, too_wide };
+  enum class Outcome { read, none, unclosed_quote, text_after_quote, too_long, too_wide };
 
   static constexpr size_t max_columns = 1 << 20;
   static constexpr size_t max_record_bytes = 64 << 20;
@@ -20,6 +20,8 @@ class CsvRecords {
   CsvRecords(const CsvRecords&) = delete;
   CsvRecords& operator=(const CsvRecords&) = delete;
 
+  /// From now on quoted cells are not trimmed, and nothing but spaces may follow a closing quote.
+  void keep_quoted_text() { keeps_quoted_text_ = true; }
   Outcome next();
   /// The cells, unquoted and trimmed, without trailing empty ones. They are valid until the next call of
   /// `next`.
@@ -38,13 +40,16 @@ class CsvRecords {
   /// These two consume one record from `rest`. The first is faster, but needs a whole line without quotes.
   void split_plain_line(std::string_view& rest, size_t length);
   std::optional<Outcome> split_cell_by_cell(std::string_view& rest);
-  /// Consumes a quoted cell from `rest`. Returns nothing if the quote is not closed.
-  std::optional<std::string_view> take_quoted(std::string_view& rest);
+  /// Consumes `rest` up to the next separator.
+  Outcome add_cell(std::string_view& rest);
+  /// Consumes `rest` up to the closing quote. Returns null if there is none.
+  std::string* take_quoted(std::string_view& rest);
   std::string_view take_plain(std::string_view& rest) const;
   void decode_more();
 
   TextDecoder text_;
   char separator_;
+  bool keeps_quoted_text_ = false;
   std::string buffer_;
   size_t position_ = 0;
   bool has_all_text_ = false;

@@ -125,7 +125,7 @@ bool is_exported_archive(const Path& path) {
 }
 
 StoredTensors read_exported_weights(const Path& path) {
-  const pt2::Archive archive = pt2::reading(path.string(), [&] { return pt2::Archive(path); });
+  const pt2::Archive archive = reading(path.string(), [&] { return pt2::Archive(path); });
   // Tensors that are cut from one flat storage would otherwise each read all of it.
   const auto last_read = std::make_shared<std::pair<std::string, Bytes>>();
   StoredTensors tensors;

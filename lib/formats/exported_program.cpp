@@ -154,15 +154,15 @@ class ProgramReader {
 }  // namespace pt2
 
 std::string read_exported_graph(const Path& path) {
-  std::string text = pt2::reading(
-      path.string(), [&] { return pt2::to_text(pt2::ProgramReader(pt2::Archive(path)).read()); });
+  std::string text =
+      reading(path.string(), [&] { return pt2::to_text(pt2::ProgramReader(pt2::Archive(path)).read()); });
   // Every check and limit of the text applies now, and not first when a checkpoint is opened.
   parse_exported_graph(text, path.string());
   return text;
 }
 
 ExportedProgram parse_exported_graph(std::string_view text, const std::string& source) {
-  return pt2::reading(source, [&] { return pt2::from_text(text); });
+  return reading(source, [&] { return pt2::from_text(text); });
 }
 
 }  // namespace trainer::formats

@@ -1,6 +1,8 @@
 #include "graph/functional.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 namespace trainer::graph {
 namespace {
@@ -14,6 +16,33 @@ Value with_leading_axes(Value x, size_t rank) {
 }  // namespace
 
 Value zeros(Graph& graph, const TensorType& type) { return graph.add(Zeros{{type}})[0]; }
+
+Value constant(Graph& graph, const Shape& shape, const std::vector<double>& values, DType dtype) {
+  HostTensor tensor({shape, is_floating(dtype) ? DType::f32 : dtype});
+  with_element_type(tensor.type.dtype, [&]<class T>(T /*element*/) {
+    std::transform(values.begin(), values.end(), tensor.as<T>().begin(), [](double value) {
+      constexpr double largest_integer = 0x1.fffffffffffffp62;
+      if constexpr (std::is_integral_v<T>)
+        value = std::isnan(value) ? 0 : std::clamp(value, -largest_integer, largest_integer);
+      return static_cast<T>(value);
+    });
+  });
+  return cast(graph.add(Constant{std::make_shared<const HostTensor>(std::move(tensor))})[0], dtype);
+}
+
+Value full(Graph& graph, const Shape& shape, double value, DType dtype) {
+  return value == 0 ? zeros(graph, {shape, dtype}) : expand(constant(graph, {}, {value}, dtype), shape);
+}
+
+Value arange(Graph& graph, int64_t count, size_t axis, size_t rank) {
+  Shape shape(rank, 1);
+  shape[axis] = count;
+  constexpr int64_t most = 1 << 24;
+  require(count >= 0 && count <= most, "a range of {} is over the limit of {}", count, most);
+  std::vector<double> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return reshape(constant(graph, {count}, numbers, DType::i64), shape);
+}
 
 Value cast(Value x, DType dtype) {
   const DType own = x.type().dtype;
@@ -67,6 +96,12 @@ Value binary(Binary::Kind kind, Value a, Value b) {
 Value reduce(Reduce::Kind kind, Value x, const Axes& axes) {
   if (!is_floating(x.type().dtype)) x = cast(x, kind == Reduce::Kind::mean ? DType::f32 : DType::i64);
   return emit(Reduce{kind, axes}, {x});
+}
+
+Value log_sum_exp(Value x, size_t axis) {
+  const Value largest = detach(reduce(Reduce::Kind::amax, x, {axis}));
+  return largest +
+         unary(Unary::Kind::log, reduce(Reduce::Kind::sum, unary(Unary::Kind::exp, x - largest), {axis}));
 }
 
 Value sum_to(Value x, const Shape& shape) {

@@ -7,6 +7,11 @@
 namespace trainer::graph {
 
 Value zeros(Graph& graph, const TensorType& type);
+Value full(Graph& graph, const Shape& shape, double value, DType dtype);
+Value constant(Graph& graph, const Shape& shape, const std::vector<double>& values, DType dtype);
+/// 0, 1, ... along one axis of a tensor of that rank, as i64.
+Value arange(Graph& graph, int64_t count, size_t axis = 0, size_t rank = 1);
+
 Value cast(Value x, DType dtype);
 /// Integers and booleans become fp32.
 Value to_floating(Value x);
@@ -24,6 +29,7 @@ Value unary(Unary::Kind kind, Value x, float parameter = 0);
 Value binary(Binary::Kind kind, Value a, Value b);
 /// The reduced axes are kept with size 1, as with keepdim=True.
 Value reduce(Reduce::Kind kind, Value x, const Axes& axes);
+Value log_sum_exp(Value x, size_t axis);
 /// Sums over the axes on which `shape` is 1, which undoes broadcasting.
 Value sum_to(Value x, const Shape& shape);
 

@@ -53,6 +53,18 @@ bool Node::sums_over_inputs() const {
       op);
 }
 
+size_t Node::required_outputs() const {
+  return std::visit(
+      [this]<class Kind>(const Kind&) {
+        if constexpr (requires { Kind::required_outputs; }) {
+          return Kind::required_outputs;
+        } else {
+          return outputs.size();
+        }
+      },
+      op);
+}
+
 Writes Node::writes() const {
   return std::visit(
       [this](const auto& kind) {

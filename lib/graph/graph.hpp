@@ -51,6 +51,7 @@ struct Node {
   bool is_view() const;
   bool overwrites_input() const;
   bool sums_over_inputs() const;
+  size_t required_outputs() const;
   Writes writes() const;
 };
 

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "graph/ops/attention.hpp"
 #include "graph/ops/batch_norm.hpp"
 #include "graph/ops/collective.hpp"
 #include "graph/ops/elementwise.hpp"
@@ -15,6 +16,7 @@
 #include "graph/ops/reduce.hpp"
 #include "graph/ops/shape.hpp"
 #include "graph/ops/softmax.hpp"
+#include "graph/ops/token_loss.hpp"
 #include "graph/ops/upsample.hpp"
 
 // clang-format off
@@ -28,7 +30,8 @@
   OP(MaxPool) OP(MaxPoolGrad) OP(AvgPool) OP(AvgPoolGrad) OP(Upsample) OP(UpsampleGrad) \
   OP(Moments) OP(BatchStatistics) OP(StoredStatistics) OP(BatchNorm) OP(BatchNormParameterGrads) OP(BatchNormGrad) \
   OP(RunningStatsDelta) OP(UpdateRunningStats) OP(LayerNorm) OP(LayerNormGrad) OP(Softmax) OP(SoftmaxGrad) \
-  OP(CrossEntropy) OP(CrossEntropyGrad) OP(PointwiseLoss) OP(PointwiseLossGrad) \
+  OP(Attention) OP(AttentionGrad) OP(Rotary) OP(AppendToCache) \
+  OP(CrossEntropy) OP(CrossEntropyGrad) OP(LinearCrossEntropy) OP(PointwiseLoss) OP(PointwiseLossGrad) \
   OP(CheckGradients) OP(OptimizerStep) OP(UpdateEma)
 // clang-format on
 

@@ -20,7 +20,8 @@ enum class RandomUse : uint32_t {
   holdout,
   synthetic,
   mixing,
-  sweep
+  sweep,
+  generation
 };
 
 /// Identifies random numbers by what they are for, never by who draws them, so that they do not depend on the

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -12,6 +13,9 @@ struct Predictions {
   std::span<const float> outputs;
   /// N x pixels class indices in a multiclass task, and otherwise one for each output.
   std::span<const float> targets;
+  /// In place of a language model's outputs: the sum of the negative log likelihoods, the number of right
+  /// predictions, and the number of targets.
+  std::array<double, 3> token_sums{};
 
   /// Of one sample.
   int64_t pixels(int64_t channels) const { return std::ssize(outputs) / (samples * channels); }

@@ -51,6 +51,7 @@ Scorer::Scorer(Head head, const std::vector<Request>& requests, int64_t samples)
     metrics_.push_back(&metric);
     if (std::holds_alternative<Metric::FromCounts>(metric.compute) && !counts_) counts_.emplace(head_.task);
     if (std::holds_alternative<Metric::FromErrors>(metric.compute) && !errors_) errors_.emplace(head_.task);
+    if (std::holds_alternative<Metric::FromTokens>(metric.compute)) tokens_.emplace();
     if (std::holds_alternative<Metric::FromRanking>(metric.compute) && !ranking_)
       ranking_.emplace(head_.task, samples, request != nullptr ? request->place : config::Place());
   }
@@ -61,18 +62,21 @@ void Scorer::update(const Predictions& batch) {
   if (counts_) counts_->update(batch);
   if (errors_) errors_->update(batch);
   if (ranking_) ranking_->update(batch);
+  if (tokens_) tokens_->update(batch);
 }
 
 // Counts and rankings are exact, so their order does not matter.
 void Scorer::reduce_to_first(comm::Communicator& world) {
-  if (!errors_) return;
-  errors_->sum_over(world);
-  if (!world.is_first()) errors_.emplace(head_.task);
+  if (errors_) errors_->sum_over(world);
+  if (tokens_) tokens_->sum_over(world);
+  if (errors_ && !world.is_first()) errors_.emplace(head_.task);
+  if (tokens_ && !world.is_first()) tokens_.emplace();
 }
 
 Scorer::Result Scorer::compute(comm::Communicator& world) {
   if (counts_) counts_->sum_over(world);
   if (errors_) errors_->sum_over(world);
+  if (tokens_) tokens_->sum_over(world);
   if (ranking_) ranking_->finish(world);
   Result result;
   for (const Metric* metric : metrics_) {

@@ -17,7 +17,7 @@ struct Head {
 void check_requests(const std::vector<Request>& requests, const std::vector<Head>& heads);
 /// The name of every metric that suits the head, whether or not it is asked for.
 Strings available_metrics(const Head& head);
-/// What the best checkpoint goes by if the config does not say: accuracy, miou, or for a regression the loss.
+/// What the best checkpoint goes by if the config does not say: accuracy, miou, or else the loss.
 std::string default_monitor(const Head& head);
 
 /// Computes one head's metrics over one pass through a split. Each rank gives it the batches that it ran.
@@ -46,6 +46,7 @@ class Scorer {
   double value_of(Metric::FromCounts metric) const { return (*counts_.*metric)(); }
   double value_of(Metric::FromErrors metric) const { return (*errors_.*metric)(); }
   double value_of(Metric::FromRanking metric) const { return (*ranking_.*metric)(); }
+  double value_of(Metric::FromTokens metric) const { return (*tokens_.*metric)(); }
 
   Head head_;
   std::vector<const Metric*> metrics_;
@@ -53,6 +54,7 @@ class Scorer {
   std::optional<ClassCounts> counts_;
   std::optional<ErrorSums> errors_;
   std::optional<Ranking> ranking_;
+  std::optional<TokenSums> tokens_;
 };
 
 }  // namespace trainer::metrics

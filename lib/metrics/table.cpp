@@ -11,6 +11,7 @@ using enum Metric::Better;
 using enum Metric::When;
 
 bool regression(const Task& task) { return task.kind == Kind::regression; }
+bool language(const Task& task) { return task.kind == Kind::language; }
 bool classification(const Task& task) { return task.has_classes(); }
 bool segmentation(const Task& task) { return classification(task) && task.is_per_pixel(); }
 bool class_per_sample(const Task& task) { return task.kind == Kind::multiclass && task.pixels == 1; }
@@ -25,6 +26,8 @@ constexpr auto metric_table = std::to_array<Metric>({
     {"top5_accuracy", higher, class_per_sample, always, &ClassCounts::top5_accuracy},
     {"miou", higher, class_per_pixel, always, &ClassCounts::mean_iou},
     {"pixel_accuracy", higher, class_per_pixel, always, &ClassCounts::accuracy},
+    {"perplexity", lower, language, always, &TokenSums::perplexity},
+    {"accuracy", higher, language, always, &TokenSums::accuracy},
     {"mae", lower, regression, always, &ErrorSums::mae},
     {"rmse", lower, regression, always, &ErrorSums::rmse},
     {"r2", higher, regression, always, &ErrorSums::r2},

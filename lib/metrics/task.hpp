@@ -12,7 +12,8 @@ struct Task {
     multiclass,  ///< One class out of several, as for cross_entropy.
     multilabel,  ///< A yes or no for each label, as for bce_with_logits. With one label it is a binary task.
     regression,
-    unknown,  ///< Only the loss itself can say how good an output is.
+    language,  ///< The next token at each position.
+    unknown,   ///< Only the loss itself can say how good an output is.
   };
 
   /// `sample` is the shape of one sample's output in PyTorch's order: the classes or labels, then any pixels.

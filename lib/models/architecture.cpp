@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/text/inputs.hpp"
 #include "exported/exported_model.hpp"
 #include "models/input_usage.hpp"
 #include "models/layer_table.hpp"
@@ -50,11 +51,13 @@ struct Architecture::Entry : Wiring {
   std::optional<nn::Reference> size_of;
   std::optional<nn::WeightsFile> weights;
   std::optional<graph::Precision> precision;
+  std::optional<TransformersModel> transformers;
+  std::shared_ptr<const nn::Lora> lora;
   nn::Layer layer;
   int64_t layer_count = 1;
   bool has_convolutions = false;
 
-  Entry(const config::Value& value, std::string default_name);
+  Entry(const config::Value& value, std::string default_name, const tokenizer::TokenizerPointer& tokenizer);
   // A sequential's `layer` points back to it.
   Entry(const Entry&) = delete;
   Entry& operator=(const Entry&) = delete;
@@ -62,18 +65,23 @@ struct Architecture::Entry : Wiring {
   /// `input` and `previous` hold one value, or none where the data has several inputs.
   Value apply(const nn::Scope& container, const nn::Scope& scope, const Values& input,
               const Values& previous) const;
+  /// Calls `visit` on it and on every layer within it, in order.
+  void for_each(const std::function<void(const Entry&)>& visit) const;
 
  private:
-  void parse_layer(const config::Section& keys);
+  void parse_layer(const config::Section& keys, const tokenizer::TokenizerPointer& tokenizer);
+  void parse_transformers(const config::Section& keys, const tokenizer::TokenizerPointer& tokenizer);
+  void parse_lora(const config::Section& keys);
   void parse_exported(const config::Section& keys);
-  void parse_sequential(const config::Section& keys);
+  void parse_sequential(const config::Section& keys, const tokenizer::TokenizerPointer& tokenizer);
   Value apply_children(const nn::Scope& scope, const Values& input) const;
   Values gather_inputs(const nn::Scope& container, const Values& input, const Values& previous) const;
   [[noreturn]] void refuse_shapes(const std::string& layer_type, const Values& values,
                                   const char* complaint) const;
 };
 
-Architecture::Entry::Entry(const config::Value& value, std::string default_name)
+Architecture::Entry::Entry(const config::Value& value, std::string default_name,
+                           const tokenizer::TokenizerPointer& tokenizer)
     : Wiring{value.place(), std::move(default_name)} {
   const config::Section keys = value.section();
   if (const auto given = keys.find("name")) name = parse_name(*given);
@@ -89,16 +97,35 @@ Architecture::Entry::Entry(const config::Value& value, std::string default_name)
     return;
   }
   if (const auto given = keys.find("weights")) weights.emplace(*given);
-  parse_layer(keys);
+  parse_layer(keys, tokenizer);
+  parse_lora(keys);
 }
 
-void Architecture::Entry::parse_layer(const config::Section& keys) {
+void Architecture::Entry::parse_lora(const config::Section& keys) {
+  const auto dtype = keys.find("dtype");
+  const bool stores_bf16 = dtype && dtype->word() == "bf16";
+  const auto given = keys.find("lora");
+  if (!given) {
+    if (stores_bf16)
+      dtype->refuse("this is for the weights that lora freezes; to compute in bf16, set precision");
+    return;
+  }
+  lora = std::make_shared<const nn::Lora>(
+      given->section(), stores_bf16,
+      transformers ? transformers->lora_conventions() : nn::Lora::Conventions());
+  layer = with_lora(std::move(layer), lora);
+}
+
+void Architecture::Entry::parse_layer(const config::Section& keys,
+                                      const tokenizer::TokenizerPointer& tokenizer) {
   Strings types = layer_types();
-  types.insert(types.end(), {"exported", "sequential"});
+  types.insert(types.end(), {"exported", "pretrained", "sequential"});
+  for (const Family& family : families()) types.push_back(family.model_type);
   const bool implied = keys.has("layers") && !keys.has("type");
   type =
       types[(implied ? keys.get_or("type", "sequential") : keys.require("type", {"layers"})).choice(types)];
-  if (type == "sequential") return parse_sequential(keys);
+  if (type == "sequential") return parse_sequential(keys, tokenizer);
+  if (type == "pretrained" || find_family(type) != nullptr) return parse_transformers(keys, tokenizer);
   if (type == "upsample" && keys.has("size_of")) size_of.emplace(keys.require("size_of"));
   if (type == "exported") return parse_exported(keys);
   layer = parse_typed_layer(type, keys);
@@ -115,13 +142,27 @@ void Architecture::Entry::parse_exported(const config::Section& keys) {
   }
 }
 
-void Architecture::Entry::parse_sequential(const config::Section& keys) {
+void Architecture::Entry::parse_transformers(const config::Section& keys,
+                                             const tokenizer::TokenizerPointer& tokenizer) {
+  layer = transformers.emplace(type, keys, tokenizer).as_layer(type);
+  has_convolutions = !transformers->reads_text();
+  needs_only_first_argument = true;
+  if (has_convolutions) arguments.emplace_back("pixel_values", InputKind::image);
+  for (const std::string_view input : data::text_inputs) {
+    if (transformers->reads_text() &&
+        (input != data::token_type_ids || transformers->family().model_type == "bert"))
+      arguments.emplace_back(input, InputKind::ids);
+  }
+}
+
+void Architecture::Entry::parse_sequential(const config::Section& keys,
+                                           const tokenizer::TokenizerPointer& tokenizer) {
   const config::Value layers = keys.require("layers");
   if (!layers.is_list() || layers.items().empty()) layers.refuse("expected a list of layers");
   std::set<std::string> names;
   layer_count = 0;
   for (const config::Value& item : layers.items()) {
-    const auto child = std::make_shared<const Entry>(item, std::to_string(children.size()));
+    const auto child = std::make_shared<const Entry>(item, std::to_string(children.size()), tokenizer);
     if (!names.insert(child->name).second)
       item.refuse(fmt::format("an earlier layer is also named {}", child->name));
     layer_count += child->layer_count;
@@ -191,7 +232,42 @@ void Architecture::Entry::refuse_shapes(const std::string& layer_type, const Val
          join(shapes));
 }
 
-Architecture::Architecture(const config::Value& model) : root_(std::make_shared<const Entry>(model, "")) {}
+void Architecture::Entry::for_each(const std::function<void(const Entry&)>& visit) const {
+  visit(*this);
+  for (const auto& child : children) static_cast<const Entry&>(*child).for_each(visit);
+}
+
+Architecture::Architecture(const config::Value& model, const tokenizer::TokenizerPointer& tokenizer)
+    : root_(std::make_shared<const Entry>(model, "", tokenizer)) {}
+
+Strings Architecture::input_names() const {
+  Strings names;
+  root_->for_each([&](const Entry& entry) {
+    for (const nn::Reference& input : entry.inputs) names.push_back(input.name);
+    for (const auto& [argument, kind] : entry.arguments) names.push_back(argument);
+  });
+  return names;
+}
+
+const TransformersModel* Architecture::find_transformers() const {
+  const TransformersModel* first = nullptr;
+  root_->for_each([&](const Entry& entry) {
+    if (first == nullptr && entry.transformers) first = &*entry.transformers;
+  });
+  return first;
+}
+
+const TransformersModel* Architecture::as_transformers() const {
+  return root_->transformers ? &*root_->transformers : nullptr;
+}
+
+bool Architecture::has_lora() const {
+  bool found = false;
+  root_->for_each([&](const Entry& entry) { found |= entry.lora != nullptr; });
+  return found;
+}
+
+const nn::Lora* Architecture::lora() const { return root_->lora.get(); }
 
 const config::Place& Architecture::place() const { return root_->place; }
 

@@ -87,7 +87,9 @@ class FlowWalk {
   void apply_exported(const Wiring& layer, const std::vector<Flow>& given, bool follows_previous) {
     for (size_t i = 0; i < layer.arguments.size(); ++i) {
       const auto& [name, kind] = layer.arguments[i];
-      Flow flow = given.size() == layer.arguments.size() ? given[i] : Flow();
+      const bool is_given =
+          given.size() == layer.arguments.size() || (i == 0 && layer.needs_only_first_argument);
+      Flow flow = is_given ? given[i] : Flow();
       const bool is_first_layer = follows_previous && visited.empty();
       if (const auto input = find_input(name);
           input && (given.size() != layer.arguments.size() || is_first_layer))

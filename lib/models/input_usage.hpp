@@ -18,8 +18,9 @@ struct Wiring {
   std::vector<nn::Reference> inputs;
   std::optional<nn::Reference> shares;
 
-  /// For an exported model: the arguments of its `forward`, and how it reads each.
+  /// For an exported model or a transformer: the arguments of its `forward`, and how it reads each.
   std::vector<std::pair<std::string, InputKind>> arguments;
+  bool needs_only_first_argument = false;
 
   // For a sequential.
   std::vector<std::shared_ptr<const Wiring>> children;

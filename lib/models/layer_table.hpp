@@ -5,7 +5,7 @@
 
 namespace trainer::models {
 
-/// The names that a layer's `type` can have, apart from `sequential` and `exported`.
+/// The names that a layer's `type` can have, apart from `sequential`, `exported` and Transformers' models.
 Strings layer_types();
 
 /// How a type of layer reads its input. That decides how the data's arrays reach it.

@@ -25,16 +25,16 @@ Value product(const Scope& scope, Value a, Value b) {
   return emit(graph::MatMul{.tf32 = allows_tf32(scope)}, factors(scope, a, b));
 }
 
-Value apply_linear(const Scope& scope, Value x, Value weight, std::optional<Value> bias) {
+Value apply_linear(const Scope& scope, Value x, Value weight, std::optional<Value> bias, bool is_transposed) {
   Shape shape = x.shape();
   require(!shape.empty() && weight.type().rank() == 2, "cannot apply a weight of {} to {}",
           to_string(weight.shape()), to_string(shape));
   const Value rows = graph::reshape(x, {element_count({shape.begin(), shape.end() - 1}), shape.back()});
-  shape.back() = weight.shape()[0];
+  shape.back() = weight.shape()[is_transposed ? 1 : 0];
   Values operands = factors(scope, rows, weight);
   if (bias) operands.push_back(checked_bias(*bias, shape.back()));
-  return graph::reshape(emit(graph::MatMul{.transpose_b = true, .tf32 = allows_tf32(scope)}, operands),
-                        shape);
+  return graph::reshape(
+      emit(graph::MatMul{.transpose_b = !is_transposed, .tf32 = allows_tf32(scope)}, operands), shape);
 }
 
 Value apply_conv(const Scope& scope, graph::Conv op, Value x, Value filters, std::optional<Value> bias) {
@@ -109,9 +109,16 @@ Value apply_layer_norm(const graph::LayerNorm& op, Value x, const Shape& rows, s
 Value random_drop(const Scope& scope, Value x, double p) {
   Trace& trace = scope.trace();
   const graph::Dropout op{static_cast<float>(p), trace.mode.seed, trace.dropout_streams++};
-  return trace.mode.training && p > 0
+  return scope.is_training() && p > 0
              ? emit(op, {to_floating(x), trace.graph.load(trace.mode.dropout_position)})
              : x;
+}
+
+Value drop_in_row_major(const Scope& scope, Value x, double p) {
+  const Shape& shape = x.shape();
+  const Value flat = graph::reshape(x, {shape.at(0), element_count(without_batch(shape))});
+  const Value dropped = random_drop(scope, flat, p);
+  return dropped.id() == flat.id() ? x : graph::reshape(dropped, shape);
 }
 
 Value random_uniform(const Scope& scope, int64_t samples, int64_t per_sample) {

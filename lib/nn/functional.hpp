@@ -8,7 +8,9 @@ namespace trainer::nn {
 
 /// Of two matrices, or of two equal batches of them.
 Value product(const Scope& scope, Value a, Value b);
-Value apply_linear(const Scope& scope, Value x, Value weight, std::optional<Value> bias);
+/// The weight is outputs x inputs, unless it `is_transposed`.
+Value apply_linear(const Scope& scope, Value x, Value weight, std::optional<Value> bias,
+                   bool is_transposed = false);
 Value apply_conv(const Scope& scope, graph::Conv op, Value x, Value filters, std::optional<Value> bias);
 Value apply_conv_transpose(const Scope& scope, graph::Conv op, graph::Extent output_padding, Value x,
                            Value filters, std::optional<Value> bias);
@@ -37,6 +39,8 @@ Value apply_layer_norm(const graph::LayerNorm& op, Value x, const Shape& rows, s
 
 /// Dropout, if the trace is for training. Each call has a random stream of its own.
 Value random_drop(const Scope& scope, Value x, double p);
+/// The same, with the mask drawn in row-major order, which saves a sequence two copies.
+Value drop_in_row_major(const Scope& scope, Value x, double p);
 /// Numbers in [0, 1), from a stream of their own. Only a trace for training can draw them.
 Value random_uniform(const Scope& scope, int64_t samples, int64_t per_sample);
 

@@ -24,7 +24,7 @@ Layer conv2d(const ConvOptions& options);
 Layer conv_transpose2d(const ConvOptions& options, graph::Extent output_padding);
 Layer linear(int64_t out_features, bool bias = true);
 /// A `padding_idx` of -1 is none.
-Layer embedding(int64_t num_embeddings, int64_t embedding_dim, int64_t padding_idx);
+Layer embedding(int64_t num_embeddings, int64_t embedding_dim, int64_t padding_idx, float deviation = 1);
 /// A trained tensor of one sample's `shape`, repeated for each sample of the batch.
 Layer parameter(const Shape& shape, Initializer initializer);
 

@@ -50,6 +50,21 @@ std::string parse_loss_name(const config::Value& value) {
 
 std::string per_sample(const Shape& shape) { return shape.empty() ? "N" : "Nx" + to_string(shape); }
 
+/// The node of the linear layer that gives `logits`, if that is how they are made, with no bias.
+const graph::Node* find_output_product(Value logits) {
+  const graph::Graph& graph = logits.graph();
+  const std::vector<size_t> producers = graph.producers();
+  const graph::Node* node = &graph.nodes()[producers[logits.id()]];
+  while (node->as<graph::Reshape>() != nullptr) node = &graph.nodes()[producers[node->inputs[0]]];
+  const auto* product = node->as<graph::MatMul>();
+  const bool is_linear =
+      product != nullptr && product->transpose_b && !product->transpose_a && node->inputs.size() == 2;
+  return is_linear && graph.type(node->outputs[0]).rank() == 2 &&
+                 graph.type(node->outputs[0]).shape[1] == logits.shape()[2]
+             ? node
+             : nullptr;
+}
+
 /// A teacher is not put in evaluation mode, as a PyTorch script would do by hand.
 void warn_of_noisy_target(Trace& trace, Value target, Value output, const Reference& reference) {
   const std::vector<bool> in_target = trace.graph.ancestors({target.id()});
@@ -169,6 +184,30 @@ Value Loss::sum(Trace& trace, Value output, Value targets) const {
     return reduce(graph::Reduce::Kind::sum, custom->of_each_sample(trace, output, targets), {0});
   if (const auto* op = std::get_if<graph::CrossEntropy>(&op_)) return emit(*op, {output, targets});
   return emit(std::get<graph::PointwiseLoss>(op_), {output, graph::reshape(targets, output.shape())});
+}
+
+std::pair<Value, Value> Loss::sum_over_tokens(Value output, Value targets) const {
+  const auto* op = std::get_if<graph::CrossEntropy>(&op_);
+  if (op == nullptr) place_.refuse("the targets are the next tokens, which need cross_entropy");
+  const Shape& shape = output.shape();
+  if (shape.size() != 3 || Shape{shape[0], shape[1]} != targets.shape()) {
+    place_.refuse(
+        fmt::format("the targets are the next tokens, so the output must be {}x(vocabulary), but it is {}",
+                    per_sample(without_batch(targets.shape())), per_sample(without_batch(shape))));
+  }
+  check_fit({{shape[0], shape[2]}}, {});
+  graph::Graph& graph = output.graph();
+  targets = graph::reshape(targets, {shape[0] * shape[1]});
+  if (const graph::Node* product = find_output_product(output);
+      product != nullptr && op->class_weights.empty()) {
+    const graph::LinearCrossEntropy fused{op->label_smoothing, op->ignore_index,
+                                          product->as<graph::MatMul>()->tf32};
+    const Values results =
+        graph.add(fused, {{graph, product->inputs[0]}, {graph, product->inputs[1]}, targets});
+    return {results[0], results[1]};
+  }
+  const Value logits = graph::reshape(output, {shape[0] * shape[1], shape[2]});
+  return {emit(*op, {logits, targets}), token_statistics(logits, targets, op->ignore_index)};
 }
 
 double Loss::divisor(std::span<const float> targets) const {

@@ -55,6 +55,8 @@ class Loss {
   void check_fit(const TensorType& output, const Shape& target) const;
   /// The sum over a batch.
   Value sum(Trace& trace, Value output, Value targets) const;
+  /// The same for a language model, whose output is N x L x vocabulary, and then its `token_statistics`.
+  std::pair<Value, Value> sum_over_tokens(Value output, Value targets) const;
   /// Whether the mean is over samples, and not over target values.
   bool counts_samples() const { return std::holds_alternative<CustomLoss>(op_); }
   /// What these targets add to the divisor that turns sums into the mean.

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <memory>
 #include <string>
 
 #include "graph/storage.hpp"
@@ -18,6 +19,15 @@ struct Initializer {
   int64_t zero_row = -1;  ///< A row of a matrix that starts as zeros; -1 for none.
 };
 
+struct Base;
+
+/// What LoRA makes of a tensor.
+struct LoraState {
+  bool is_adapter = false;
+  bool is_frozen = false;
+  std::shared_ptr<const Base> base;  ///< If set, its values come from there, and checkpoints leave it out.
+};
+
 /// An entry of the model's state_dict.
 struct Tensor {
   std::string name;
@@ -25,6 +35,7 @@ struct Tensor {
   Initializer initializer;
   graph::Variable variable;
   bool is_tied = false;  ///< It is only a second name for an earlier tensor.
+  LoraState lora;
 
   bool is_parameter() const { return role != Role::statistic && role != Role::fixed && !is_tied; }
   /// Masks and limits hold infinities on purpose. Anywhere else they are damage or a divergence.
@@ -47,7 +58,8 @@ class Tensors {
         unaveraged_(storage.add_buffer("weights")) {}
 
   /// Adds the tensor, or finds it again; its type must be the same each time.
-  const Tensor& declare(const std::string& name, Role role, const TensorType& type, Initializer initializer);
+  const Tensor& declare(const std::string& name, Role role, const TensorType& type, Initializer initializer,
+                        LoraState lora = {});
 
   /// Gives a tensor another name, under which it is saved too.
   void tie(const std::string& name, const Tensor& original);

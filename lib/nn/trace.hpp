@@ -17,6 +17,8 @@ namespace trainer::nn {
 using graph::Value;
 using graph::Values;
 
+class KeyValueCache;
+class Lora;
 class Scope;
 
 /// A function from input values to an output value. Unlike an nn.Module it has no device, and it needs no
@@ -35,6 +37,24 @@ struct Mode {
   uint64_t seed = 0;
   graph::Variable dropout_position;
   graph::Precision precision{};
+  int64_t samples_per_row = 0;     ///< Where rows are packed, and each of their samples has a class.
+  KeyValueCache* cache = nullptr;  ///< While generating.
+};
+
+/// A pair of low-rank factors on a module's weight.
+struct Adapter {
+  enum class Kind { linear, transposed_linear, embedding };
+
+  std::string module;
+  Kind kind = Kind::linear;
+  float scale = 1;
+
+  std::string down_name() const {
+    return dotted(module, kind == Kind::embedding ? "lora_embedding_A" : "lora_A.weight");
+  }
+  std::string up_name() const {
+    return dotted(module, kind == Kind::embedding ? "lora_embedding_B" : "lora_B.weight");
+  }
 };
 
 /// A batch norm whose weight and bias are both frozen uses its running statistics, and does not update them.
@@ -87,6 +107,8 @@ struct Trace {
   std::map<std::string, Value> parameters;
   std::map<std::string, Norm> norms;
   std::vector<IdUse> id_uses;
+  std::vector<Adapter> adapters;
+  Strings adaptable_modules;  ///< Within the layer with `lora` that is being applied.
   /// Each with its layer's prefix, outermost layer first.
   std::vector<std::pair<std::string, WeightsFile>> weights_files;
   std::set<std::string> warnings;  ///< A model is traced many times, so only the first trace shows them.
@@ -97,19 +119,32 @@ struct Trace {
 /// A layer's place in the model.
 class Scope {
  public:
-  explicit Scope(Trace& trace) : trace_(&trace), precision_(trace.mode.precision) {}
+  explicit Scope(Trace& trace)
+      : trace_(&trace), precision_(trace.mode.precision), is_training_(trace.mode.training) {}
 
   Trace& trace() const { return *trace_; }
   const std::string& path() const { return path_; }
   const std::string& tensor_prefix() const { return tensor_prefix_; }
 
   graph::Precision precision() const { return precision_; }
+  bool is_training() const { return is_training_; }
+  /// Whether param groups freeze every parameter of the layer here.
+  bool is_wholly_frozen() const;
+  /// Null unless the layer here, or one around it, has `lora`.
+  const Lora* lora() const { return lora_; }
+  /// A name within this scope, as it is within that layer.
+  std::string name_under_lora(const std::string& name) const;
 
   Scope operator/(const std::string& name) const;
   /// The same scope, but using another layer's tensors.
   Scope sharing(const std::string& tensor_prefix) const;
   /// The same scope, but with products in fp32 if they were in half precision.
   Scope without_half() const;
+  /// The same scope, with dropout off and batch norms on their running statistics.
+  Scope in_evaluation() const;
+  Scope with_lora(const Lora& lora) const;
+  /// The same scope, with a file that holds the tensors which LoRA freezes.
+  Scope with_base(const WeightsFile& file) const;
 
   /// Applies a layer here, and records the call for the config keys `inputs` and `shares`, and for the dry
   /// run.
@@ -124,13 +159,22 @@ class Scope {
 
   const Tensor& declare(const std::string& name, Role role, const TensorType& type,
                         Initializer initializer) const;
+  /// A frozen weight may be bf16.
   Value parameter(const std::string& name, Role role, const TensorType& type, Initializer initializer) const;
+  /// A factor of an adapter, by its full name.
+  Value adapter(const std::string& name, const TensorType& type, Initializer initializer) const;
 
  private:
+  Value load(const Tensor& tensor) const;
+
   Trace* trace_;
   graph::Precision precision_;
+  bool is_training_;
   std::string path_;
   std::string tensor_prefix_;
+  const Lora* lora_ = nullptr;
+  std::string lora_prefix_;
+  std::shared_ptr<const Base> base_;
 };
 
 }  // namespace trainer::nn

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/contains.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "formats/exported_program.hpp"
@@ -42,18 +43,27 @@ formats::StoredTensors read_weights(const Path& path, const std::string& prefix)
   refuse("{} is not a safetensors file, nor one that torch.save wrote", path.string());
 }
 
-formats::StoredTensors read_shards(const Path& index, const std::string& prefix) {
+formats::StoredTensors read_shards(const hub::Location& location, const std::string& prefix) {
+  const Path index = location.fetch();
   std::map<std::string, formats::StoredTensors> shards;
   formats::StoredTensors tensors;
   for (const auto& [name, file] : formats::read_shard_index(index)) {
-    const Path path = index.parent_path() / file;
-    if (!shards.contains(file)) shards[file] = read_weights(path, "");
+    const hub::Location shard = location.parent() / file;
+    if (!shards.contains(file)) shards[file] = read_weights(shard.fetch(), "");
     const auto tensor = shards.at(file).find(name);
     if (tensor == shards.at(file).end())
-      refuse("{} lacks {}, which {} lists", path.string(), name, index.filename().string());
+      refuse("{} lacks {}, which {} lists", shard.name(), name, index.filename().string());
     tensors.insert(*tensor);
   }
   return under(prefix, tensors);
+}
+
+hub::Location find_weights_in(const hub::Location& folder) {
+  for (const char* name : {"model.safetensors", "model.safetensors.index.json", "pytorch_model.bin",
+                           "pytorch_model.bin.index.json"}) {
+    if ((folder / name).find()) return folder / name;
+  }
+  throw InputError(folder.complain_of_missing("model.safetensors"));
 }
 
 std::string hint_at_prefix(const std::string& wanted, const Strings& offered) {
@@ -67,13 +77,13 @@ std::string hint_at_prefix(const std::string& wanted, const Strings& offered) {
 
 }  // namespace
 
-WeightsFile::WeightsFile(const config::Value& value) : place_(value.place()) {
-  if (!value.is_map()) {
-    path_ = value.input_path();
-    return;
-  }
+WeightsFile::WeightsFile(const config::Value& path, Conventions conventions)
+    : place_(path.place()), location_(path), conventions_(std::move(conventions)) {}
+
+WeightsFile::WeightsFile(const config::Value& value)
+    : place_(value.place()), location_(value.is_map() ? value.section().require("path") : value) {
+  if (!value.is_map()) return;
   const config::Section keys = value.section();
-  path_ = keys.require("path").input_path();
   if (const auto prefix = keys.find("prefix"); prefix && !prefix->is("")) {
     prefix_ = prefix->text();
     if (!prefix_.ends_with('.')) prefix_ += '.';
@@ -90,43 +100,92 @@ void WeightsFile::read_into(formats::NamedTensors& values, const Tensors& tensor
   for (const auto& [name, tensor] : file) unused.push_back(name);
   Strings all_names = unused;
   Strings missing;
+  Strings fresh;
   std::set<std::string> used;
   const std::string own_prefix = layer_prefix.empty() ? "" : layer_prefix + ".";
   for (const Tensor& tensor : tensors.all()) {
     if (!tensor.name.starts_with(own_prefix)) continue;
     const std::string name = all_names.emplace_back(tensor.name.substr(own_prefix.size()));
-    if (tensor.is_tied) used.insert(name);
-    if (tensor.is_tied || skips(name)) continue;
     const auto entry = file.find(name);
-    if (entry == file.end()) {
-      // Older files have no counter, and PyTorch accepts them too.
-      if (!name.ends_with("num_batches_tracked")) missing.push_back(name);
-      continue;
+    if (tensor.lora.base && !conventions_ && entry != file.end() && !skips(name)) {
+      place_.refuse(
+          fmt::format("under lora, {} must come from the pretrained model's path; export these weights to a "
+                      "folder, and name that there",
+                      name));
     }
-    if (entry->second.shape != tensor.shape()) {
-      place_.refuse(fmt::format("{} is {} in {}, but {} in the model; list it in skip to start it fresh",
-                                name, to_string(entry->second.shape), path_.string(),
-                                to_string(tensor.shape())));
-    }
-    const HostTensor& value = values[tensor.name] = entry->second.read(tensor.variable.type.dtype);
-    if (!tensor.can_hold(value))
-      place_.refuse(fmt::format("{} in {} holds NaN or infinity", name, path_.string()));
+    const bool comes_from_elsewhere = tensor.is_tied || tensor.lora.base;
+    // Those that are skipped are not reported as unused either.
     used.insert(name);
+    if (comes_from_elsewhere || skips(name)) continue;
+    if (starts_fresh(file, name, tensor)) {
+      if (conventions_ && !tensor.lora.is_adapter) fresh.push_back(name);
+    } else if (entry == file.end()) {
+      missing.push_back(name);
+    } else {
+      values[tensor.name] = read(entry->second, name, tensor);
+    }
   }
   std::erase_if(unused, [&](const std::string& name) { return used.contains(name); });
   if (!missing.empty())
-    place_.refuse(
-        fmt::format("{} lacks {}{}", path_.string(), join_some(missing), hint_at_prefix(missing[0], unused)));
+    place_.refuse(fmt::format("{} lacks {}{}", location_.name(), join_some(missing),
+                              conventions_ ? "" : hint_at_prefix(missing[0], unused)));
   check_skips(all_names);
-  std::erase_if(unused, [this](const std::string& name) { return skips(name); });
+  if (!fresh.empty()) log::info("{}: these start fresh: {}", place_.to_string(), join_some(fresh));
+  report_unused(std::move(unused));
+}
+
+void WeightsFile::read_as_base(const Tensors& tensors, const std::string& layer_prefix,
+                               const std::function<void(const Tensor&, HostTensor)>& take) const {
+  const formats::StoredTensors file = open();
+  for (const Tensor& tensor : tensors.all()) {
+    if (!tensor.lora.base || tensor.lora.base->layer_prefix != layer_prefix) continue;
+    const std::string name = tensor.name.substr(layer_prefix.empty() ? 0 : layer_prefix.size() + 1);
+    if (!file.contains(name))
+      place_.refuse(fmt::format("{} lacks {}; to train its module, add that to lora.modules_to_save",
+                                location_.name(), name));
+    take(tensor, read(file.at(name), name, tensor));
+  }
+}
+
+bool WeightsFile::starts_fresh(const formats::StoredTensors& file, const std::string& name,
+                               const Tensor& tensor) const {
+  // Older files have no counter, and PyTorch accepts them too.
+  if (!file.contains(name) && (tensor.lora.is_adapter || name.ends_with("num_batches_tracked"))) return true;
+  if (!conventions_ || (file.contains(name) && file.at(name).shape == tensor.shape())) return false;
+  return std::ranges::any_of(conventions_->optional,
+                             [&](const std::string& glob) { return matches_glob(glob, name); });
+}
+
+HostTensor WeightsFile::read(const formats::StoredTensor& stored, const std::string& name,
+                             const Tensor& tensor) const {
+  if (stored.shape != tensor.shape()) {
+    place_.refuse(fmt::format("{} is {} in {}, but {} in the model{}", name, to_string(stored.shape),
+                              location_.name(), to_string(tensor.shape()),
+                              conventions_ ? "" : "; list it in skip to start it fresh"));
+  }
+  const DType dtype = tensor.variable.type.dtype;
+  HostTensor value = converted(stored.read(is_half(dtype) ? DType::f32 : dtype), dtype);
+  if (!tensor.can_hold(value))
+    place_.refuse(fmt::format("{} in {} holds NaN or infinity", name, location_.name()));
+  return value;
+}
+
+void WeightsFile::report_unused(Strings unused) const {
+  std::erase_if(unused, [this](const std::string& name) {
+    return skips(name) || (conventions_ && contains(conventions_->spare, name));
+  });
   if (!unused.empty())
-    log::warning("{}: unused in {}: {}", place_.to_string(), path_.string(), join_some(unused));
+    log::warning("{}: unused in {}: {}", place_.to_string(), location_.name(), join_some(unused));
 }
 
 formats::StoredTensors WeightsFile::open() const {
   try {
-    return lowercase(path_.extension().string()) == ".json" ? read_shards(path_, prefix_)
-                                                            : read_weights(path_, prefix_);
+    const hub::Location file = conventions_ || location_.is_folder() ? find_weights_in(location_) : location_;
+    formats::StoredTensors tensors = lowercase(file.path().extension().string()) == ".json"
+                                         ? read_shards(file, prefix_)
+                                         : read_weights(file.fetch(), prefix_);
+    if (conventions_) conventions_->rename(tensors);
+    return tensors;
   } catch (const InputError& error) {
     place_.refuse(error.what());
   }

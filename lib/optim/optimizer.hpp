@@ -29,12 +29,14 @@ class Optimizer {
     std::vector<Slot> slots;
   };
 
-  Optimizer(kernels::Optimizer kind, const std::vector<Parameter>& parameters, graph::Storage& storage);
+  Optimizer(const Settings& settings, const std::vector<Parameter>& parameters, graph::Storage& storage);
 
   const std::vector<Trained>& trained() const { return trained_; }
   graph::BufferId gradient_buffer() const { return gradients_.buffer; }
   /// Whether PyTorch keeps `step` in its state.
-  bool stores_steps() const { return kind_ != kernels::Optimizer::sgd; }
+  bool stores_steps(const Trained& entry) const {
+    return kind_ != kernels::Optimizer::sgd && !entry.parameter.uses_muon;
+  }
 
   /// Adds the check for non-finite gradients, the clipping, and the step of the parameters that are not
   /// frozen in `epoch`. Returns the gradient status.
@@ -43,6 +45,7 @@ class Optimizer {
 
  private:
   kernels::Optimizer kind_;
+  std::optional<MuonSettings> muon_;
   std::vector<Trained> trained_;
   graph::Variable weights_;
   graph::Variable gradients_;

@@ -13,18 +13,20 @@ constexpr auto optimizer_types = std::to_array<config::Option<Optimizer>>({
     {"sgd", Optimizer::sgd},
     {"adam", Optimizer::adam},
     {"adamw", Optimizer::adamw},
+    {"muon", Optimizer::adamw},
 });
 
 /// Parses torch.optim's keys. The optimizer gets a default for each missing key, but a param group does not.
-Overrides parse_overrides(const config::Section& keys, Optimizer kind, bool with_defaults) {
+Overrides parse_overrides(const config::Section& keys, Optimizer kind, bool has_muon, bool with_defaults) {
   const auto find = [&](const char* key) { return with_defaults ? keys.get(key) : keys.find(key); };
   Overrides result;
   if (const auto value = find("lr")) result.lr = value->number(config::non_negative);
-  if (kind == Optimizer::sgd) {
+  if (kind == Optimizer::sgd || has_muon) {
     if (const auto value = find("momentum")) result.momentum = value->number(config::non_negative);
-    if (const auto value = find("dampening")) result.dampening = value->number();
+    if (const auto value = has_muon ? std::nullopt : find("dampening")) result.dampening = value->number();
     if (const auto value = find("nesterov")) result.nesterov = value->boolean();
-  } else {
+  }
+  if (kind != Optimizer::sgd) {
     if (const auto value = find("betas")) {
       result.beta1 = value->items(2)[0].number(config::below_one);
       result.beta2 = value->items(2)[1].number(config::below_one);
@@ -37,6 +39,15 @@ Overrides parse_overrides(const config::Section& keys, Optimizer kind, bool with
   }
   if (const auto value = find("maximize")) result.maximize = value->boolean();
   return result;
+}
+
+std::optional<MuonSettings> parse_muon(const config::Section& keys) {
+  if (!keys.require("type").is("muon")) return std::nullopt;
+  MuonSettings settings{.steps = keys.get("ns_steps").integer(1, 99),
+                        .matches_rms_of_adamw = keys.get("adjust_lr_fn").word() == "match_rms_adamw"};
+  std::ranges::transform(keys.get("ns_coefficients").items(3), settings.coefficients.begin(),
+                         [](const config::Value& value) { return static_cast<float>(value.number()); });
+  return settings;
 }
 
 void apply(const Overrides& overrides, Parameter& parameter) {
@@ -52,6 +63,7 @@ void apply(const Overrides& overrides, Parameter& parameter) {
   take(overrides.beta2, settings.beta2);
   take(overrides.eps, settings.eps);
   take(overrides.amsgrad, settings.amsgrad);
+  if (parameter.weights.type.rank() == 2) take(overrides.muon, parameter.uses_muon);
   take(overrides.frozen_epochs, parameter.frozen_epochs);
 }
 
@@ -81,7 +93,8 @@ void check_pattern(const Group::Pattern& pattern, const Strings& names) {
 Settings::Settings(const config::Section& keys)
     : place_(keys.place()),
       kind_(keys.require("type").choice(optimizer_types).value),
-      defaults_(parse_overrides(keys, kind_, true)) {
+      muon_(parse_muon(keys)),
+      defaults_(parse_overrides(keys, kind_, muon_.has_value(), true)) {
   const auto groups = keys.find("param_groups");
   if (!groups) return;
   for (const config::Value& item : groups->items()) {
@@ -109,7 +122,8 @@ Group Settings::parse_group(const config::Section& keys) const {
 
   keys.allow_one_of("lr", "lr_mult");
   keys.allow_one_of("frozen", "frozen_epochs");
-  group.overrides = parse_overrides(keys, kind_, false);
+  group.overrides = parse_overrides(keys, kind_, muon_.has_value(), false);
+  if (const auto value = muon_ ? keys.find("muon") : std::nullopt) group.overrides.muon = value->boolean();
   if (const auto value = keys.find("lr_mult"))
     group.overrides.lr = lr() * value->number(config::non_negative);
   if (const auto value = keys.find("frozen")) group.overrides.frozen_epochs = value->boolean() ? forever : 0;
@@ -121,6 +135,7 @@ void Settings::assign(std::vector<Parameter>& parameters) const {
   Strings names;
   for (Parameter& parameter : parameters) {
     names.push_back(parameter.name);
+    parameter.uses_muon &= muon_.has_value();
     apply(defaults_, parameter);
   }
   for (const Group& group : groups_) {
@@ -135,7 +150,7 @@ void Settings::assign(std::vector<Parameter>& parameters) const {
     if (!picked_any) group.place.refuse("matches no parameter of its kind");
   }
   for (const Parameter& parameter : parameters) {
-    if (parameter.settings.nesterov &&
+    if (!muon_ && parameter.settings.nesterov &&
         (parameter.settings.momentum == 0 || parameter.settings.dampening != 0)) {
       place_.refuse(
           fmt::format("nesterov needs a momentum and no dampening, which {} does not have", parameter.name));

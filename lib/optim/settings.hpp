@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,7 @@ struct Parameter {
   bool is_norm = false;
   bool is_bias = false;
   graph::Variable weights;
+  bool uses_muon = false;  ///< Before `assign`: whether it is a hidden matrix.
 
   kernels::Hyperparameters settings;
   int64_t frozen_epochs = 0;
@@ -30,7 +32,7 @@ struct Parameter {
 /// The hyperparameters that the optimizer block or one param group sets.
 struct Overrides {
   std::optional<double> lr, weight_decay, momentum, dampening, beta1, beta2, eps;
-  std::optional<bool> maximize, nesterov, amsgrad;
+  std::optional<bool> maximize, nesterov, amsgrad, muon;
   std::optional<int64_t> frozen_epochs;
 };
 
@@ -48,12 +50,20 @@ struct Group {
   Overrides overrides;
 };
 
+struct MuonSettings {
+  int64_t steps = 0;
+  std::array<float, 3> coefficients{};
+  bool matches_rms_of_adamw = false;
+};
+
 /// The config's `optimizer`.
 class Settings {
  public:
   explicit Settings(const config::Section& keys);
 
+  /// Under Muon, the optimizer of all other tensors.
   kernels::Optimizer kind() const { return kind_; }
+  const std::optional<MuonSettings>& muon() const { return muon_; }
   double lr() const { return *defaults_.lr; }
   const std::vector<Group>& groups() const { return groups_; }
 
@@ -65,6 +75,7 @@ class Settings {
 
   config::Place place_;
   kernels::Optimizer kind_;
+  std::optional<MuonSettings> muon_;
   Overrides defaults_;
   std::vector<Group> groups_;
 };

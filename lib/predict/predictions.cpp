@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/array.hpp"
 #include "formats/csv.hpp"
 #include "formats/images/codecs.hpp"
 #include "predict/columns.hpp"

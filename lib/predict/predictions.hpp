@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/unlabelled.hpp"
+#include "data/source.hpp"
 #include "predict/head.hpp"
 
 namespace trainer::predict {
@@ -10,7 +10,7 @@ class Predictions {
  public:
   struct Subject {
     Path output;
-    const data::Unlabelled& inputs;
+    const data::Source& inputs;
     std::vector<Head> heads;
   };
 

@@ -30,6 +30,7 @@ std::string event_of(const state::Row& row) {
   for (const auto& [name, value] : row.metrics) add(name, value);
   for (const auto& [group, value] : row.group_lr) add("group_lr/" + group, value);
   if (row.samples_per_second) add("samples_per_second", *row.samples_per_second);
+  if (row.tokens_per_second) add("tokens_per_second", *row.tokens_per_second);
   if (row.split == "train") add("epoch", static_cast<double>(row.epoch));
   return tensorboard::event(wall_time(), row.step, scalars);
 }

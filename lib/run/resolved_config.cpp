@@ -80,7 +80,11 @@ ResolvedConfig configure_from(const state::Checkpoint& checkpoint, const Strings
   ResolvedConfig changed =
       configure_from_text(checkpoint.run_metadata.config, name, overrides, ranks, stored.attachments);
   for (const Difference& difference : differences(stored.tree, changed.tree)) {
-    if (state_cannot_follow(difference)) {
+    // The base's digest tells whether a new path holds the same model.
+    const bool moves_base = !checkpoint.run_metadata.bases.empty() && difference.path.ends_with(".path");
+    if (difference.path == "tokenizer" && stored.settings.tokenizer)
+      refuse("tokenizer cannot change, because the model has learned its ids");
+    if (state_cannot_follow(difference) && !moves_base) {
       refuse(
           "{} cannot change, because the checkpoint's state would not fit; to start a new run from its "
           "weights, set model.weights={}",

@@ -5,6 +5,7 @@
 
 #include "base/contains.hpp"
 #include "exported/exported_model.hpp"
+#include "models/transformers/preprocessing.hpp"
 
 namespace trainer {
 namespace {
@@ -94,6 +95,32 @@ CheckpointSettings parse_checkpoint(const Section& keys) {
   return settings;
 }
 
+LogSettings parse_log(const Section& keys) {
+  LogSettings settings{keys.place(), keys.get("every_steps").integer(1)};
+  if (const auto prompts = keys.find("samples")) {
+    for (const config::Value& prompt : prompts->items()) settings.prompts.push_back(prompt.text());
+  }
+  if (const auto tokens = keys.find("sample_tokens")) settings.sample_tokens = tokens->integer(1);
+  return settings;
+}
+
+data::ModelHints hints_of(const models::Architecture& model, tokenizer::TokenizerPointer given) {
+  data::ModelHints hints{std::move(given), model.input_names()};
+  const models::TransformersModel* transformers = model.find_transformers();
+  if (transformers == nullptr) return hints;
+  if (model.as_transformers() != nullptr) hints.classes = transformers->class_names();
+  if (transformers->reads_text()) {
+    hints.tokenizer = transformers->tokenizer();
+    hints.max_positions = transformers->max_positions();
+    hints.is_language_model = transformers->is_language_model();
+  } else if (!transformers->preprocessing().empty()) {
+    hints.image_transforms = [transformers] {
+      return models::transforms_of_preprocessor(transformers->preprocessing());
+    };
+  }
+  return hints;
+}
+
 /// Catches a key that was written at the top level by mistake, such as `epochs` for `train.epochs`.
 void refuse_keys_without_their_block(const Section& root) {
   std::map<std::string, Strings> meant;
@@ -146,8 +173,11 @@ Settings parse_settings(config::Node& tree, int ranks, config::Attachments& atta
   const Section root = reader.root();
   // Check this first, so that a misspelt block is reported as such, and not as a missing one.
   allow_top_level_keys(root);
-  models::Architecture model(root.require("model"));
-  data::Splits data(root.require("data").section());
+  const auto named_tokenizer = root.find("tokenizer");
+  const auto given = named_tokenizer ? tokenizer::PretrainedTokenizer::parse(*named_tokenizer) : nullptr;
+  models::Architecture model(root.require("model"), given);
+  const data::ModelHints hints = hints_of(model, given);
+  data::Splits data(root.require("data").section(), hints);
   const optim::Settings optimizer(root.require("optimizer").section());
   const UpdateSettings update = parse_update(root.require("train").section(), ranks);
   const bool has_masks = data.has_masks();
@@ -155,6 +185,7 @@ Settings parse_settings(config::Node& tree, int ranks, config::Attachments& atta
                     .device = runtime::parse_device(root, update.reproducible),
                     .output_dir = root.require("output_dir").path(),
                     .model = std::move(model),
+                    .tokenizer = hints.tokenizer,
                     .data = std::move(data),
                     .losses = nn::parse_losses(
                         root.get("loss"), has_masks,
@@ -164,7 +195,7 @@ Settings parse_settings(config::Node& tree, int ranks, config::Attachments& atta
                     .train = update,
                     .eval = parse_eval(block(root, "eval"), update.batch_size),
                     .checkpoint = parse_checkpoint(block(root, "checkpoint")),
-                    .log_every_steps = block(root, "log").get("every_steps").integer(1)};
+                    .log = parse_log(block(root, "log"))};
   settings.eval.metrics.push_back(settings.checkpoint.monitor.request());
   if (const auto& plateau = settings.schedule.plateau())
     settings.eval.metrics.push_back(plateau->monitor().request());

@@ -60,12 +60,20 @@ struct CheckpointSettings {
   optim::Monitor monitor;  ///< Its metric is empty where the task is to choose it.
 };
 
+struct LogSettings {
+  config::Place place;
+  int64_t every_steps = 0;
+  Strings prompts;
+  int64_t sample_tokens = 64;
+};
+
 /// A whole config, typed.
 struct Settings {
   uint64_t seed;
   runtime::DeviceSettings device;
   Path output_dir;
   models::Architecture model;
+  tokenizer::TokenizerPointer tokenizer;  ///< The config's, or else the model's. It may be null.
   data::Splits data;
   std::vector<nn::Loss> losses;
   optim::Settings optimizer;
@@ -73,7 +81,7 @@ struct Settings {
   UpdateSettings train;
   EvalSettings eval;
   CheckpointSettings checkpoint;
-  int64_t log_every_steps;
+  LogSettings log;
 };
 
 config::Layers new_layers(const std::vector<Path>& files = {}, const Strings& overrides = {});

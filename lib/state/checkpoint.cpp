@@ -36,8 +36,8 @@ void check_attachments_size(const config::Attachments& attachments) {
   for (const auto& [file, text] : attachments) {
     bytes += text.size();
     if (bytes > max_mebibytes << 20)
-      refuse("with {}, the graphs that a checkpoint must keep are over the limit of {} MiB", file,
-             max_mebibytes);
+      refuse("with {}, the graphs and tokenizers that a checkpoint must keep are over the limit of {} MiB",
+             file, max_mebibytes);
   }
 }
 
@@ -74,6 +74,9 @@ Checkpoint Checkpoint::open(const Path& path) {
            static_cast<int>(metadata->version), static_cast<int>(data::DataVersion::latest));
   }
   run_metadata.dataset = *metadata;
+  const auto bases = file.metadata().contains("bases") ? parse_bases(entry(file, "bases")) : Bases();
+  if (!bases) throw DamagedCheckpoint(fmt::format("{} is damaged: its bases cannot be read", path.string()));
+  run_metadata.bases = *bases;
   for (const auto& [key, text] : file.metadata()) {
     if (key.starts_with(attachment_prefix))
       run_metadata.attachments[key.substr(attachment_prefix.size())] = text;
@@ -105,6 +108,7 @@ void Checkpoint::write(const Path& path, const formats::TensorSource& tensors,
                            {"first_config", run_metadata.first_config},
                            {"first_ranks", std::to_string(run_metadata.first_ranks)},
                            {"progress", to_json(state)}};
+  if (!run_metadata.bases.empty()) header["bases"] = to_json(run_metadata.bases);
   header.merge(run_metadata.dataset.to_header());
   for (const auto& [file, text] : run_metadata.attachments)
     header[std::string(attachment_prefix) + file] = text;
@@ -131,6 +135,8 @@ std::string describe(const Checkpoint& checkpoint) {
   }
   const data::DatasetMetadata& metadata = checkpoint.run_metadata.dataset;
   for (const auto& [heading, names] : metadata.name_lists()) facts.push_back({heading, join_some(names)});
+  for (const auto& [layer, base] : checkpoint.run_metadata.bases)
+    facts.push_back({dotted(layer, "base"), fmt::format("{} ({})", base.path, base.digest)});
   std::vector<Strings> tensors{{"tensor", "type", "shape"}};
   for (const auto& [name, tensor] : checkpoint.file.entries())
     tensors.push_back({name, tensor.dtype, to_string(tensor.shape)});

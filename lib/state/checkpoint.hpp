@@ -6,6 +6,7 @@
 #include "config/attachments.hpp"
 #include "data/metadata.hpp"
 #include "formats/safetensors.hpp"
+#include "state/bases.hpp"
 #include "state/trainer_state.hpp"
 
 namespace trainer::state {
@@ -19,6 +20,7 @@ struct RunMetadata {
   int first_ranks = 1;       ///< What `gradient_accumulation` was multiplied by then.
   data::DatasetMetadata dataset;
   config::Attachments attachments;  ///< Those of both configs.
+  Bases bases;
 };
 
 /// Refuses attachments that a checkpoint's header might not have room for.

@@ -14,6 +14,7 @@ Json encode(const Row& row) {
   add_metrics(json, row.metrics);
   if (!row.group_lr.empty()) add_metrics(json["group_lr"], row.group_lr);
   if (row.samples_per_second) json["samples_per_second"] = *row.samples_per_second;
+  if (row.tokens_per_second) json["tokens_per_second"] = *row.tokens_per_second;
   if (row.skipped) json["skipped"] = true;
   if (row.ema) json["ema"] = true;
   return json;
@@ -37,9 +38,10 @@ metrics::Metrics decode_metrics(const Json& json, std::initializer_list<std::str
 Row decode_row(const Json& json) {
   Row row{json.at("split"), json.at("step"), json.at("epoch"), json.at("samples")};
   row.metrics = decode_metrics(json, {"split", "step", "epoch", "samples", "group_lr", "samples_per_second",
-                                      "skipped", "ema", "monitor", "value"});
+                                      "tokens_per_second", "skipped", "ema", "monitor", "value"});
   if (json.contains("group_lr")) row.group_lr = decode_metrics(json["group_lr"], {});
   if (json.contains("samples_per_second")) row.samples_per_second = decode_number(json["samples_per_second"]);
+  if (json.contains("tokens_per_second")) row.tokens_per_second = decode_number(json["tokens_per_second"]);
   row.skipped = json.value("skipped", false);
   row.ema = json.value("ema", false);
   return row;

@@ -18,6 +18,7 @@ struct Row {
   metrics::Metrics metrics;
   metrics::Metrics group_lr;
   std::optional<double> samples_per_second;
+  std::optional<double> tokens_per_second;
   bool skipped = false;
   bool ema = false;  ///< The moving average was evaluated, not the trained weights.
 };

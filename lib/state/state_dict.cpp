@@ -30,8 +30,12 @@ void check_stored(const formats::SafetensorsFile& checkpoint, const std::string&
 
 StateDict::StateDict(runtime::Backend& backend, const nn::Tensors& model, const optim::MovingAverage* average,
                      const optim::Optimizer* optimizer)
-    : backend_(backend) {
+    : backend_(backend), model_(model) {
   for (const nn::Tensor& tensor : model.all()) {
+    if (tensor.lora.base) {
+      add(Entry::Kind::base, model_key(tensor.name), tensor.variable);
+      continue;
+    }
     add(Entry::Kind::model, model_key(tensor.name), tensor.variable).tensor = &tensor;
     if (average != nullptr)
       add(Entry::Kind::average, average_prefix + tensor.name, average->of(tensor.variable)).tensor = &tensor;
@@ -41,7 +45,7 @@ StateDict::StateDict(runtime::Backend& backend, const nn::Tensors& model, const 
     const std::string prefix = fmt::format("optimizer.{}.", trained.parameter.name);
     for (const optim::Optimizer::Slot& slot : trained.slots)
       add(Entry::Kind::optimizer, prefix + slot.name, slot.variable).steps = trained.steps;
-    const auto kind = optimizer->stores_steps() ? Entry::Kind::optimizer : Entry::Kind::unsaved_steps;
+    const auto kind = optimizer->stores_steps(trained) ? Entry::Kind::optimizer : Entry::Kind::unsaved_steps;
     add(kind, prefix + "step", trained.steps).steps = trained.steps;
   }
 }
@@ -70,7 +74,7 @@ void StateDict::load(const formats::SafetensorsFile& checkpoint, bool averaged) 
       load(entry, checkpoint, key_in(checkpoint, entry.tensor->name, averaged));
     } else if (entry.kind == Entry::Kind::average) {
       load(entry, checkpoint, key_in(checkpoint, entry.tensor->name, /*averaged=*/true));
-    } else if (checkpoint.entries().contains(entry.name)) {
+    } else if (entry.steps && checkpoint.entries().contains(entry.name)) {
       // SGD stores no step count, and only asks whether it has stepped before. Adam's count is loaded over
       // this.
       backend_.set(*entry.steps, int64_t{1});
@@ -83,6 +87,12 @@ void StateDict::load(const Entry& entry, const formats::SafetensorsFile& checkpo
                      const std::string& name) const {
   check_stored(checkpoint, name, entry.type.shape);
   backend_.upload(entry.slice, checkpoint.read(name, entry.type.dtype));
+}
+
+Bases StateDict::load_bases(const Bases& recorded) const {
+  return read_bases(model_, recorded, [this](const nn::Tensor& tensor, HostTensor value) {
+    backend_.upload(tensor.variable, std::move(value));
+  });
 }
 
 void StateDict::broadcast(comm::Communicator& world) const {
@@ -98,7 +108,8 @@ void StateDict::broadcast(comm::Communicator& world) const {
 formats::NamedTensors StateDict::snapshot() const {
   formats::NamedTensors tensors;
   for (const Entry& entry : entries_) {
-    if (entry.kind == Entry::Kind::unsaved_steps || (entry.steps && backend_.get<int64_t>(*entry.steps) == 0))
+    if (entry.kind == Entry::Kind::base || entry.kind == Entry::Kind::unsaved_steps ||
+        (entry.steps && backend_.get<int64_t>(*entry.steps) == 0))
       continue;
     tensors[entry.name] = backend_.download(entry.slice);
   }

@@ -8,6 +8,7 @@
 #include "optim/moving_average.hpp"
 #include "optim/optimizer.hpp"
 #include "runtime/backend.hpp"
+#include "state/bases.hpp"
 
 namespace trainer::state {
 
@@ -26,6 +27,8 @@ class StateDict {
   /// without optimizer state starts fresh, as in PyTorch. With `averaged` the model gets the file's moving
   /// average, if it has one.
   void load(const formats::SafetensorsFile& checkpoint, bool averaged = false) const;
+  /// Loads the tensors that neither of those two does. `recorded` is as for `read_bases`.
+  Bases load_bases(const Bases& recorded) const;
   /// Collective: copies the first rank's tensors to the others.
   void broadcast(comm::Communicator& world) const;
   /// A copy on the host of what a checkpoint would hold now, which can be written while training goes on.
@@ -35,7 +38,7 @@ class StateDict {
 
  private:
   struct Entry {
-    enum class Kind { model, average, optimizer, unsaved_steps };
+    enum class Kind { model, base, average, optimizer, unsaved_steps };
 
     Kind kind;
     std::string name;
@@ -54,6 +57,7 @@ class StateDict {
   void load(const Entry& entry, const formats::SafetensorsFile& checkpoint, const std::string& name) const;
 
   runtime::Backend& backend_;
+  const nn::Tensors& model_;
   /// An average follows the model's tensor, and a step count follows the rest of its parameter's state.
   std::vector<Entry> entries_;
 };

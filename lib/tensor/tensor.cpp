@@ -121,6 +121,21 @@ bool has_nan(const HostTensor& tensor) {
   return !all_floats_pass(tensor, [](auto value) { return !std::isnan(value); });
 }
 
+HostTensor converted(HostTensor tensor, DType dtype) {
+  if (tensor.type.dtype == dtype) return tensor;
+  HostTensor result(tensor.type.with_dtype(dtype));
+  if (tensor.type.dtype == DType::f32 && dtype == DType::bf16) {
+    std::ranges::transform(tensor.as<float>(), result.as<Bfloat16>().begin(),
+                           [](float x) { return Bfloat16(x); });
+  } else if (tensor.type.dtype == DType::bf16 && dtype == DType::f32) {
+    std::ranges::transform(tensor.as<Bfloat16>(), result.as<float>().begin(),
+                           [](Bfloat16 x) { return static_cast<float>(x); });
+  } else {
+    throw std::logic_error("only fp32 and bf16 are converted on the host");
+  }
+  return result;
+}
+
 HostTensor contiguous(HostTensor tensor, const Layout& layout) {
   if (!tensor.type.lies_as(layout)) {
     with_element_bits(tensor.type.dtype, [&]<class T>(T /*bits*/) {

@@ -107,6 +107,8 @@ struct HostTensor {
 
 bool all_finite(const HostTensor& tensor);
 bool has_nan(const HostTensor& tensor);
+/// Between fp32 and bf16. Any other dtype must stay as it is.
+HostTensor converted(HostTensor tensor, DType dtype);
 /// Row-major, unless told otherwise.
 HostTensor contiguous(HostTensor tensor, const Layout& layout = {});
 

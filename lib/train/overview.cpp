@@ -12,7 +12,8 @@ int64_t count_values(const std::vector<optim::Parameter>& parameters) {
 std::string remark_on(const optim::Parameter& parameter, const engine::ModelInfo& model_info) {
   if (model_info.unused.contains(parameter.name)) return "unused";
   if (parameter.frozen_epochs == optim::forever) return "frozen";
-  return parameter.frozen_epochs > 0 ? "frozen for " + count_of(parameter.frozen_epochs, "epoch") : "";
+  if (parameter.frozen_epochs > 0) return "frozen for " + count_of(parameter.frozen_epochs, "epoch");
+  return parameter.uses_muon ? "muon" : "";
 }
 
 }  // namespace
@@ -22,7 +23,10 @@ Strings overview(const engine::Job& job, const TrainingPlan& plan) {
   Strings splits;
   for (const std::string& split : job.settings().data.names()) {
     const data::Dataset& dataset = job.datasets.at(split);
-    splits.push_back(fmt::format("{} {} of {}", split, dataset.size(), describe(dataset.spec().inputs)));
+    const data::TensorSpecs& inputs = dataset.spec().inputs;
+    splits.push_back(fmt::format(
+        "{} {} of {}", split, dataset.size(),
+        dataset.text() != nullptr ? "up to " + count_of(inputs[0].shape[0], "token") : describe(inputs)));
   }
   Strings lines{
       "device: " + job.model.backend.description(),

@@ -4,7 +4,9 @@
 
 namespace trainer::train {
 
-std::string ProgressReporter::Span::speed() const { return format_speed(samples, seconds); }
+std::string ProgressReporter::Span::speed() const {
+  return tokens > 0 ? fmt::format("{:.0f} tokens/s", tokens / seconds) : format_speed(samples, seconds);
+}
 
 std::optional<std::string> ProgressReporter::Span::waiting() const {
   constexpr double notable_fraction = 0.1;
@@ -12,10 +14,11 @@ std::optional<std::string> ProgressReporter::Span::waiting() const {
   return fmt::format("waiting for data {:.0f}%", 100 * std::min(1.0, waited / seconds));
 }
 
-void ProgressReporter::add_update(const state::Row& row, double seconds) {
+void ProgressReporter::add_update(const state::Row& row, int64_t tokens, double seconds) {
   ++updates_;
   for (Span* span : {&since_line_, &recent_}) {
     span->samples += static_cast<double>(row.samples);
+    span->tokens += static_cast<double>(tokens);
     span->seconds += seconds;
   }
   bar_.update([&] { return status(row); });
@@ -33,12 +36,13 @@ Status ProgressReporter::status(const state::Row& row) {
         fmt::format("{}/{}", row.step, plan_.total_steps)},
        {fmt::format("loss {:#.3g}", metrics::metric_value(row.metrics, "loss")), 5},
        {fmt::format("lr {:#.2g}", metrics::metric_value(row.metrics, "lr")), 1},
-       {recent_.speed(), 2, fmt::format("{:.0f}/s", recent_.samples / recent_.seconds)},
+       {recent_.speed(), 2,
+        fmt::format("{:.0f}/s", std::max(recent_.samples, recent_.tokens) / recent_.seconds)},
        {bar_.time_left(updates_, plan_.total_steps - row.step), 6}}};
   if (const auto waiting = recent_.waiting()) status.fields.push_back({*waiting, 3});
   // The speed is a moving average over about the last ten redraws of the bar.
   constexpr double kept = 0.9;
-  recent_ = {kept * recent_.samples, kept * recent_.seconds, kept * recent_.waited};
+  recent_ = {kept * recent_.samples, kept * recent_.seconds, kept * recent_.waited, kept * recent_.tokens};
   return status;
 }
 

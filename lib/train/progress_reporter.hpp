@@ -11,7 +11,7 @@ class ProgressReporter {
   ProgressReporter(const TrainingPlan& plan, std::optional<int64_t> epochs) : plan_(plan), epochs_(epochs) {}
 
   /// `seconds` is how long the update took.
-  void add_update(const state::Row& row, double seconds);
+  void add_update(const state::Row& row, int64_t tokens, double seconds);
   /// How long the ranks waited for data, on average.
   void add_wait(double seconds);
   /// Its speed is the mean since the previous line.
@@ -24,6 +24,7 @@ class ProgressReporter {
     double samples = 0;
     double seconds = 0;
     double waited = 0;
+    double tokens = 0;
 
     std::string speed() const;
     /// The part of the time that was spent waiting for data, if it is large.

@@ -7,12 +7,13 @@
 
 namespace trainer::train {
 
-void RunLogger::record_update(state::Row row, double seconds) {
+void RunLogger::record_update(state::Row row, int64_t tokens, double seconds) {
   if (directory_ == nullptr) return;
-  reporter_.add_update(row, seconds);
-  if (row.step % job_.settings().log_every_steps != 0 && row.step != plan_.total_steps && !row.skipped)
+  reporter_.add_update(row, tokens, seconds);
+  if (row.step % job_.settings().log.every_steps != 0 && row.step != plan_.total_steps && !row.skipped)
     return;
   row.samples_per_second = std::round(static_cast<double>(row.samples) / seconds * 100) / 100;
+  if (tokens > 0) row.tokens_per_second = std::round(static_cast<double>(tokens) / seconds * 100) / 100;
   directory_->append(row);
   reporter_.log_line(row);
 }
@@ -23,6 +24,16 @@ void RunLogger::record_evaluation(run::EvaluationRecord evaluation, Strings warn
   warnings_[row.split] = std::move(warnings);
   directory_->append(row);
   log::info("{}  epoch {}  step {}  {}", row.split, row.epoch, row.step, run::format_scores(*unwritten_));
+}
+
+void RunLogger::record_samples() const {
+  world_.on_first([&] {
+    for (size_t i = 0; i < job_.prompts.size(); ++i) {
+      std::string text;
+      job_.generator->run(job_.prompts[i], {}, [&](std::string_view piece) { text += piece; });
+      log::info("sample  {:?} -> {:?}", job_.settings().log.prompts[i], text);
+    }
+  });
 }
 
 void RunLogger::flush_evaluation() {

@@ -9,7 +9,7 @@ namespace trainer::train {
 /// does the writing.
 class RunLogger {
  public:
-  RunLogger(const engine::Job& job, const TrainingPlan& plan, comm::Communicator& world,
+  RunLogger(engine::Job& job, const TrainingPlan& plan, comm::Communicator& world,
             run::RunDirectory* directory)
       : job_(job),
         plan_(plan),
@@ -19,7 +19,9 @@ class RunLogger {
 
   /// `seconds` is how long the update took. Its row is written every `log.every_steps`, at the end, and if
   /// the update was skipped.
-  void record_update(state::Row row, double seconds);
+  void record_update(state::Row row, int64_t tokens, double seconds);
+  /// Collective: logs the continuations of `log.samples`.
+  void record_samples() const;
   /// How long the ranks waited for data, on average.
   void record_wait(double seconds) { reporter_.add_wait(seconds); }
   void record_evaluation(run::EvaluationRecord evaluation, Strings warnings);
@@ -33,7 +35,7 @@ class RunLogger {
   void finish(const run::Summary& summary);
 
  private:
-  const engine::Job& job_;
+  engine::Job& job_;
   const TrainingPlan& plan_;
   comm::Communicator& world_;
   run::RunDirectory* directory_;

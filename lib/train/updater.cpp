@@ -29,7 +29,7 @@ Health Updater::update(state::TrainerState& state) {
   row.step = state.step;
   row.epoch = start.epoch + 1;
   row.samples = samples;
-  logger_.record_update(row, stopwatch.seconds());
+  logger_.record_update(row, result.tokens, stopwatch.seconds());
 
   const bool can_go_on = plan_.loss_scale ? plan_.loss_scale->observe(
                                                 result.finite, std::isfinite(result.loss), state.loss_scale)
@@ -46,7 +46,7 @@ double Updater::lr_factor(const state::TrainerState& state) const {
 state::Row Updater::row_of(const engine::StepResult& result, double factor, double loss_scale) const {
   const optim::Settings& optimizer = job_.settings().optimizer;
   state::Row row{.split = "train", .metrics = {{"loss", result.loss}}, .skipped = !result.applied};
-  row.metrics.insert(row.metrics.end(), result.named_losses.begin(), result.named_losses.end());
+  row.metrics.insert(row.metrics.end(), result.other_metrics.begin(), result.other_metrics.end());
   row.metrics.emplace_back("grad_norm", result.gradient_norm);
   row.metrics.emplace_back("lr", optimizer.lr() * factor);
   if (plan_.loss_scale) row.metrics.emplace_back("loss_scale", loss_scale);

@@ -22,6 +22,7 @@ Validator::Outcome Validator::validate() {
   if (!job_.evaluators.contains("val") || state_.is_validated()) return Outcome::done;
   const std::optional<state::Row> row = evaluate("val");
   if (!row) return Outcome::interrupted;
+  if (job_.generator) logger_.record_samples();
   state_.val = row;
   track_best(*row);
   return Outcome::done;

@@ -6,7 +6,8 @@
 namespace trainer::test {
 namespace {
 
-void check_plans(Project& project, const Strings& overrides, const Strings& environment = {}) {
+void check_plans(Project& project, const Strings& overrides, const Strings& environment = {},
+                 size_t pass_count = 3) {
   for (const std::string gpu : {"h100", "a100"}) {
     for (const std::string precision : {"fp32", "tf32", "bf16", "fp16"}) {
       INFO(join(overrides, " "), " on an ", gpu, " in ", precision);
@@ -29,7 +30,7 @@ void check_plans(Project& project, const Strings& overrides, const Strings& envi
         if (precision == "fp32") CHECK(entry.second == "plain");
         if (precision == "bf16" && words[1] == "dense") CHECK(entry.second == "tensor cores");
       }
-      CHECK(passes.size() == 3);
+      CHECK(passes.size() == pass_count);
     }
   }
 }
@@ -37,11 +38,21 @@ void check_plans(Project& project, const Strings& overrides, const Strings& envi
 }  // namespace
 
 TEST_CASE("cuDNN plans every shipped config") {
+  const std::set<std::string> without_convolutions{"csv_regression", "chat_lora", "gpt_from_scratch",
+                                                   "text_classifier"};
   for (const auto& config : std::filesystem::directory_iterator(source_folder() / "configs")) {
     INFO(config.path().string());
+    if (without_convolutions.contains(config.path().stem())) continue;
     Project project("extends: " + config.path().string());
-    const bool has_convolutions = config.path().stem() != "csv_regression";
-    if (has_convolutions) check_plans(project, {}, write_stand_ins(project, config.path()));
+    if (config.path().stem() != "finetune_vit") {
+      check_plans(project, {}, write_stand_ins(project, config.path()));
+      continue;
+    }
+    // Its only convolution is the same from scratch, which needs no download. Its input has no gradient.
+    check_plans(project,
+                {"model={type: vit, num_classes: 2, num_hidden_layers: 1}",
+                 "data.train={type: synthetic, shape: [3, 224, 224], size: 64, classes: 2}"},
+                {}, 2);
   }
 }
 

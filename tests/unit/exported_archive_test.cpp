@@ -263,7 +263,9 @@ TEST_CASE("an attachment is read once, and a checkpoint gives it back without th
     config::Node tree = config::parse_yaml("{one: net.pt2, other: ./net.pt2}", {"test.yaml", folder.path()});
     config::Reader reader(tree, std::move(known));
     for (const char* key : {"one", "other"}) {
-      CHECK(reader.root().require(key).attachment([&](const Path& file) {
+      const config::Value value = reader.root().require(key);
+      const Path file = value.input_path();
+      CHECK(value.attachment(file.string(), [&] {
         ++reads;
         return read_file(file);
       }) == "\"graph\"");

@@ -15,7 +15,7 @@ Numbers initial(const std::string& model, const std::string& name, uint64_t seed
   graph::Graph graph;
   nn::Trace trace(graph, tensors, {});
   trace.inputs = {{"input", graph.load(storage.add(storage.add_buffer("input"), {{2, 4, 32, 32}}))}};
-  models::Architecture(Block("model: " + model).keys().require("model")).apply(trace);
+  models::Architecture(Block("model: " + model).keys().require("model"), nullptr).apply(trace);
   const auto tensor = std::find_if(tensors.all().begin(), tensors.all().end(),
                                    [&](const nn::Tensor& candidate) { return candidate.name == name; });
   REQUIRE(tensor != tensors.all().end());

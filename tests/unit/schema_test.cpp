@@ -33,6 +33,8 @@ const std::map<std::string, Strings> places{
     {"layer", {"model"}},
     {"backbone", {"model.backbone", "model={type: deeplabv3plus, num_classes: 2}"}},
     {"weights", {"model.weights"}},
+    {"lora", {"model.lora"}},
+    {"rope", {"model.rope_parameters", "model={type: llama}"}},
     {"split", {"data.train"}},
     {"transform", {"data.train.transforms.0", "data.train.transforms=[{}]"}},
     {"group", {"optimizer.param_groups.0", "optimizer.param_groups=[{match: a}]"}},
@@ -49,6 +51,8 @@ const std::map<std::string, Strings> companions{{"upsample", {"model.scale_facto
                                                 {"layer.padding_idx", {"model.num_embeddings=3"}},
                                                 {"layer.padding", {"model.kernel_size=5"}},
                                                 {"transform.max_size", {"data.train.transforms.0.size=1"}},
+                                                {"layer.dtype", {"model.lora={}"}},
+                                                {"group.muon", {"optimizer.type=muon"}},
                                                 {"group.betas", {"optimizer.type=adam"}},
                                                 {"group.eps", {"optimizer.type=adam"}},
                                                 {"group.amsgrad", {"optimizer.type=adam"}},
@@ -56,10 +60,22 @@ const std::map<std::string, Strings> companions{{"upsample", {"model.scale_facto
                                                 {"sweep.seed", {"sweep={method: random, trials: 2}"}},
                                                 {"sweep.random_trials", {"sweep={method: tpe, trials: 2}"}}};
 
+const Strings llama3_rope{
+    "model={type: llama, rope_parameters: {rope_type: llama3, factor: 8, low_freq_factor: 1, "
+    "high_freq_factor: 4, "
+    "original_max_position_embeddings: 8}}"};
+
 /// Keys that no value of their kind would suit there, each with a use that must be accepted.
 const std::map<std::string, Strings> special_uses{
     {"config.extends", {}},  // Layering takes it before any parser.
     {"config.sweep", {}},
+    {"config.tokenizer", {"tokenizer=bytes"}},
+    {"optimizer.ns_coefficients", {"optimizer={type: muon, ns_coefficients: [1, 2, 3]}"}},
+    {"rope.rope_type", llama3_rope},
+    {"rope.factor", {"model={type: llama, rope_parameters: {rope_type: linear, factor: 2}}"}},
+    {"rope.low_freq_factor", llama3_rope},
+    {"rope.high_freq_factor", llama3_rope},
+    {"rope.original_max_position_embeddings", llama3_rope},
     {"layer.shares", {"model=null", "model={shares: a}"}},
     {"split.holdout", {"data.val={holdout: 0.5}"}},
     {"split.transforms", {"data.val.transforms=from_train"}},
@@ -102,7 +118,7 @@ Names offered(const Strings& overrides) {
     REQUIRE_MESSAGE(message.find(lead) != std::string::npos, message);
     Names names;
     for (const std::string& name : split(message.substr(message.find(lead) + lead.size()), ','))
-      names.emplace(trim(name));
+      names.emplace(trim(name.substr(0, name.find(" and "))));  // A long list ends in "and 4 more".
     return names;
   }
   return {};
@@ -212,8 +228,8 @@ TEST_CASE("the schema has the keys and words that the parsers have") {
   for (const Block& block : all_blocks()) {
     if (block.variants.empty()) Instance(block, {}, "").check(Variant());
     for (const Variant& variant : block.variants) {
-      // These open their one key, a file, as they are parsed. tests/python/test_exported.py covers them.
-      if (variant.types == Strings{"exported"}) continue;
+      // These open their files as they are parsed. The Python checks cover them.
+      if (variant.types == Strings{"exported"} || variant.types == Strings{"pretrained"}) continue;
       for (const std::string& type : variant.types) Instance(block, variant, type).check(variant);
     }
   }

@@ -39,7 +39,7 @@ Codes collect(const Labels& labels) {
 }
 
 /// None if the labels are numbers.
-Strings learn_classes(const Codes& codes, const Labels& labels) {
+Strings learn_classes(const Codes& codes, const Labels& labels, const Strings& of_model) {
   const auto is_number = [&](const auto& code) {
     return parse_number(code.first, labels.decimal).has_value();
   };
@@ -47,6 +47,10 @@ Strings learn_classes(const Codes& codes, const Labels& labels) {
   std::set<std::string> names;
   for (const auto& [text, code] : codes) names.insert(composed(text));
   Strings classes(names.begin(), names.end());
+  const NameIndex known(of_model);
+  std::set<std::optional<size_t>> places;
+  for (const std::string& name : classes) places.insert(known.find(name));
+  if (places.size() == classes.size() && !places.contains(std::nullopt)) return of_model;
   warn_of_case_duplicates(classes);
   return classes;
 }
@@ -56,7 +60,8 @@ Strings learn_classes(const Codes& codes, const Labels& labels) {
 std::vector<float> encode_labels(const Labels& labels, const TargetUsage& target, const Opening& opening) {
   Codes codes = collect(labels);
   Strings& classes = opening.metadata.targets[target.name].classes;
-  if (opening.is_train && classes.empty() && target.is_categorical()) classes = learn_classes(codes, labels);
+  if (opening.is_train && classes.empty() && target.is_categorical())
+    classes = learn_classes(codes, labels, opening.model_classes);
 
   const NameIndex places(classes);
   const auto encode = [&](int64_t index) {

@@ -14,7 +14,7 @@ struct Labels {
 };
 
 /// Numbers stay as they are. Names become their position among the target's classes, which are train's,
-/// sorted.
+/// sorted. A pretrained head that knows all of them keeps its own classes.
 std::vector<float> encode_labels(const Labels& labels, const TargetUsage& target, const Opening& opening);
 
 /// The columns of a table that make up each of its targets.

@@ -6,8 +6,10 @@
 
 #include "config/reader.hpp"
 #include "data/metadata.hpp"
+#include "data/model_hints.hpp"
 #include "data/source.hpp"
 #include "data/sources/listing.hpp"
+#include "data/text/records.hpp"
 #include "data/usage.hpp"
 #include "formats/array.hpp"
 #include "formats/csv_numbers.hpp"
@@ -25,13 +27,14 @@ struct Opening {
   Usage usage;
   bool standardizes = false;
   Listing listing;
+  Strings model_classes;                    ///< See ModelHints.
   std::string_view layout_key = "layout:";  ///< How the user would set it, for messages.
 };
 
 /// A source as the config gives it. Parsing one touches no file.
 struct SourceSettings {
   std::function<SourcePointer(Opening)> open;
-  /// Finds the files of a source that has one for each sample. One rank does that for all.
+  /// Finds the files of a source that may have many. One rank does that for all.
   std::function<Listing(const Usage&, DataVersion)> list;
   Strings inputs{default_input};
   Strings targets{default_target};
@@ -41,6 +44,20 @@ struct SourceSettings {
   std::optional<bool> standardizes;
   std::optional<AxisOrder> layout;
   std::map<int64_t, int64_t> mask_values;
+  // For text.
+  std::optional<int64_t> max_length;
+  TextFields text_fields;
+  /// Opens files for `predict`, and reads them as this source reads its own.
+  std::function<SourcePointer(const std::vector<Path>&, const Usage&, bool classifies)> open_text;
+};
+
+/// What a source of text needs to know beside its own keys.
+struct SourceContext {
+  std::string split;
+  const ModelHints& hints;
+  // The other splits follow train in these.
+  std::optional<int64_t> train_length;
+  TextFields train_fields;
 };
 
 /// A map of named tensors, or one value, which gets the name `fallback`.
@@ -66,6 +83,10 @@ SourcePointer open_unlabelled_table(const Path& file, std::optional<formats::Dec
                                     const Opening& opening);
 /// Nothing if the config leaves it to the file's numbers.
 std::optional<formats::Decimal> parse_decimal_mark(const config::Section& keys);
+
+// text.cpp
+SourceSettings parse_text(const config::Section& keys, const SourceContext& context);
+SourceSettings parse_tokens(const config::Section& keys, const SourceContext& context);
 
 // synthetic.cpp
 SourceSettings parse_synthetic(const config::Section& keys, const std::string& split);

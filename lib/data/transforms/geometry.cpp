@@ -168,10 +168,12 @@ Transform parse_random_scale(const Section& keys) {
 }
 
 Transform parse_center_crop(const Section& keys) {
-  return [size = parse_size(keys)](SampleView sample, RandomStream* /*random*/) {
+  const auto given = keys.find("rounds_down");
+  return [size = parse_size(keys), rounds_down = given && given->boolean()](SampleView sample,
+                                                                            RandomStream* /*random*/) {
     const auto start = [&](size_t axis) {
       const int64_t slack = sample.input.size()[axis] - size[axis];
-      return slack < 0 ? slack / 2 : rounded(static_cast<double>(slack) / 2);
+      return slack < 0 || rounds_down ? slack / 2 : rounded(static_cast<double>(slack) / 2);
     };
     crop(sample, {start(0), start(1), size[0], size[1]});
   };

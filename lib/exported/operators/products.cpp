@@ -2,6 +2,7 @@
 
 #include "exported/operators.hpp"
 #include "nn/functional.hpp"
+#include "nn/lora.hpp"
 
 namespace trainer::exported {
 namespace {
@@ -20,6 +21,37 @@ Operator added_product(std::string_view first, std::string_view second) {
     return call.real("beta", 1) == 0 ? product
                                      : cast(scaled(call.self(), "beta") + product, product.type().dtype);
   };
+}
+
+/// Under LoRA, the module whose weight this argument is. Tied weights have none, since no adapter could be
+/// merged into just one of them.
+std::optional<std::string> adaptable_module(const Call& call, std::string_view key) {
+  if (call.frame.scope.lora() == nullptr) return std::nullopt;
+  const std::vector<ExportedProgram::State>& all = call.frame.program.state;
+  const auto weight = std::ranges::find(all, call.traced(key)->origin().state, &ExportedProgram::State::name);
+  if (weight == all.end() || !weight->is_parameter || !("." + weight->name).ends_with(".weight") ||
+      std::get<TracedTensor::Pointer>(call.frame.binding(weight->value)) != call.traced(key) ||
+      std::ranges::count(all, weight->name, &ExportedProgram::State::tied_to) > 0)
+    return std::nullopt;
+  const size_t dot = weight->name.rfind('.');
+  return dot == std::string::npos ? "" : weight->name.substr(0, dot);
+}
+
+Value aten_linear(const Call& call) {
+  const nn::Scope& scope = call.frame.scope;
+  if (const auto module = adaptable_module(call, "weight"))
+    return nn::adapted_linear(scope, *module, call.self(), call.tensor("weight"),
+                              call.optional_tensor("bias"));
+  return nn::apply_linear(scope, call.self(), call.tensor("weight"), call.optional_tensor("bias"));
+}
+
+/// This is how GPT-2 applies its weights.
+Results aten_addmm(const Call& call) {
+  const auto module = adaptable_module(call, "mat2");
+  if (!module || rank_of(call.self()) != 1 || call.real("alpha", 1) != 1 || call.real("beta", 1) != 1)
+    return added_product("mat1", "mat2")(call);
+  return nn::adapted_linear(call.frame.scope, *module, call.tensor("mat1"), call.tensor("mat2"), call.self(),
+                            true);
 }
 
 /// Repeats each head of the keys or values for its group of query heads.
@@ -145,15 +177,11 @@ Value aten_einsum(const Call& call) {
 
 OperatorRows product_operators() {
   return {
-      {"linear",
-       [](const Call& call) {
-         return nn::apply_linear(call.frame.scope, call.self(), call.tensor("weight"),
-                                 call.optional_tensor("bias"));
-       }},
+      {"linear", aten_linear},
       {"matmul", product_of("other")},
       {"mv", product_of("vec")},
       {"mm bmm", product_of("mat2")},
-      {"addmm", added_product("mat1", "mat2")},
+      {"addmm", aten_addmm},
       {"baddbmm", added_product("batch1", "batch2")},
       {"outer",
        [](const Call& call) {

@@ -11,11 +11,13 @@
 /// may also declare:
 ///
 ///   gradient(Backward&)   its backward pass, in terms of other ops
-///   decompose(inputs)     its result in terms of simpler ops, which gives its fp64 reference and its ONNX
-///   form layouts(in, out)      the layouts that its kernels need; row-major by default writes(input_count)
-///   the variables that it changes; required for an op without outputs is_view               its output is
-///   its input's memory overwrites_input      its first output may reuse its first input's memory
+///   decompose(inputs)     its result in terms of simpler ops, which gives its fp64 reference and ONNX form
+///   layouts(in, out)      the layouts that its kernels need; row-major by default
+///   writes(input_count)   the variables that it changes; required for an op without outputs
+///   is_view               its output is its input's memory
+///   overwrites_input      its first output may reuse its first input's memory
 ///   sums_over_inputs      its results are zeros if an input is empty
+///   required_outputs      outputs after so many are dropped from the end if nothing reads them
 ///
 /// Shapes are PyTorch's. Activations, their gradients and weights may be half precision: an op then computes
 /// in fp32 and rounds its result. Biases, statistics, sums and losses are always fp32.

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "nn/layers/common.hpp"
+#include "nn/lora.hpp"
 
 namespace trainer::nn {
 namespace {
@@ -83,16 +84,16 @@ Layer linear(int64_t out_features, bool bias) {
     const TensorType type{{out_features, shape.back()}};
     const Initializer uniform = uniform_by_fan_in(type.shape);
     const Value weight = scope.parameter("weight", Role::weight, type, uniform);
-    return apply_linear(scope, x, weight, bias_if(bias, scope, out_features, uniform));
+    return adapted_linear(scope, "", x, weight, bias_if(bias, scope, out_features, uniform));
   });
 }
 
-Layer embedding(int64_t num_embeddings, int64_t embedding_dim, int64_t padding_idx) {
+Layer embedding(int64_t num_embeddings, int64_t embedding_dim, int64_t padding_idx, float deviation) {
   return one_input("embedding", [=](const Scope& scope, Value ids) {
     const Value table = scope.parameter("weight", Role::weight, {{num_embeddings, embedding_dim}},
-                                        {Initializer::Kind::normal, 1, padding_idx});
+                                        {Initializer::Kind::normal, deviation, padding_idx});
     scope.trace().id_uses.push_back({ids, num_embeddings, scope.path()});
-    return emit(graph::Embedding{padding_idx}, {table, ids});
+    return adapted_embedding(scope, {padding_idx}, table, ids);
   });
 }
 

@@ -43,7 +43,7 @@ Layer batch_norm(double eps, double momentum) {
         scope.declare("running_mean", Role::statistic, channels, {}).variable,
         scope.declare("running_var", Role::statistic, channels, ones).variable,
         scope.declare("num_batches_tracked", Role::statistic, {{}, DType::i64}, {}).variable};
-    return apply_batch_norm(scope, {eps, momentum, scope.trace().mode.training}, x, weight, bias,
+    return apply_batch_norm(scope, {eps, momentum, scope.is_training()}, x, weight, bias,
                             RunningStatistics{scope.tensor_prefix(), running});
   });
 }

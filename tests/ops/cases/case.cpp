@@ -54,7 +54,7 @@ const Cases& all_cases() {
   static const Cases table = [] {
     Cases cases;
     for (const auto family : {elementwise_cases, layer_cases, linear_cases, norm_cases, shape_cases,
-                              training_cases, upsample_cases}) {
+                              training_cases, transformer_cases, upsample_cases}) {
       for (Case& entry : family()) cases.push_back(std::move(entry));
     }
     return cases;

@@ -55,6 +55,7 @@ Cases linear_cases();
 Cases norm_cases();
 Cases shape_cases();
 Cases training_cases();
+Cases transformer_cases();
 Cases upsample_cases();
 const Cases& all_cases();
 

@@ -40,6 +40,12 @@ Cases reduced_precision_cases() {
     if (entry.differentiable == 0 || !entry.rounds_once) continue;
     for (const DType dtype : {DType::bf16, DType::f16}) cases.push_back(in_half(entry, dtype));
   }
+  // These round twice: attention's gradient reads its rounded result, and a GPU rounds the logits' gradient.
+  for (const Case& entry : transformer_cases()) {
+    if (entry.rounds_once) continue;
+    for (const DType dtype : {DType::bf16, DType::f16})
+      cases.emplace_back(in_half(entry, dtype)).tolerance *= 2;
+  }
   cases.push_back(in_tf32(MatMul{false, true, true}, {24, 64}, {40, 64}));
   cases.push_back(in_tf32(Conv{{.size = {3, 3}}, 1, true}, {2, 32, 8, 8}, {16, 32, 3, 3}));
   return cases;

@@ -52,6 +52,14 @@ inline void compute(const graph::Slice& op, Tensors& in, Tensors& out) {
     out[0][i] = in[0][index_in(in[0], out[0], i, op.axis, op.start)];
 }
 
+inline void compute(const graph::AppendToCache& /*op*/, Tensors& in, Tensors& /*out*/) {
+  const int64_t offset = std::llround(in[2][0]);
+  for (int64_t i = 0; i < in[1].size(); ++i) {
+    if (in[1].coordinates(i)[1] + offset < in[0].extent(1))
+      in[0][index_in(in[0], in[1], i, 1, offset)] = in[1][i];
+  }
+}
+
 inline void compute(const graph::Embedding& /*op*/, Tensors& in, Tensors& out) {
   const int64_t width = in[0].extent(1);
   for (int64_t i = 0; i < out[0].size(); ++i)
