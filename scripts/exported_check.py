@@ -3,7 +3,6 @@
 import copy
 import json
 import math
-import os
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -134,7 +133,6 @@ class Check:
 
     def __init__(self, trainer: Path, folder: Path, model: nn.Module, inputs: Mapping[str, Tensor]) -> None:
         self.trainer, self.folder, self.model, self.inputs = trainer, folder, model, inputs
-        self.environment: dict[str, str] = {}
         if not (folder / "net.pt2").exists():
             export(model, list(inputs.values()), folder / "net.pt2")
         for name, tensor in inputs.items():
@@ -144,7 +142,6 @@ class Check:
         result = subprocess.run(
             [self.trainer, *arguments],
             cwd=self.folder,
-            env=os.environ | self.environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -14,7 +14,10 @@ declare -A seeds=(
   [csv]="tests/fuzz/seeds/*.csv"
   [exported]="tests/fixtures/exported.pt2 tests/fixtures/exported_graph_1.json build-fuzz/archive/models/*.json build-fuzz/archive/data/*/*.json build-fuzz/graphs/*.json"
   [image]="tests/fuzz/seeds/*.jpg tests/fuzz/seeds/*.png tests/fuzz/seeds/*.webp tests/fuzz/seeds/*.gif tests/fuzz/seeds/*.tif tests/fuzz/seeds/*.bmp"
+  [json_lines]="tests/fuzz/seeds/*.jsonl"
   [pickle]="tests/fixtures/*.pt tests/fuzz/seeds/*.pickle"
+  [template]="tests/fuzz/seeds/*.jinja"
+  [tokenizer]="tests/fuzz/seeds/*.tokenizer"
 )
 targets=("${@:2}")
 ((${#targets[@]} > 0)) || targets=("${!seeds[@]}")

@@ -6,10 +6,11 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$root"
 
-install_dependencies jq python3-venv
+install_dependencies "${test_packages[@]}" fortunes python3-venv
 build trainer
+build tokenizer_probe -DBUILD_TESTING=ON
 if [[ -z ${PYTHON:-} ]]; then
-  install_python_packages build/python-tools tests/python/requirements.txt
+  install_python_tools
   PYTHON=build/python-tools/bin/python
 fi
 "$PYTHON" -m pytest "$@"

@@ -6,28 +6,46 @@ from pathlib import Path
 import numpy as np
 import pytest
 import skimage
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, snapshot_download
 from safetensors.numpy import save_file
 
 ROOT = Path(__file__).resolve().parents[2]
 TRAINER = str(os.environ.get("TRAINER_TEST_BINARY", ROOT / "build" / "trainer"))
+PROBE = Path(TRAINER).parent / "tests" / "tokenizer_probe"
+
+
+def downloaded(name, *patterns):
+    """The folder of a model on the Hub, with those of its files."""
+    try:
+        return Path(snapshot_download(name, allow_patterns=list(patterns), ignore_patterns="*/*"))
+    except OSError as error:
+        pytest.skip(f"{name} cannot be downloaded: {error}")
 
 
 class Project:
     """A folder in which the real binary runs."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, binary=TRAINER):
+        self.folder, self.binary = folder, binary
 
     def run(self, *arguments, status=0):
-        command = [TRAINER, *map(str, arguments)]
-        result = subprocess.run(command, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        command = [self.binary, *map(str, arguments)]
+        result = subprocess.run(command, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True)
+        # Text mode would turn the carriage returns that a model writes into line feeds.
+        result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
         assert result.returncode == status, result.stderr
         return result
 
     def train(self, config, *arguments):
         (self.folder / "config.yaml").write_text(json.dumps(config, default=str))
         return json.loads(self.run("--config", "config.yaml", "output_dir=run", "--overwrite", *arguments).stdout)
+
+    def refusal(self, config, *arguments):
+        (self.folder / "config.yaml").write_text(json.dumps(config, default=str))
+        return self.run("--config", "config.yaml", "output_dir=run", "--overwrite", *arguments, status=2).stderr
+
+    def log(self):
+        return (self.folder / "run" / "train.log").read_text()
 
     def start(self, model, shape, *, lr=0, target_shape=None, **config):
         """One update on noise. Without an lr it leaves the model as it was, running statistics included."""
@@ -53,6 +71,23 @@ class Project:
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture
+def emulated_gpu(tmp_path, monkeypatch):
+    """A project whose binary has the emulated GPU."""
+    emulation = Path(TRAINER).parent / "tests" / "cuda"
+    if not (emulation / "emulated" / "trainer").exists():
+        pytest.skip("the emulated GPU is not built")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(emulation / "driver"))
+    return Project(tmp_path, emulation / "emulated" / "trainer")
+
+
+@pytest.fixture(autouse=True)
+def token_cache(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("TRAINER_CACHE", str(folder))
+    return folder
 
 
 @pytest.fixture

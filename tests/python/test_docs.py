@@ -9,7 +9,8 @@ import jsonschema
 import pytest
 import torchvision
 import yaml
-from conftest import ROOT, TRAINER
+from conftest import ROOT, TRAINER, downloaded
+from hf_models import write_rows
 from PIL import Image
 from safetensors.torch import save_file
 
@@ -41,6 +42,10 @@ def validator():
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
 def test_the_examples_work(project, downloads, validator, page):
+    if "hf://" in page.read_text():
+        downloaded("HuggingFaceTB/SmolLM2-135M-Instruct", "config.json")
+    chat = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Ahoy"}]
+    write_rows(project.folder / "chats.jsonl", [{"messages": chat}] * 20)
     for path in [ROOT / "configs", ROOT / "scripts", *downloads.iterdir()]:
         (project.folder / path.name).symlink_to(path)
     (project.folder / "build").symlink_to(Path(TRAINER).parent)

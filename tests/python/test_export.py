@@ -3,6 +3,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import hf_models
 import numpy as np
 import onnx
 import onnxruntime
@@ -101,6 +102,7 @@ def test_onnx_has_the_layer_types_that_no_other_test_exports(project):
     exported = json.dumps(
         [ZOO, UPSAMPLES, DEEPLAB, RESNETS, "sequential", "embedding", "exported", [case[0] for case in LAYERS]]
     )
+    exported += json.dumps(["pretrained", *hf_models.CONFIGS])
     types = json.loads(project.run("schema").stdout)["definitions"]["layer"]["properties"]["type"]["anyOf"][0]["enum"]
     others = [{"type": name} for name in types if f'"{name}"' not in exported]
     project.start({"layers": [conv(2, 1), *others, {"type": "flatten"}]}, [1, 3, 3], lr=0.01)

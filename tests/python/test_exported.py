@@ -100,11 +100,10 @@ NETWORKS = {
 }
 
 
-def check_network(folder, name, trainer=Path(TRAINER), environment=None, overrides=()):
+def check_network(folder, name, trainer=Path(TRAINER), overrides=()):
     torch.manual_seed(0)
     make_model, make_inputs = NETWORKS[name]
     check = Check(trainer, folder, without_dropout(make_model().train()), make_inputs())
-    check.environment = environment or {}
     if name == "unet":
         errors = check.compare(torch.randint(CLASSES, (8, 8, 8)), Dice(), *overrides)
     else:
@@ -119,12 +118,8 @@ def test_a_network_is_pytorchs(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["unet", "vit", "bert"])
-def test_a_network_is_pytorchs_on_the_emulated_gpu(tmp_path, name):
-    emulation = Path(TRAINER).parent / "tests" / "cuda"
-    if not (emulation / "emulated" / "trainer").exists():
-        pytest.skip("the emulated GPU is not built")
-    environment = {"LD_LIBRARY_PATH": str(emulation / "driver")}
-    check_network(tmp_path, name, emulation / "emulated" / "trainer", environment, ["device=cuda"])
+def test_a_network_is_pytorchs_on_the_emulated_gpu(emulated_gpu, name):
+    check_network(emulated_gpu.folder, name, emulated_gpu.binary, ["device=cuda"])
 
 
 class Small(nn.Module):
