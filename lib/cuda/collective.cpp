@@ -5,14 +5,14 @@ namespace trainer::cuda {
 namespace {
 
 template <class Call>
-void add_collective(LoweringContext& context, const Call& call) {
+void add_uncaptured(LoweringContext& context, const Call& call) {
   Collectives* collectives = context.device.collectives.get();
   if (collectives == nullptr) return;
-  context.add_collective([collectives, call](const Stream& compute) { call(*collectives, compute); });
+  context.add_uncaptured([collectives, call](const Stream& compute) { call(*collectives, compute); });
 }
 
 void start_sum(const Operand& tensor, LoweringContext& context) {
-  add_collective(context, [tensor](Collectives& ranks, const Stream& compute) {
+  add_uncaptured(context, [tensor](Collectives& ranks, const Stream& compute) {
     ranks.start_sum(tensor.data, tensor.type, compute);
   });
 }
@@ -30,7 +30,7 @@ void lower(const graph::StartReduce& op, LoweringContext& context) {
 }
 
 void lower(const graph::FinishReduce& /*op*/, LoweringContext& context) {
-  add_collective(context, [](Collectives& ranks, const Stream& compute) { ranks.finish(compute); });
+  add_uncaptured(context, [](Collectives& ranks, const Stream& compute) { ranks.finish(compute); });
 }
 
 }  // namespace trainer::cuda

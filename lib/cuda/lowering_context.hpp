@@ -33,7 +33,7 @@ struct Lowered {
   struct Step {
     std::string name;
     Enqueue enqueue;
-    bool is_collective;
+    bool can_be_captured;
   };
 
   std::vector<Step> steps;
@@ -48,8 +48,10 @@ class LoweringContext {
   LoweringContext(DeviceState& shared, Lowered& lowered, const graph::Node& node, std::vector<Operand> inputs,
                   std::vector<Operand> outputs);
 
-  void add(Enqueue enqueue) { lowered_.steps.push_back({name_, std::move(enqueue), false}); }
-  void add_collective(Enqueue enqueue) { lowered_.steps.push_back({name_, std::move(enqueue), true}); }
+  void add(Enqueue enqueue) { lowered_.steps.push_back({name_, std::move(enqueue), true}); }
+  /// A step that stays out of CUDA graphs, because it waits for the GPU or is a collective. NCCL needs all
+  /// ranks to capture and replay in the same way, which ranks with different batches do not.
+  void add_uncaptured(Enqueue enqueue) { lowered_.steps.push_back({name_, std::move(enqueue), false}); }
 
   Operand operand(const graph::Variable& variable) const;
 

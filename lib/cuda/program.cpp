@@ -96,14 +96,12 @@ class CudaProgram : public runtime::Program {
     }
   }
 
-  // Collectives run between the CUDA graphs, not inside them. NCCL needs all ranks to capture and replay in
-  // the same way, which ranks with different batches do not, and MPI runs on the host.
   void replay() {
     size_t index = 0;
     for (auto first = lowered_.steps.cbegin(), end = first; first != lowered_.steps.cend(); first = end) {
       end = std::find_if(first, lowered_.steps.cend(),
-                         [&](const auto& step) { return step.is_collective != first->is_collective; });
-      if (first->is_collective) {
+                         [&](const auto& step) { return step.can_be_captured != first->can_be_captured; });
+      if (!first->can_be_captured) {
         enqueue(first, end);
         continue;
       }

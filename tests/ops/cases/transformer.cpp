@@ -80,6 +80,7 @@ Cases transformer_cases() {
       token_loss({.ignore_index = 3}, 9, 1001, 24, 1001),
       token_loss({.label_smoothing = 0.125F, .ignore_index = 3, .chunk_rows = 8}, 45, 7, 17, 7),
       token_loss({.ignore_index = 3}, 4, 7, 5, 4, 3),
+      token_loss({.ignore_index = 3, .chunk_rows = 128}, 300, 5, 3, 5),
       tied_logits(),
   };
 }
