@@ -7,7 +7,6 @@
 #include "formats/csv_numbers.hpp"
 
 namespace trainer::formats {
-namespace {
 
 TextDecoder open_sheet(const Path& file) {
   std::array<char, 4> bytes{};
@@ -18,10 +17,8 @@ TextDecoder open_sheet(const Path& file) {
   return TextDecoder::open_file(file);
 }
 
-}  // namespace
-
-CsvReader::CsvReader(const Path& file, const WantedColumns& wanted)
-    : file_(file), text_(open_sheet(file)), header_(find_header(text_, file, wanted)), index_(header_.names) {
+CsvReader::CsvReader(TextDecoder text, const Path& file, const WantedColumns& wanted)
+    : file_(file), text_(std::move(text)), header_(find_header(text_, file, wanted)), index_(header_.names) {
   columns(wanted.names);
   rewind();
 }

@@ -8,12 +8,16 @@
 
 namespace trainer::formats {
 
+/// Refuses a workbook, whatever its name.
+TextDecoder open_sheet(const Path& file);
+
 /// Reads a CSV table as spreadsheets save it: in any common encoding, separated by commas, semicolons, tabs
 /// or bars, and possibly with title lines above the header. Only the current row is in memory.
 class CsvReader {
  public:
   /// Refuses a table that lacks any of the `wanted` columns.
-  CsvReader(const Path& file, const WantedColumns& wanted);
+  CsvReader(TextDecoder text, const Path& file, const WantedColumns& wanted);
+  CsvReader(const Path& file, const WantedColumns& wanted) : CsvReader(open_sheet(file), file, wanted) {}
 
   const Path& file() const { return file_; }
   char separator() const { return header_.separator; }

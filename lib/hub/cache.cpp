@@ -12,8 +12,6 @@
 namespace trainer::hub {
 namespace {
 
-constexpr size_t commit_digits = 40;
-
 std::set<std::string>& unreachable_repositories() {
   static std::set<std::string> repositories;
   return repositories;
@@ -64,10 +62,10 @@ bool is_offline(const std::string& repository) {
 }
 
 std::string resolve_revision(const std::string& repository, const std::string& revision) {
-  if (is_hexadecimal(revision, commit_digits)) return revision;
+  if (is_hexadecimal(revision, sha1_digits)) return revision;
   const Path reference = cache_root() / folder_name(repository) / "refs" / revision;
   std::string known(trim(read_if_present(reference)));
-  const bool is_known = is_hexadecimal(known, commit_digits);
+  const bool is_known = is_hexadecimal(known, sha1_digits);
   if (is_offline(repository)) {
     if (is_known) return known;
     refuse("{} is not in the cache at {}, and HF_HUB_OFFLINE is set", repository, cache_root().string());

@@ -17,7 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t sha1_digits = 40;
 constexpr size_t sha256_digits = 64;
 
 std::string find_token() {

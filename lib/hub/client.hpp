@@ -8,6 +8,9 @@
 
 namespace trainer::hub {
 
+/// The length of a commit's name, and of the digest of a file that git holds.
+inline constexpr size_t sha1_digits = 40;
+
 /// Every try has failed.
 class Unreachable : public InputError {
  public:

@@ -185,6 +185,21 @@ def test_the_date_is_that_of_the_first_launch(project, monkeypatch):
     assert json.loads(project.run("--resume", "run", "train.steps=2").stdout)["train"]["loss"] == first
 
 
+def test_a_linked_folder_is_read_once(text):
+    for name in ["rows", "elsewhere"]:
+        (text.project.folder / name).mkdir()
+    m.write_rows(text.project.folder / "elsewhere/a.jsonl", [{"text": "some words"}])
+    (text.project.folder / "rows/link").symlink_to("../elsewhere")
+    (text.project.folder / "elsewhere/back").symlink_to("../rows")
+    linked = text.row(None, "optimizer.lr=0", data="rows")["loss"]
+    assert linked == text.row([{"text": "some words"}], "optimizer.lr=0")["loss"]
+
+
+def test_a_workbook_named_as_a_table_is_called_one(text):
+    (text.project.folder / "book.csv").write_bytes(b"PK\3\4\0\0\xff")
+    assert "book.csv is a workbook" in text.project.refusal(m.config_for(data="book.csv"))
+
+
 def test_what_is_not_read_is_named(text):
     (text.project.folder / "rows").mkdir()
     m.write_rows(text.project.folder / "rows/a.jsonl", [{"instruction": "a", "context": "b", "output": "c"}])

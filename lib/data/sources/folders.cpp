@@ -15,8 +15,6 @@ namespace fs = std::filesystem;
 
 class Walk {
  public:
-  explicit Walk(formats::DataVersion version) : version_(version) {}
-
   /// `prefix` is the path of `folder`, relative to where the search began.
   void enter(const Path& folder, const std::string& prefix) {
     std::error_code error;
@@ -26,56 +24,61 @@ class Walk {
     Names files;
     Names folders;
     for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error))
-      sort_out(*entry, prefix, files, folders);
+      sort_out(*entry, files, folders);
     if (error) refuse("cannot read the folder {}: {}", folder.string(), error.message());
     for (Names* names : {&files, &folders}) std::sort(names->begin(), names->end());
-    for (const auto& [key, name] : files) images.push_back(prefix + name);
+    for (const auto& [key, name] : files) found.push_back(prefix + name);
     for (const auto& [key, name] : folders) enter(folder / name, prefix + name + '/');
     entered_.erase(real);
   }
 
-  Strings images;
-  Strings other_images;
+  Strings found;
 
  private:
   /// Each path with its Unicode-composed form as the sort key, so that the order is the same on every system.
   using Names = std::vector<std::pair<std::string, std::string>>;
 
-  void sort_out(const fs::directory_entry& entry, const std::string& prefix, Names& files, Names& folders) {
-    static const std::set<std::string> never_read{"avif", "dcm", "exr", "heic", "heif",
-                                                  "jp2",  "jxl", "pbm", "pgm",  "ppm"};
+  static void sort_out(const fs::directory_entry& entry, Names& files, Names& folders) {
     const std::string& path = entry.path().native();
     const std::string name = path.substr(path.rfind('/') + 1);
-    if (name.starts_with('.') || name == "__MACOSX" || name == "@eaDir") return;
-    const size_t dot = name.rfind('.');
-    const std::string extension = dot == std::string::npos ? "" : lowercase(name.substr(dot + 1));
     std::error_code broken_link;
-    if (entry.is_directory(broken_link)) {
-      folders.emplace_back(composed(name), name);
-    } else if (formats::is_image_extension(extension, version_) && !entry.is_other(broken_link)) {
-      files.emplace_back(composed(name), name);
-    } else if (never_read.contains(extension) ||
-               formats::is_image_extension(extension, formats::DataVersion::latest)) {
-      other_images.push_back(prefix + name);
-    }
+    if (name.starts_with('.') || name == "__MACOSX" || name == "@eaDir" || entry.is_other(broken_link))
+      return;
+    (entry.is_directory(broken_link) ? folders : files).emplace_back(composed(name), name);
   }
 
-  formats::DataVersion version_;
   std::set<Path> entered_;
 };
 
 }  // namespace
 
-Strings find_images(const Path& folder, formats::DataVersion version) {
-  Walk walk(version);
+Strings list_files(const Path& folder) {
+  Walk walk;
   walk.enter(folder, "");
-  if (!walk.other_images.empty()) {
-    std::sort(walk.other_images.begin(), walk.other_images.end());
+  return std::move(walk.found);
+}
+
+Strings find_images(const Path& folder, formats::DataVersion version) {
+  static const std::set<std::string> never_read{"avif", "dcm", "exr", "heic", "heif",
+                                                "jp2",  "jxl", "pbm", "pgm",  "ppm"};
+  Strings images = list_files(folder);
+  Strings other_images;
+  std::erase_if(images, [&](const std::string& file) {
+    const size_t dot = file.rfind('.');
+    const std::string extension = dot == std::string::npos ? "" : lowercase(file.substr(dot + 1));
+    if (formats::is_image_extension(extension, version)) return false;
+    if (never_read.contains(extension) ||
+        formats::is_image_extension(extension, formats::DataVersion::latest))
+      other_images.push_back(file);
+    return true;
+  });
+  if (!other_images.empty()) {
+    std::sort(other_images.begin(), other_images.end());
     log::warning("{}: only {} is read, which leaves out {}", folder.string(), formats::image_formats(version),
-                 join_some(walk.other_images));
+                 join_some(other_images));
   }
-  if (walk.images.empty()) refuse("{} holds no {} files", folder.string(), formats::image_formats(version));
-  return std::move(walk.images);
+  if (images.empty()) refuse("{} holds no {} files", folder.string(), formats::image_formats(version));
+  return images;
 }
 
 std::optional<Path> FileFinder::find(const std::string& written) {

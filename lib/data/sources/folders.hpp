@@ -9,8 +9,10 @@
 
 namespace trainer::data {
 
-/// The images in a folder and below it, sorted and relative to it, without hidden ones. Refuses a
-/// folder that has none.
+/// The files in a folder and below it, sorted and relative to it, without hidden ones. Links are followed.
+Strings list_files(const Path& folder);
+
+/// The images among them. Refuses a folder that has none.
 Strings find_images(const Path& folder, formats::DataVersion version);
 
 /// Finds files by paths that another system wrote: with backslashes, other letter case, or other accents.

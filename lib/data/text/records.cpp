@@ -22,8 +22,17 @@ void refuse_other_formats(const Path& file) {
   if (format == TextFormat::typeset) refuse("{} cannot be read; save it as plain text", file.string());
   if (format == TextFormat::token_ids)
     refuse("{} is not text; for token ids use type: tokens", file.string());
+}
+
+TextDecoder open_text(const Path& file) {
+  refuse_other_formats(file);
+  TextDecoder decoder =
+      format_of(file) == TextFormat::table ? formats::open_sheet(file) : TextDecoder::open_file(file);
+  if (!decoder.is_windows_1252()) return decoder;
   if (const auto line = find_damaged_utf8(file))
     refuse("{}:{}: this is not UTF-8, although most of the file is", file.string(), *line);
+  log::warning("{} is not UTF-8, so it is read as Windows-1252", file.string());
+  return decoder;
 }
 
 /// Notepad adds .txt to a name, and the model would then learn the JSON.
@@ -46,9 +55,10 @@ void read_json_records(TextDecoder decoder, const Path& file, const Visit& visit
   }
 }
 
-void read_table_records(const Path& file, const RecordOptions& options, const Visit& visit) {
+void read_table_records(TextDecoder decoder, const Path& file, const RecordOptions& options,
+                        const Visit& visit) {
   const TextFields& names = options.fields;
-  formats::CsvReader table(file,
+  formats::CsvReader table(std::move(decoder), file,
                            {options.needs_label ? Strings{names.text, names.label} : Strings{names.text}});
   table.keep_quoted_text();
   const NameIndex header(table.header());
@@ -67,9 +77,12 @@ void read_table_records(const Path& file, const RecordOptions& options, const Vi
   }
 }
 
-void read_line_records(const Path& file, const RecordOptions& options, const Visit& visit) {
+void read_line_records(TextDecoder decoder, const RecordOptions& options, const Visit& visit) {
+  std::string whole;
+  while (decoder.append_block(whole)) {
+  }
   int64_t line = 0;
-  for (const std::string& text : split(decode_text(map_file(file).view, file), '\n')) {
+  for (const std::string& text : split(whole, '\n')) {
     ++line;
     if (trim(text).empty()) continue;
     visit(
@@ -120,14 +133,11 @@ void read_document(TextDecoder decoder, const Visit& visit) {
 }  // namespace
 
 void read_records(const Path& file, const RecordOptions& options, const Visit& visit) {
-  refuse_other_formats(file);
-  const TextDecoder decoder = TextDecoder::open_file(file);
-  if (decoder.is_windows_1252())
-    log::warning("{} is not UTF-8, so it is read as Windows-1252", file.string());
+  const TextDecoder decoder = open_text(file);
   if (format_of(file) == TextFormat::json) return read_json_records(decoder, file, visit);
-  if (format_of(file) == TextFormat::table) return read_table_records(file, options, visit);
+  if (format_of(file) == TextFormat::table) return read_table_records(decoder, file, options, visit);
   refuse_rows_as_document(decoder, file);
-  options.takes_lines_as_rows ? read_line_records(file, options, visit) : read_document(decoder, visit);
+  options.takes_lines_as_rows ? read_line_records(decoder, options, visit) : read_document(decoder, visit);
 }
 
 }  // namespace trainer::data

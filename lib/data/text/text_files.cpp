@@ -9,37 +9,21 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/names.hpp"
+#include "data/sources/folders.hpp"
 
 namespace trainer::data {
 namespace {
 
 std::string extension_of(const Path& file) { return lowercase(file.extension().string()); }
 
-/// Its files and its links to folders, which are not followed.
 std::vector<Path> list_folder(const Path& folder) {
-  std::vector<std::pair<std::string, Path>> found;
-  std::error_code error;
-  for (std::filesystem::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    if (name.starts_with('.') || name == "__MACOSX") {
-      entry.disable_recursion_pending();
-    } else if (entry->is_symlink() || !entry->is_directory()) {
-      found.emplace_back(composed(entry->path().string()), entry->path());
-    }
-  }
-  if (error) refuse("cannot read the folder {}: {}", folder.string(), error.message());
-  std::ranges::sort(found);
   std::vector<Path> files;
-  files.reserve(found.size());
-  for (auto& [key, file] : found) files.push_back(std::move(file));
+  for (const std::string& file : list_files(folder)) files.push_back(folder / file);
   return files;
 }
 
 std::vector<Path> with_extension(std::vector<Path> files, const Strings& extensions) {
-  std::erase_if(files, [&](const Path& file) {
-    return !contains(extensions, extension_of(file)) || is_directory(file);
-  });
+  std::erase_if(files, [&](const Path& file) { return !contains(extensions, extension_of(file)); });
   return files;
 }
 
@@ -47,7 +31,7 @@ void warn_of_skipped(const Path& folder, const std::vector<Path>& all, const std
   const std::set<Path> is_read(read.begin(), read.end());
   Strings skipped;
   for (const Path& file : all) {
-    if (!is_read.contains(file) && (format_of(file) != TextFormat::documents || is_directory(file)))
+    if (!is_read.contains(file) && format_of(file) != TextFormat::documents)
       skipped.push_back(file.lexically_relative(folder));
   }
   if (!skipped.empty()) log::warning("in {}, these are not read: {}", folder.string(), join_some(skipped));

@@ -3,41 +3,33 @@
 namespace trainer::models {
 namespace {
 
-EncoderSizes parse_encoder(const config::Section& keys, const DefaultVocabulary& default_vocabulary) {
+TextEncoder parse_text_encoder(const EncoderSizes& sizes, const config::Section& keys,
+                               const DefaultVocabulary& default_vocabulary) {
   const int64_t vocabulary = parse_vocabulary(keys, default_vocabulary, 30522);
-  return {.vocabulary = vocabulary,
-          .positions = keys.get("max_position_embeddings").integer(1),
-          .deviation = keys.get("initializer_range").number(config::non_negative),
-          .padding_row = parse_padding_row(keys.get("pad_token_id"), vocabulary)};
+  return {sizes, vocabulary, keys.get("max_position_embeddings").integer(1),
+          parse_padding_row(keys.get("pad_token_id"), vocabulary)};
 }
 
 Network parse_bert(const config::Section& keys, const DefaultVocabulary& default_vocabulary) {
-  Bert model{parse_encoder(keys, default_vocabulary)};
-  model.width = keys.get("hidden_size").integer(1);
-  model.inner_width = keys.get("intermediate_size").integer(1);
-  model.blocks = keys.get("num_hidden_layers").integer(1, max_blocks);
-  model.heads = keys.get("num_attention_heads").integer(1);
-  model.activation = parse_hidden_activation(keys.get("hidden_act"));
-  model.dropout = keys.get("hidden_dropout_prob").number(config::below_one);
-  model.attention_dropout = keys.get("attention_probs_dropout_prob").number(config::below_one);
+  Bert model{parse_text_encoder(parse_encoder_sizes(keys), keys, default_vocabulary)};
   const auto head_dropout = keys.find("classifier_dropout");
   model.head_dropout = head_dropout ? head_dropout->number(config::below_one) : model.dropout;
-  model.eps = keys.get("layer_norm_eps").number(config::positive);
   model.token_types = keys.get("type_vocab_size").integer(1);
   return {model, model.positions};
 }
 
 Network parse_distilbert(const config::Section& keys, const DefaultVocabulary& default_vocabulary) {
-  DistilBert model{parse_encoder(keys, default_vocabulary)};
-  model.width = keys.get("dim").integer(1);
-  model.inner_width = keys.get("hidden_dim").integer(1);
-  model.blocks = keys.get("n_layers").integer(1, max_blocks);
-  model.heads = keys.get("n_heads").integer(1);
-  model.activation = parse_hidden_activation(keys.get("activation"));
-  model.dropout = keys.get("dropout").number(config::below_one);
-  model.attention_dropout = keys.get("attention_dropout").number(config::below_one);
+  const EncoderSizes sizes{.width = keys.get("dim").integer(1),
+                           .inner_width = keys.get("hidden_dim").integer(1),
+                           .blocks = keys.get("n_layers").integer(1, max_blocks),
+                           .heads = keys.get("n_heads").integer(1),
+                           .activation = parse_hidden_activation(keys.get("activation")),
+                           .dropout = keys.get("dropout").number(config::below_one),
+                           .attention_dropout = keys.get("attention_dropout").number(config::below_one),
+                           .eps = 1e-12,
+                           .deviation = keys.get("initializer_range").number(config::non_negative)};
+  DistilBert model{parse_text_encoder(sizes, keys, default_vocabulary)};
   model.head_dropout = keys.get("seq_classif_dropout").number(config::below_one);
-  model.eps = 1e-12;
   return {model, model.positions};
 }
 

@@ -33,6 +33,18 @@ graph::Unary parse_hidden_activation(const config::Value& value) {
   return {value.choice(activations).value};
 }
 
+EncoderSizes parse_encoder_sizes(const config::Section& keys) {
+  return {.width = keys.get("hidden_size").integer(1),
+          .inner_width = keys.get("intermediate_size").integer(1),
+          .blocks = keys.get("num_hidden_layers").integer(1, max_blocks),
+          .heads = keys.get("num_attention_heads").integer(1),
+          .activation = parse_hidden_activation(keys.get("hidden_act")),
+          .dropout = keys.get("hidden_dropout_prob").number(config::below_one),
+          .attention_dropout = keys.get("attention_probs_dropout_prob").number(config::below_one),
+          .eps = keys.get("layer_norm_eps").number(config::positive),
+          .deviation = keys.get("initializer_range").number(config::non_negative)};
+}
+
 int64_t parse_vocabulary(const config::Section& keys, const DefaultVocabulary& default_vocabulary,
                          int64_t usual) {
   constexpr int64_t max_size = 1 << 24;

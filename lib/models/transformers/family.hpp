@@ -25,6 +25,19 @@ struct Network {
   bool ties_embedding = false;
 };
 
+/// What the blocks of BERT, DistilBERT and ViT have in common.
+struct EncoderSizes {
+  int64_t width = 0;
+  int64_t inner_width = 0;
+  int64_t blocks = 0;
+  int64_t heads = 0;
+  graph::Unary activation;
+  double dropout = 0;
+  double attention_dropout = 0;
+  double eps = 0;
+  double deviation = 0;
+};
+
 /// The tokenizer's size, if there is a tokenizer.
 using DefaultVocabulary = std::function<std::optional<int64_t>()>;
 
@@ -68,6 +81,8 @@ Value decoder_head(const Module& m, Value x, const nn::Tokens& tokens, const Hea
 inline constexpr int64_t max_blocks = 1000;
 
 graph::Unary parse_hidden_activation(const config::Value& value);
+/// From the keys as BERT names them.
+EncoderSizes parse_encoder_sizes(const config::Section& keys);
 /// `usual` is the default of Transformers' class.
 int64_t parse_vocabulary(const config::Section& keys, const DefaultVocabulary& default_vocabulary,
                          int64_t usual);

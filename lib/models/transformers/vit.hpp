@@ -4,19 +4,10 @@
 
 namespace trainer::models {
 
-struct VisionTransformer {
+struct VisionTransformer : EncoderSizes {
   graph::Extent image{};
   graph::Extent patch{};
   int64_t channels = 0;
-  int64_t width = 0;
-  int64_t inner_width = 0;
-  int64_t blocks = 0;
-  int64_t heads = 0;
-  graph::Unary activation;
-  double dropout = 0;
-  double attention_dropout = 0;
-  double eps = 0;
-  double deviation = 0;
   bool has_input_bias = true;  ///< On the queries, keys and values.
 
   Value operator()(const nn::Scope& scope, const Values& inputs, const Head& head) const;
