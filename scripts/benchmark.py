@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times whole training updates of trainer and of PyTorch, in turn, on the same cores or GPU.
 
-Needs torch and torchvision. Each side runs in each of its modes, and its best one counts.
+Needs torch, torchvision, timm, transformers and peft. Each side runs in each of its modes, and its best one counts.
 """
 
 import argparse
@@ -10,12 +10,20 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from benchmark_trainer import Measurement, measure_trainer, measure_trainer_loading, run_for_memory
+from benchmark_trainer import (
+    Measurement,
+    measure_trainer,
+    measure_trainer_generating,
+    measure_trainer_loading,
+    run_for_memory,
+    save_language_model,
+)
 from benchmark_workloads import LOADED_BATCH, WORKLOADS, Workload
 
 SCRIPTS = Path(__file__).resolve().parent
@@ -30,8 +38,8 @@ Side = dict[str, Callable[[], Measurement]]
 Results = dict[str, list[Measurement]]
 
 
-def measure_pytorch(name: str, mode: str, cores: int) -> Measurement:
-    command = [sys.executable, str(SCRIPTS / "benchmark_pytorch.py"), name, mode]
+def measure_pytorch(name: str, mode: str, cores: int, precision: str) -> Measurement:
+    command = [sys.executable, str(SCRIPTS / "benchmark_pytorch.py"), name, mode, precision]
     ranks = 2 if mode == "ddp" else 1
     environment = {"OMP_NUM_THREADS": str(cores // ranks)} | ({} if mode == "plain" else TUNED_MALLOC)
     output, megabytes = run_for_memory(command, ranks, environment)
@@ -76,47 +84,51 @@ def compare(name: str, first: Side, second: Side, rounds: int) -> float:
     return ratio
 
 
-def against_pytorch(trainer: Path, name: str, modes: list[str], rounds: int) -> float:
-    workload = WORKLOADS[name]
-    cores = len(os.sched_getaffinity(0))
+@contextmanager
+def exported(name: str) -> Iterator[Workload]:
+    """PyTorch's form of the workload, as an archive."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = f"{folder}/net.pt2"
+        subprocess.run([sys.executable, str(SCRIPTS / "benchmark_pytorch.py"), name, "export", archive], check=True)
+        yield replace(WORKLOADS[name], model={"type": "exported", "path": archive})
+
+
+def prepared(name: str) -> AbstractContextManager[Workload]:
+    return exported(name) if "timm" in WORKLOADS[name].model else nullcontext(WORKLOADS[name])
+
+
+def trainer_side(label: str, trainer: Path, workload: Workload, *overrides: str) -> Side:
     measure = partial(measure_trainer, trainer, workload)
     if workload.on_gpu:
-        ours: Side = {"trainer": partial(measure, 1), "trainer, graphs": partial(measure, 1, "train.cuda_graph=true")}
-        modes = [mode for mode in modes if mode in GPU_MODES]
-    else:
-        ours = {f"trainer, {ranks} rank(s)": partial(measure, ranks, f"threads={cores // ranks}") for ranks in (1, 2)}
-    ratio = compare(
-        name, ours, {f"PyTorch, {mode}": partial(measure_pytorch, name, mode, cores) for mode in modes}, rounds
-    )
-    if workload.target is not None:
+        return {label: partial(measure, 1), f"{label}, graphs": partial(measure, 1, "train.cuda_graph=true")}
+    cores = len(os.sched_getaffinity(0))
+    return {f"{label}, {n} rank(s)": partial(measure, n, f"threads={cores // n}", *overrides) for n in (1, 2)}
+
+
+def against_pytorch(trainer: Path, name: str, modes: list[str], precision: str, rounds: int) -> float:
+    with prepared(name) as workload:
+        modes = [mode for mode in modes if mode in GPU_MODES or not workload.on_gpu]
+        modes = [mode for mode in modes if mode != "channels-last" or workload.on_gpu or not workload.is_text]
+        cores = len(os.sched_getaffinity(0))
+        theirs: Side = {f"PyTorch, {mode}": partial(measure_pytorch, name, mode, cores, precision) for mode in modes}
+        ratio = compare(
+            name, trainer_side("trainer", trainer, workload, f"train.precision={precision}"), theirs, rounds
+        )
+    if workload.target is not None and precision == "fp32":
         print(f"  the target of {workload.target}x is {'met' if ratio >= workload.target else 'missed'}", flush=True)
     return ratio
 
 
 def against_peer(trainer: Path, peer: Path, name: str, rounds: int) -> float:
     """Another build of trainer, such as the last release."""
-    cores = len(os.sched_getaffinity(0))
-
-    def side(label: str, binary: Path) -> Side:
-        measure = partial(measure_trainer, binary, WORKLOADS[name])
-        return {f"{label}, {ranks} rank(s)": partial(measure, ranks, f"threads={cores // ranks}") for ranks in (1, 2)}
-
-    return compare(name, side("trainer", trainer), side("peer", peer), rounds)
+    with prepared(name) as workload:
+        return compare(name, trainer_side("trainer", trainer, workload), trainer_side("peer", peer, workload), rounds)
 
 
 def against_built_in(trainer: Path, name: str, rounds: int) -> float:
-    """PyTorch's form of the workload, exported, against our own."""
-    cores = len(os.sched_getaffinity(0))
-    with tempfile.TemporaryDirectory() as folder:
-        archive = f"{folder}/net.pt2"
-        subprocess.run([sys.executable, str(SCRIPTS / "benchmark_pytorch.py"), name, "export", archive], check=True)
-
-        def side(label: str, workload: Workload) -> Side:
-            measure = partial(measure_trainer, trainer, workload)
-            return {f"{label}, {n} rank(s)": partial(measure, n, f"threads={cores // n}") for n in (1, 2)}
-
-        exported = replace(WORKLOADS[name], model={"type": "exported", "path": archive})
-        return compare(name, side("exported", exported), side("built in", WORKLOADS[name]), rounds)
+    with exported(name) as workload:
+        built_in = trainer_side("built in", trainer, WORKLOADS[name])
+        return compare(name, trainer_side("exported", trainer, workload), built_in, rounds)
 
 
 def against_one_rank(trainer: Path, name: str, rounds: int) -> float:
@@ -141,6 +153,20 @@ def against_data_loader(trainer: Path, rounds: int) -> float:
         return compare(f"loading {LOADED_BATCH} JPEGs", ours, theirs, rounds)
 
 
+def against_generate(trainer: Path, rounds: int) -> float:
+    def measure(mode: str) -> Measurement:
+        command = [sys.executable, str(SCRIPTS / "benchmark_generating.py"), mode]
+        threads = {"OMP_NUM_THREADS": str(len(os.sched_getaffinity(0)))}
+        output, megabytes = run_for_memory(command, 1, threads | TUNED_MALLOC)
+        return Measurement(float(output), megabytes)
+
+    theirs: Side = {f"Transformers, {mode}": partial(measure, mode) for mode in ("eager", "compile")}
+    with tempfile.TemporaryDirectory() as folder:
+        run = save_language_model(trainer, Path(folder))
+        ours: Side = {"trainer": partial(measure_trainer_generating, trainer, run)}
+        return compare("a token of SmolLM2", ours, theirs, rounds)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trainer", type=Path, default=SCRIPTS.parent / "build" / "trainer")
@@ -152,6 +178,8 @@ def main() -> None:
     parser.add_argument("--peer", type=Path, help="compares with this other trainer, in place of PyTorch")
     parser.add_argument("--exported", action="store_true", help="compares exported models with built-in ones instead")
     parser.add_argument("--loading", action="store_true", help="compares the loading of JPEGs, in place of updates")
+    parser.add_argument("--generating", action="store_true", help="compares `generate`, in place of updates")
+    parser.add_argument("--precision", choices=["fp32", "bf16"], default="fp32", help="on the CPU, against PyTorch")
     parser.add_argument("--cores", type=int, default=2, help="how many both sides are held to, on the CPU")
     arguments = parser.parse_args()
     if arguments.loading:
@@ -162,6 +190,9 @@ def main() -> None:
         if not 2 <= arguments.cores <= len(cores):
             parser.error(f"--cores must be from 2 to the {len(cores)} that this process may use")
         os.sched_setaffinity(0, cores[: arguments.cores])
+    if arguments.generating:
+        against_generate(arguments.trainer, arguments.rounds)
+        return
     if arguments.peer:
         against = partial(against_peer, arguments.trainer, arguments.peer)
     elif arguments.exported:
@@ -169,7 +200,7 @@ def main() -> None:
     elif arguments.scaling:
         against = partial(against_one_rank, arguments.trainer)
     else:
-        against = partial(against_pytorch, arguments.trainer, modes=arguments.modes)
+        against = partial(against_pytorch, arguments.trainer, modes=arguments.modes, precision=arguments.precision)
     ratios = [against(name, rounds=arguments.rounds) for name in arguments.workloads]
     print(f"geometric mean: {statistics.geometric_mean(ratios):.2f}x")
 

@@ -1,6 +1,6 @@
 """PyTorch's side of benchmark.py: prints the median milliseconds of an update.
 
-Arguments: WORKLOAD MODE, or WORKLOAD export FILE to save the network with torch.export.
+Arguments: WORKLOAD MODE [bf16], or WORKLOAD export FILE to save the network with torch.export.
 """
 
 import os
@@ -13,7 +13,7 @@ from typing import Any
 import torch
 import torch.distributed
 import torchvision
-from benchmark_workloads import CLASSES, SGD, WORKLOADS, Workload
+from benchmark_workloads import CLASSES, TOKEN_IDS, WORKLOADS, Workload
 from torch import nn
 from torch.multiprocessing.spawn import spawn
 
@@ -32,7 +32,34 @@ def layer_for(shape: torch.Size, kind: str, keys: dict[str, Any]) -> nn.Module:
     return {"relu": nn.ReLU(inplace=True), "flatten": nn.Flatten(), "global_avg_pool": nn.AdaptiveAvgPool2d(1)}[kind]
 
 
+def from_transformers(keys: dict[str, Any]) -> nn.Module:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    kind = keys.pop("type")
+    model: nn.Module
+    if kind == "pretrained":
+        import peft
+
+        base = transformers.AutoModelForCausalLM.from_pretrained(keys["path"].removeprefix("hf://"), dtype="float32")
+        model = peft.get_peft_model(base, peft.LoraConfig(**keys["lora"]))
+    elif kind == "vit":
+        model = transformers.ViTForImageClassification(transformers.ViTConfig(num_labels=keys["num_classes"]))
+    else:
+        model = transformers.AutoModelForCausalLM.from_config(transformers.AutoConfig.for_model(kind, **keys))
+    return model.train()
+
+
+# The other libraries are imported only where they are needed, so that their memory counts only there.
 def build(workload: Workload) -> nn.Module:
+    if "timm" in workload.model:
+        import timm
+
+        model: nn.Module = timm.create_model(workload.model["timm"], num_classes=CLASSES)
+        return model
+    if workload.is_text or workload.model.get("type") == "vit":
+        return from_transformers(dict(workload.model))
     if "layers" not in workload.model:
         resnet: nn.Module = torchvision.models.get_model(workload.model["type"], num_classes=CLASSES)
         if workload.model["stem"] == "cifar":
@@ -47,24 +74,32 @@ def build(workload: Workload) -> nn.Module:
     return network
 
 
-def measure(name: str, mode: str, ranks: int) -> float:
+def make_optimizer(model: nn.Module, keys: dict[str, Any]) -> torch.optim.Optimizer:
+    kind = {"sgd": torch.optim.SGD, "adamw": torch.optim.AdamW}[keys.pop("type")]
+    return kind([parameter for parameter in model.parameters() if parameter.requires_grad], fused=True, **keys)
+
+
+def measure(name: str, mode: str, in_bf16: bool, ranks: int) -> float:
     workload = WORKLOADS[name]
     device = "cuda" if workload.on_gpu else "cpu"
     torch.backends.cudnn.benchmark = True
     torch.set_flush_denormal(True)
     model = build(workload).to(device)
-    inputs = torch.randn(workload.batch // ranks, *workload.shape, device=device)
-    if mode not in ("plain", "eager"):
+    shape = (workload.batch // ranks, *workload.shape)
+    inputs = torch.randn(shape, device=device)
+    if mode not in ("plain", "eager") and not workload.is_text:
         model.to(memory_format=torch.channels_last)
         inputs = inputs.contiguous(memory_format=torch.channels_last)
-    optimizer = torch.optim.SGD(
-        model.parameters(), lr=SGD["lr"], momentum=SGD["momentum"], weight_decay=SGD["weight_decay"], fused=True
-    )
+    optimizer = make_optimizer(model, dict(workload.optimizer))
     if mode == "ddp":
         model = nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True, broadcast_buffers=False)
 
     def find_loss(labels: torch.Tensor) -> torch.Tensor:
-        return nn.functional.cross_entropy(model(inputs), labels)
+        if workload.is_text:
+            loss: torch.Tensor = model(input_ids=labels, labels=labels, use_cache=False).loss
+            return loss
+        outputs = model(inputs)
+        return nn.functional.cross_entropy(getattr(outputs, "logits", outputs), labels)
 
     forward = torch.compile(find_loss) if mode == "compile" else find_loss
 
@@ -72,10 +107,11 @@ def measure(name: str, mode: str, ranks: int) -> float:
     finished = []
     for _ in range(workload.warmup_steps + workload.steps):
         # New labels keep the loss from reaching zero, where denormal gradients would slow PyTorch down.
-        labels = torch.randint(CLASSES, (len(inputs),), device=device)
+        limit, size = (TOKEN_IDS, shape) if workload.is_text else (CLASSES, shape[:1])
+        labels = torch.randint(limit, size, device=device)
         start = time.perf_counter()
         optimizer.zero_grad()
-        with torch.autocast(device, torch.bfloat16, enabled=workload.on_gpu):
+        with torch.autocast(device, torch.bfloat16, enabled=in_bf16 or workload.on_gpu):
             loss = forward(labels)
         torch.autograd.backward(loss)
         optimizer.step()
@@ -87,26 +123,26 @@ def measure(name: str, mode: str, ranks: int) -> float:
     return 1000 * statistics.median(seconds[workload.warmup_steps :])
 
 
-def measure_as_rank(rank: int, name: str, rendezvous: str) -> None:
+def measure_as_rank(rank: int, name: str, in_bf16: bool, rendezvous: str) -> None:
     torch.distributed.init_process_group("gloo", f"file://{rendezvous}", rank=rank, world_size=DDP_RANKS)
-    milliseconds = measure(name, "ddp", DDP_RANKS)
+    milliseconds = measure(name, "ddp", in_bf16, DDP_RANKS)
     if rank == 0:
         print(milliseconds)
     torch.distributed.destroy_process_group()
 
 
 def main() -> None:
-    name, mode, *files = sys.argv[1:]
+    name, mode, *rest = sys.argv[1:]
     if mode == "export":
         example, dynamic = torch.randn(2, *WORKLOADS[name].shape), {0: torch.export.Dim.AUTO}
-        torch.export.save(torch.export.export(build(WORKLOADS[name]), (example,), dynamic_shapes=(dynamic,)), files[0])
+        torch.export.save(torch.export.export(build(WORKLOADS[name]), (example,), dynamic_shapes=(dynamic,)), rest[0])
         return
     if mode != "ddp":
-        print(measure(name, mode, 1))
+        print(measure(name, mode, "bf16" in rest, 1))
         return
     os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
     with tempfile.TemporaryDirectory() as folder:
-        spawn(measure_as_rank, (name, f"{folder}/rendezvous"), DDP_RANKS)
+        spawn(measure_as_rank, (name, "bf16" in rest, f"{folder}/rendezvous"), DDP_RANKS)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
 """The trainer's side of benchmark.py."""
 
+import array
+import contextlib
 import json
 import math
 import os
+import random
 import statistics
 import subprocess
 import tempfile
@@ -11,7 +14,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmark_workloads import CLASSES, LOADED_BATCH, LOADED_EPOCHS, LOADED_FILES, NORMALIZE, SGD, Workload
+from benchmark_workloads import (
+    CLASSES,
+    GENERATED_TOKENS,
+    LOADED_BATCH,
+    LOADED_EPOCHS,
+    LOADED_FILES,
+    NORMALIZE,
+    PROMPT,
+    SMOLLM2,
+    TOKEN_IDS,
+    Workload,
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +49,31 @@ def run_for_memory(command: list[str], ranks: int, environment: dict[str, str]) 
     return output, ranks * usage.ru_maxrss * 1024 / 1e6
 
 
+def largest_peak(process: str) -> int:
+    """The peak resident kilobytes of a process or of any below it; 0 for one that has ended."""
+    peaks = [0]
+    with contextlib.suppress(OSError):
+        status = Path("/proc", process, "status").read_text().splitlines()
+        peaks += [int(line.split()[1]) for line in status if line.startswith("VmHWM")]
+        for children in Path("/proc", process, "task").glob("*/children"):
+            peaks += map(largest_peak, children.read_text().split())
+    return max(peaks)
+
+
+def run_for_memory_while_training(command: list[str], ranks: int, log: Path, updates: int) -> float:
+    """The megabytes before the last update is logged, which leaves out the save that follows it."""
+    kilobytes = 0
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as child:
+        while child.poll() is None:
+            peak = largest_peak(str(child.pid))
+            if not log.exists() or log.read_bytes().count(b"\n") < updates:
+                kilobytes = max(kilobytes, peak)
+            time.sleep(0.1)
+    if child.returncode != 0:
+        raise subprocess.CalledProcessError(child.returncode, command)
+    return ranks * kilobytes * 1024 / 1e6
+
+
 def write_bytes_as_npy(file: Path, shape: tuple[int, ...], values: bytes) -> str:
     header = str({"descr": "|u1", "fortran_order": False, "shape": shape}).ljust(117).encode() + b"\n"
     file.write_bytes(b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header + values)
@@ -52,13 +91,19 @@ def stored_images(folder: Path, workload: Workload) -> dict[str, Any]:
     }
 
 
+def stored_tokens(folder: Path, workload: Workload) -> dict[str, Any]:
+    ids = random.choices(range(TOKEN_IDS), k=64 * workload.batch * workload.shape[0] + 1)
+    (folder / "ids.bin").write_bytes(array.array("H", ids))
+    return {"type": "tokens", "path": str(folder / "ids.bin"), "max_length": workload.shape[0]}
+
+
 def write_config(folder: Path, workload: Workload) -> Path:
     config = {
         "output_dir": str(folder / "run"),
         "device": "cuda" if workload.on_gpu else "cpu",
         "model": workload.model,
-        "data": {"train": stored_images(folder, workload)},
-        "optimizer": {"type": "sgd", **SGD},
+        "data": {"train": (stored_tokens if workload.is_text else stored_images)(folder, workload)},
+        "optimizer": workload.optimizer,
         "train": {
             "steps": workload.warmup_steps + workload.steps,
             "global_batch_size": workload.batch,
@@ -73,13 +118,14 @@ def write_config(folder: Path, workload: Workload) -> Path:
 
 
 def measure_trainer(trainer: Path, workload: Workload, ranks: int, *overrides: str) -> Measurement:
-    """Its time includes loading data, and its memory writing a checkpoint."""
+    """Its time includes loading data."""
     with tempfile.TemporaryDirectory() as folder:
         config = write_config(Path(folder), workload)
         command = [str(trainer), "--config", str(config), "--ranks", str(ranks), "--quiet"]
         command += [f"train.batch_size={workload.batch // ranks}", *overrides]
-        _, megabytes = run_for_memory(command, ranks, {})
-        rows = [json.loads(line) for line in Path(folder, "run", "metrics.jsonl").read_text().splitlines()]
+        log = Path(folder, "run", "metrics.jsonl")
+        megabytes = run_for_memory_while_training(command, ranks, log, workload.warmup_steps + workload.steps)
+        rows = [json.loads(line) for line in log.read_text().splitlines()]
     seconds = [float(row["samples"] / row["samples_per_second"]) for row in rows[workload.warmup_steps :]]
     return Measurement(1000 * statistics.median(seconds), megabytes)
 
@@ -111,3 +157,23 @@ def measure_trainer_loading(trainer: Path, folder: Path) -> Measurement:
             _, megabytes = run_for_memory(command, 1, {})
             seconds.append(time.perf_counter() - start)
     return Measurement(1000 * (seconds[1] - seconds[0]) / batches, megabytes)
+
+
+def save_language_model(trainer: Path, folder: Path) -> Path:
+    """`generate` takes a checkpoint, so this trains for one update that changes nothing."""
+    model = {"type": "pretrained", "path": f"hf://{SMOLLM2}"}
+    config = write_config(folder, Workload((8,), 1, 1, model, optimizer={"type": "sgd", "lr": 0}))
+    command = [str(trainer), "--config", str(config), "train.batch_size=1", "train.steps=1", "--quiet"]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return folder / "run"
+
+
+def measure_trainer_generating(trainer: Path, run: Path) -> Measurement:
+    """The time of a token: that of a whole command, less that of one that writes a single token."""
+    seconds = []
+    for tokens in (1, 1 + GENERATED_TOKENS):
+        start = time.perf_counter()
+        command = [str(trainer), "generate", str(run), "--prompt", PROMPT, f"--max-new-tokens={tokens}"]
+        _, megabytes = run_for_memory([*command, "--quiet"], 1, {})
+        seconds.append(time.perf_counter() - start)
+    return Measurement(1000 * (seconds[1] - seconds[0]) / GENERATED_TOKENS, megabytes)

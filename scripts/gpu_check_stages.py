@@ -11,7 +11,7 @@ from gpu_check_runner import Check
 
 SCRIPTS = Path(__file__).resolve().parent
 ROOT = SCRIPTS.parent
-BENCHMARKS = ["resnet50-gpu", "resnet18-gpu"]
+BENCHMARKS = ["resnet50-gpu", "resnet18-32-gpu", "gpt2-gpu", "vit-gpu"]
 
 
 @dataclass(frozen=True)
