@@ -56,6 +56,9 @@ trainer_library(cpu USES comm runtime PRIVATE DNNL::dnnl hwy::hwy OpenMP::OpenMP
 target_compile_options(trainer_cpu PRIVATE -fno-math-errno -fno-trapping-math)
 # Highway includes this file again for each instruction set.
 set_source_files_properties(cpu/simd/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# These are bound by the arithmetic of exp, and nothing needs their bits to be the same on every processor.
+set_source_files_properties(cpu/attention.cpp cpu/fused_elementwise.cpp PROPERTIES
+  COMPILE_OPTIONS -ffp-contract=fast SKIP_UNITY_BUILD_INCLUSION ON)
 if(TRAINER_HAS_CUDA)
   add_subdirectory(cuda)
 endif()

@@ -11,6 +11,10 @@ namespace {
 /// Large enough to hide a collective's latency, and small enough that the first bucket starts early.
 constexpr size_t bucket_bytes = 4 << 20;
 
+/// The casts in a group hold their memory for longer. With buckets, a group is no larger than one of those,
+/// which it would otherwise delay.
+constexpr size_t cast_group_bytes = 64 << 20;
+
 void show(const graph::Graph& graph, std::string_view pass) {
   if (host::environment("TRAINER_PRINT_GRAPHS")) fmt::print(stderr, "# after {}\n{}", pass, listing(graph));
 }
@@ -24,24 +28,26 @@ void simplify_forward(graph::Graph& graph, const Options& options) {
 }
 
 runtime::Plan compile(graph::Graph graph, const Options& options) {
-  drop_dead_nodes(graph);
-  show(graph, "drop_dead_nodes");
-  widen_at_each_use(graph);
-  show(graph, "widen_at_each_use");
-  fold_empty_batches(graph);
-  show(graph, "fold_empty_batches");
-  assign_layouts(graph);
-  show(graph, "assign_layouts");
-  if (options.optimize && options.evaluate != nullptr) {
-    fold_constants(graph, options.evaluate);
-    show(graph, "fold_constants");
+  const auto run = [&](std::string_view name, const auto& pass, const auto&... arguments) {
+    pass(graph, arguments...);
+    show(graph, name);
+  };
+  run("drop_dead_nodes", drop_dead_nodes);
+  if (options.optimize) {
+    run("merge_slice_gradients", merge_slice_gradients);
+    run("fuse_gradient_sums", fuse_gradient_sums);
+    run("drop_dead_nodes", drop_dead_nodes);
   }
-  if (options.optimize && plan_memory(graph, true).arena_bytes > options.ample_bytes) {
-    recompute_norms(graph);
-    show(graph, "recompute_norms");
+  run("widen_at_each_use", widen_at_each_use);
+  run("fold_empty_batches", fold_empty_batches);
+  run("assign_layouts", assign_layouts);
+  if (options.optimize) {
+    if (options.evaluate != nullptr) run("fold_constants", fold_constants, options.evaluate);
+    run("fuse_elementwise", fuse_elementwise);
+    run("group_casts", group_casts, options.reduced_buffers.empty() ? cast_group_bytes : bucket_bytes);
+    if (plan_memory(graph, true).arena_bytes > options.ample_bytes) run("recompute_norms", recompute_norms);
   }
-  reduce_in_buckets(graph, options.reduced_buffers, bucket_bytes);
-  show(graph, "reduce_in_buckets");
+  run("reduce_in_buckets", reduce_in_buckets, options.reduced_buffers, bucket_bytes);
   runtime::Plan plan = plan_memory(std::move(graph), options.optimize);
   plan.optimize = options.optimize;
   return plan;

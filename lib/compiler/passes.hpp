@@ -18,6 +18,20 @@ void assign_layouts(graph::Graph& graph);
 /// Removes the nodes that do not contribute to any side effect, such as a store.
 void drop_dead_nodes(graph::Graph& graph);
 
+/// The gradient of a slice is padded with zeros. Where those of several slices are added and do not overlap,
+/// this makes one concat of them. It leaves dead nodes.
+void merge_slice_gradients(graph::Graph& graph);
+
+/// Lets a residual block's batch norm add its two incoming gradients itself. It leaves dead nodes.
+void fuse_gradient_sums(graph::Graph& graph);
+
+/// Turns each chain of element-wise ops into one op, which changes no bit. It runs after `assign_layouts`.
+void fuse_elementwise(graph::Graph& graph);
+
+/// Moves the casts of weights to half precision next to each other, and those of their gradients too, in
+/// groups of about `group_bytes`. A GPU then launches each group as one kernel.
+void group_casts(graph::Graph& graph, size_t group_bytes);
+
 /// Gives each reader of a half-precision variable an fp32 copy of its own. One copy for all would stay in
 /// memory from the forward pass to the backward pass.
 void widen_at_each_use(graph::Graph& graph);

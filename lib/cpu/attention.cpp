@@ -5,21 +5,32 @@
 #include "cpu/lowering.hpp"
 #include "cpu/multiplier.hpp"
 #include "cpu/parallel.hpp"
-#include "cpu/softmax_row.hpp"
+#include "kernels/exponential.hpp"
 
 // Attention goes a tile of scores at a time. The forward pass keeps a running maximum and sum for each query,
-// and the backward pass computes the scores again.
+// and the backward pass computes the scores again. A tile has a row for each key and a column for each query.
+// That way the keys and values are multiplied where they lie, and a softmax sums whole vectors.
 namespace trainer::cpu {
 namespace {
 
-constexpr int64_t tile_queries = 48;
-constexpr int64_t tile_keys = 256;
+constexpr int64_t tile_queries = 32;
+constexpr int64_t tile_keys = 192;
 constexpr auto accumulate = Multiplier::Mode::accumulate;
+static_assert(graph::Attention::max_head_size <= Multiplier::max_tile_side);
+
+using PerQuery = std::array<float, tile_queries>;
+
+/// Memory for a matrix with a column for each query.
+template <int64_t max_rows>
+struct alignas(64) QueryTile {
+  std::array<float, max_rows * tile_queries> values;
+
+  MatrixView view(int64_t rows, int64_t queries) { return {values.data(), rows, queries, tile_queries}; }
+};
 
 struct AttentionMemory {
-  std::array<float, tile_queries * tile_keys> weights;
-  std::array<float, tile_queries * tile_keys> slopes;
-  std::array<float, tile_keys> kept;
+  QueryTile<graph::Attention::max_head_size> queries, dy, result;
+  QueryTile<tile_keys> weights, slopes, kept;
 };
 
 /// One head of one sample, as a matrix.
@@ -64,30 +75,42 @@ class AttentionHead {
     return {first, end - first};
   }
 
-  /// Scales one query's products, and gives the keys that it does not see minus infinity.
-  void mask(int64_t query, Range range, float* scores) const {
-    const int64_t own = segments_[offset_ + query];
-    const int64_t count =
-        op_.is_causal ? std::clamp<int64_t>(offset_ + query + 1 - range.first, 0, range.count) : range.count;
-    for_each_lane(count, [&, segments = segments_ + range.first, scale = op_.scale](int64_t j) {
-      scores[j] = segments[j] == own ? scores[j] * scale : -INFINITY;
-    });
-    std::fill(scores + count, scores + range.count, -INFINITY);
+  /// Scales the products, and gives minus infinity to those of a query with a key that it does not see.
+  void mask(Range own_queries, Range own_keys, MatrixView scores) const {
+    const int64_t first = offset_ + own_queries.first;
+    const int64_t* own = segments_ + first;
+    const bool is_one_segment = std::count(own, own + scores.columns, *own) == scores.columns;
+    for (int64_t key = own_keys.first; key < own_keys.end(); ++key) {
+      float* row = scores.row(key - own_keys.first);
+      const int64_t earlier = op_.is_causal ? key - first : 0;
+      if (is_one_segment && segments_[key] == *own && earlier <= 0) {
+        for_each_lane(scores.columns, [row, scale = op_.scale](int64_t i) { row[i] *= scale; });
+        continue;
+      }
+      for_each_lane(scores.columns, [=, segment = segments_[key], scale = op_.scale](int64_t i) {
+        const float scaled = row[i] * scale;
+        const float if_near = own[i] == segment ? scaled : -INFINITY;
+        row[i] = i < earlier ? -INFINITY : if_near;
+      });
+    }
   }
 
-  /// The factors by which dropout multiplies one query's weights.
-  void draw(int64_t query, Range range, float* kept) const {
-    const int64_t first = (head_ * queries.rows + query) * keys.rows + range.first;
-    const int64_t skipped = first % kernels::words_per_block;
+  /// The factors by which dropout multiplies the weights.
+  void draw(Range own_queries, Range own_keys, MatrixView kept) const {
     std::array<uint32_t, tile_keys + int64_t{2} * kernels::words_per_block> words;
-    for (int64_t at = 0; at < skipped + range.count; at += kernels::words_per_block) {
-      const auto block =
-          kernels::random_block(random_key_, static_cast<uint32_t>((first + at) / kernels::words_per_block));
-      std::copy(block.begin(), block.end(), &words[at]);
+    const float gain = op_.dropout.gain();
+    for (int64_t i = 0; i < own_queries.count; ++i) {
+      const int64_t first = (head_ * queries.rows + own_queries.first + i) * keys.rows + own_keys.first;
+      const int64_t skipped = first % kernels::words_per_block;
+      for (int64_t at = 0; at < skipped + own_keys.count; at += kernels::words_per_block) {
+        const auto block = kernels::random_block(
+            random_key_, static_cast<uint32_t>((first + at) / kernels::words_per_block));
+        std::copy(block.begin(), block.end(), &words[at]);
+      }
+      for_each_lane(own_keys.count, [&, p = op_.dropout.p](int64_t j) {
+        kept.row(j)[i] = kernels::to_uniform(words[skipped + j]) < p ? 0 : gain;
+      });
     }
-    for_each_lane(range.count, [&, p = op_.dropout.p, gain = op_.dropout.gain()](int64_t j) {
-      kept[j] = kernels::to_uniform(words[skipped + j]) < p ? 0 : gain;
-    });
   }
 
   const MatrixView queries;
@@ -102,45 +125,76 @@ class AttentionHead {
   kernels::RandomKey random_key_;
 };
 
+/// Calls visit(query, element of each matrix...) on each element of matrices with a column for each query.
+template <class Visit, class... More>
+void for_each_score(const Visit& visit, const MatrixView& tile, const More&... more) {
+  const auto visit_rows = [&](auto queries) {
+    for (int64_t row = 0; row < tile.rows; ++row)
+      for_each_lane(queries, [&](int64_t i) {
+        visit(i, tile.data[row * tile_queries + i], more.data[row * tile_queries + i]...);
+      });
+  };
+  // With a constant count, each query's running values stay in registers.
+  tile.columns == tile_queries ? visit_rows(std::integral_constant<int64_t, tile_queries>())
+                               : visit_rows(tile.columns);
+}
+
 /// One thread's tools.
 struct AttentionWorker {
   const Multiplier& multiplier;
-  int thread;
   AttentionMemory& memory;
 
-  void multiply(MatrixView a, MatrixView b, MatrixView c,
-                Multiplier::Mode mode = Multiplier::Mode::overwrite) const {
-    multiplier.on_thread(thread, a, b, c, mode);
+  template <class Tile>
+  MatrixView transposed_into(Tile& tile, MatrixView matrix) const {
+    const MatrixView view = tile.view(matrix.columns, matrix.rows);
+    multiplier.transpose_tile(matrix, view);
+    return view;
+  }
+
+  MatrixView scores(const AttentionHead& head, Range rows, Range keys, MatrixView queries) const {
+    const MatrixView tile = memory.weights.view(keys.count, rows.count);
+    multiplier.multiply_tiles(head.keys.with_rows(keys), queries, tile);
+    head.mask(rows, keys, tile);
+    return tile;
   }
 
   void forward(const AttentionHead& head, Range rows, MatrixView y, float* log_sums) const {
-    std::array<float, tile_queries> largest;
-    std::array<double, tile_queries> sums{};
+    const MatrixView queries = transposed_into(memory.queries, head.queries.with_rows(rows));
+    const MatrixView result = memory.result.view(y.columns, rows.count);
+    const Range seen = head.keys_seen_by(rows);
+    PerQuery largest;
+    PerQuery sums{};
     largest.fill(std::numeric_limits<float>::lowest());
-    fill_with_zeros(y);
-    for_each_block(head.keys_seen_by(rows), tile_keys, [&](Range keys) {
-      const MatrixView weights{memory.weights.data(), rows.count, keys.count, tile_keys};
-      multiply(head.queries.with_rows(rows), head.keys.with_rows(keys).transposed(), weights);
-      for (int64_t i = 0; i < rows.count; ++i) {
-        float* row = weights.row(i);
-        head.mask(rows.first + i, keys, row);
-        const float top = largest_of(row, keys.count, largest[i]);
-        const float shrink = vector_exp(std::exchange(largest[i], top) - top);
-        for_each_lane(keys.count, [&](int64_t j) { row[j] = vector_exp(row[j] - top); });
-        sums[i] = sums[i] * shrink + sum_of_lanes(keys.count, [&](int64_t j) { return row[j]; });
-        for_each_lane(y.columns, [&, result = y.row(i)](int64_t d) { result[d] *= shrink; });
-        if (!head.drops()) continue;
-        head.draw(rows.first + i, keys, memory.kept.data());
-        for_each_lane(keys.count, [&, kept = memory.kept.data()](int64_t j) { row[j] *= kept[j]; });
+    for_each_block(seen, tile_keys, [&](Range keys) {
+      const MatrixView weights = scores(head, rows, keys, queries);
+      PerQuery top = largest;
+      for_each_score([&](int64_t i, float score) { top[i] = score > top[i] ? score : top[i]; }, weights);
+      PerQuery added{};
+      for_each_score(
+          [&](int64_t i, float& score) { added[i] += score = kernels::bounded_exp(score - top[i]); },
+          weights);
+      PerQuery shrink;
+      for_each_lane(tile_queries, [&](int64_t i) {
+        shrink[i] = kernels::bounded_exp(std::exchange(largest[i], top[i]) - top[i]);
+        sums[i] = sums[i] * shrink[i] + added[i];
+      });
+      if (head.drops()) {
+        const MatrixView kept = memory.kept.view(keys.count, rows.count);
+        head.draw(rows, keys, kept);
+        for_each_score([](int64_t /*query*/, float& weight, float factor) { weight *= factor; }, weights,
+                       kept);
       }
-      multiply(weights, head.values.with_rows(keys), y, accumulate);
+      const bool is_first = keys.first == seen.first;
+      if (!is_first) for_each_score([&](int64_t i, float& sum) { sum *= shrink[i]; }, result);
+      multiplier.multiply_tiles(head.values.with_rows(keys).transposed(), weights, result,
+                                is_first ? Multiplier::Mode::overwrite : accumulate);
     });
     for (int64_t i = 0; i < rows.count; ++i) {
-      for_each_lane(y.columns, [result = y.row(i), inverse = static_cast<float>(1 / sums[i])](int64_t d) {
-        result[d] *= inverse;
-      });
-      log_sums[i] = static_cast<float>(largest[i] + std::log(sums[i]));
+      log_sums[i] = largest[i] + std::log(sums[i]);
+      sums[i] = 1 / sums[i];
     }
+    for_each_score([&](int64_t i, float& sum) { sum *= sums[i]; }, result);
+    multiplier.transpose_tile(result, y);
   }
 
   struct Gradients {
@@ -149,34 +203,42 @@ struct AttentionWorker {
     MatrixView values;
   };
 
-  /// Adds to the gradients.
+  /// Writes the gradient of these queries, and adds to those of the keys and values.
   void backward(const AttentionHead& head, float scale, Range rows, MatrixView dy, MatrixView y,
-                const float* log_sums, const Gradients& gradients) const {
-    std::array<float, tile_queries> means;
-    for (int64_t i = 0; i < rows.count; ++i)
-      means[i] = static_cast<float>(
-          sum_of_lanes(y.columns, [a = dy.row(i), b = y.row(i)](int64_t d) { return a[d] * b[d]; }));
-    float* const kept = memory.kept.data();
-    memory.kept.fill(1);
-    for_each_block(head.keys_seen_by(rows), tile_keys, [&](Range keys) {
-      const MatrixView weights{memory.weights.data(), rows.count, keys.count, tile_keys};
-      const MatrixView slopes{memory.slopes.data(), rows.count, keys.count, tile_keys};
-      multiply(head.queries.with_rows(rows), head.keys.with_rows(keys).transposed(), weights);
-      multiply(dy, head.values.with_rows(keys).transposed(), slopes);
-      for (int64_t i = 0; i < rows.count; ++i) {
-        head.mask(rows.first + i, keys, weights.row(i));
-        if (head.drops()) head.draw(rows.first + i, keys, kept);
-        for_each_lane(keys.count, [=, row = weights.row(i), slope = slopes.row(i), log_sum = log_sums[i],
-                                   mean = means[i]](int64_t j) {
-          const float weight = vector_exp(row[j] - log_sum);
-          slope[j] = weight * (slope[j] * kept[j] - mean) * scale;
-          row[j] = weight * kept[j];
-        });
+                const float* all_log_sums, const Gradients& gradients) const {
+    PerQuery means{};
+    PerQuery log_sums{};
+    for (int64_t i = 0; i < rows.count; ++i) {
+      means[i] = sum_of_floats(y.columns, [a = dy.row(i), b = y.row(i)](int64_t d) { return a[d] * b[d]; });
+      log_sums[i] = all_log_sums[i];
+    }
+    const MatrixView queries = transposed_into(memory.queries, head.queries.with_rows(rows));
+    const MatrixView dy_by_query = transposed_into(memory.dy, dy);
+    const MatrixView result = memory.result.view(y.columns, rows.count);
+    const Range seen = head.keys_seen_by(rows);
+    for_each_block(seen, tile_keys, [&](Range keys) {
+      const MatrixView weights = scores(head, rows, keys, queries);
+      const MatrixView slopes = memory.slopes.view(keys.count, rows.count);
+      multiplier.multiply_tiles(head.values.with_rows(keys), dy_by_query, slopes);
+      const auto through_softmax = [&](int64_t i, float& score, float& slope, auto... factor) {
+        const float weight = kernels::bounded_exp(score - log_sums[i]);
+        slope = weight * ((slope * ... * factor) - means[i]) * scale;
+        score = (weight * ... * factor);
+      };
+      if (head.drops()) {
+        const MatrixView kept = memory.kept.view(keys.count, rows.count);
+        head.draw(rows, keys, kept);
+        for_each_score(through_softmax, weights, slopes, kept);
+      } else {
+        for_each_score(through_softmax, weights, slopes);
       }
-      multiply(slopes, head.keys.with_rows(keys), gradients.queries.with_rows(rows), accumulate);
-      multiply(slopes.transposed(), head.queries.with_rows(rows), gradients.keys.with_rows(keys), accumulate);
-      multiply(weights.transposed(), dy, gradients.values.with_rows(keys), accumulate);
+      multiplier.multiply_tiles(head.keys.with_rows(keys).transposed(), slopes, result,
+                                keys.first == seen.first ? Multiplier::Mode::overwrite : accumulate);
+      multiplier.multiply_tiles(slopes, head.queries.with_rows(rows), gradients.keys.with_rows(keys),
+                                accumulate);
+      multiplier.multiply_tiles(weights, dy, gradients.values.with_rows(keys), accumulate);
     });
+    multiplier.transpose_tile(result, gradients.queries.with_rows(rows));
   }
 };
 
@@ -191,7 +253,7 @@ class AttentionWorkers {
     std::atomic<int64_t> next = 0;
     const int threads = part_count(tasks, work);
     for_each_part(threads, threads, [&](int thread, int64_t /*begin*/, int64_t /*end*/) {
-      const AttentionWorker worker{multiplier_, thread, memory_.as<AttentionMemory>()[thread]};
+      const AttentionWorker worker{multiplier_, memory_.as<AttentionMemory>()[thread]};
       for (int64_t task = next++; task < tasks; task = next++) body(worker, task);
     });
   }
@@ -249,7 +311,7 @@ Kernel lower(const graph::AttentionGrad& op, LoweringContext& context) {
         [&](const AttentionWorker& worker, int64_t task) {
           const auto own = [&](const Operand& tensor) { return head_of(tensor, task / heads, task % heads); };
           const AttentionHead head(op.forward, &in[op.first_forward_input], task / heads, task % heads);
-          for (const Operand& target : targets) fill_with_zeros(own(target));
+          for (const size_t i : {1, 2}) fill_with_zeros(own(targets[i]));
           for_each_block({0, length}, tile_queries, [&](Range rows) {
             worker.backward(head, op.forward.scale, rows, own(in[0]).with_rows(rows),
                             own(in[1]).with_rows(rows), in[2].as() + task * length + rows.first,

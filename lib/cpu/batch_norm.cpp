@@ -73,25 +73,48 @@ Kernel lower_normalize(float eps, LoweringContext& context) {
   };
 }
 
-template <bool relu>
-Kernel lower_sums(float eps, LoweringContext& context) {
+/// Writes the last two outputs. make_gradient(channels) gives a function of an element's index and its place
+/// in the line, which returns the gradient at the batch norm's own output.
+template <class MakeGradient>
+Kernel lower_sums(float eps, LoweringContext& context, const MakeGradient& make_gradient) {
   const ChannelSource source(context, 2, eps);
   const Lines lines = source.lines;
-  return [in = context.in, out = context.out, source, lines,
-          sum = RowSums(context, lines.count(), 2 * lines.width(), lines.width())] {
+  return [input = context.in[1], of_weight = context.out.end()[-2], of_bias = context.out.back(), source,
+          lines, make_gradient, sum = RowSums(context, lines.count(), 2 * lines.width(), lines.width())] {
     const Channels channels = source();
-    const double* sums = sum([lines, channels, dy = in[0].as(), x = in[1].as()](int64_t line, float* block) {
-      for_each_lane(lines[line].count, [&, at = lines[line].first](int64_t i) {
-        const float gradient = channels.unmask<relu>(dy[at + i], x[at + i], i);
-        block[i] += gradient * (x[at + i] - channels.mean[i]);
-        block[lines.width() + i] += gradient;
-      });
-    });
+    const double* sums = sum(
+        [lines, channels, gradient_at = make_gradient(channels), x = input.as()](int64_t line, float* block) {
+          for_each_lane(lines[line].count, [&, at = lines[line].first](int64_t i) {
+            const float gradient = gradient_at(at + i, i);
+            block[i] += gradient * (x[at + i] - channels.mean[i]);
+            block[lines.width() + i] += gradient;
+          });
+        });
     for (int64_t c = 0; c < lines.channels(); ++c) {
-      out[0].as()[c] = static_cast<float>(lines.total(sums, c) * channels.inverse_deviation[c]);
-      out[1].as()[c] = static_cast<float>(lines.total(sums + lines.width(), c));
+      of_weight.as()[c] = static_cast<float>(lines.total(sums, c) * channels.inverse_deviation[c]);
+      of_bias.as()[c] = static_cast<float>(lines.total(sums + lines.width(), c));
     }
   };
+}
+
+template <bool relu>
+Kernel lower_parameter_sums(float eps, LoweringContext& context) {
+  return lower_sums(eps, context, [in = context.in](const Channels& channels) {
+    return [channels, dy = in[0].as(), x = in[1].as()](int64_t at, int64_t i) {
+      return channels.unmask<relu>(dy[at], x[at], i);
+    };
+  });
+}
+
+template <bool adds>
+Kernel lower_residual_sums(float eps, LoweringContext& context) {
+  return lower_sums(eps, context, [in = context.in, out = context.out[0]](const Channels& /*channels*/) {
+    return [dy = in[0].as(), y = in[5].as(), more = in.back().as(), masked = out.as()](int64_t at,
+                                                                                       int64_t /*i*/) {
+      const float sum = adds ? dy[at] + more[at] : dy[at];
+      return masked[at] = y[at] > 0 ? sum : 0;
+    };
+  });
 }
 
 template <bool relu>
@@ -132,7 +155,13 @@ Kernel lower(const graph::BatchNorm& op, LoweringContext& context) {
 }
 
 Kernel lower(const graph::BatchNormParameterGrads& op, LoweringContext& context) {
-  return op.relu ? lower_sums<true>(op.eps, context) : lower_sums<false>(op.eps, context);
+  return op.relu ? lower_parameter_sums<true>(op.eps, context) : lower_parameter_sums<false>(op.eps, context);
+}
+
+Kernel lower(const graph::BatchNormResidualGrads& op, LoweringContext& context) {
+  return graph::BatchNormResidualGrads::has_two_gradients(context.in.size())
+             ? lower_residual_sums<true>(op.eps, context)
+             : lower_residual_sums<false>(op.eps, context);
 }
 
 Kernel lower(const graph::BatchNormGrad& op, LoweringContext& context) {

@@ -32,28 +32,24 @@ Kernel combine_elements(const LoweringContext& context, Combine combine) {
   };
 }
 
-/// Integers and booleans are only used for ids and masks, so one unspecialised loop serves every binary op.
-template <class In, class Out>
-Kernel combine_integers(kernels::Binary kind, const LoweringContext& context) {
+/// These only make ids and masks, so one unspecialised loop serves every binary op. It computes in `Wide`.
+template <class In, class Wide, class Out>
+Kernel combine_by_kind(kernels::Binary kind, const LoweringContext& context) {
   return combine_elements<In, Out>(
-      context, [kind](In a, In b) { return static_cast<Out>(kernels::binary_value<int64_t>(kind, a, b)); });
+      context, [kind](In a, In b) { return static_cast<Out>(kernels::binary_value<Wide>(kind, a, b)); });
 }
 
 }  // namespace
 
 Kernel lower(const graph::Binary& op, LoweringContext& context) {
   const DType dtype = context.in[0].type.dtype;
-  if (dtype == DType::boolean) return combine_integers<bool, bool>(op.kind, context);
-  if (dtype == DType::i64) {
-    return context.out[0].type.dtype == DType::boolean ? combine_integers<int64_t, bool>(op.kind, context)
-                                                       : combine_integers<int64_t, int64_t>(op.kind, context);
-  }
-  return kernels::with_constant<kernels::binary_rows>(op.kind, [&]<class Kind>(Kind /*kind*/) {
-    using Out =
-        std::conditional_t<row_of(Kind::value).result == kernels::BinaryRow::Result::boolean, bool, float>;
-    return combine_elements<float, Out>(
-        context, [](float a, float b) { return static_cast<Out>(kernels::binary_value(Kind::value, a, b)); });
-  });
+  const DType result = context.out[0].type.dtype;
+  if (result == DType::f32)
+    return lower(graph::FusedElementwise{{{graph::FusedElementwise::Step::Form::binary, {}, op}}}, context);
+  if (result == DType::i64) return combine_by_kind<int64_t, int64_t, int64_t>(op.kind, context);
+  if (dtype == DType::f32) return combine_by_kind<float, float, bool>(op.kind, context);
+  return dtype == DType::i64 ? combine_by_kind<int64_t, int64_t, bool>(op.kind, context)
+                             : combine_by_kind<bool, int64_t, bool>(op.kind, context);
 }
 
 }  // namespace trainer::cpu

@@ -79,7 +79,8 @@ Kernel lower_fast(Pass pass, const Geometry& conv, LoweringContext& context) {
 }  // namespace
 
 Kernel lower(const graph::MatMul& op, LoweringContext& context) {
-  if (allows_fast_paths(context)) return multiply_matrices(op, context);
+  if (allows_fast_paths(context))
+    return context.out[0].type.rows() == 1 ? multiply_vector(op, context) : multiply_matrices(op, context);
   std::vector<Argument> arguments{
       {DNNL_ARG_SRC, matrix_layout(context.in[0], op.transpose_a), context.in[0]},
       {DNNL_ARG_WEIGHTS, matrix_layout(context.in[1], op.transpose_b), context.in[1]},

@@ -28,11 +28,19 @@ class Multiplier {
 
   explicit Multiplier(LoweringContext& context);
 
-  /// c = a x b, on the thread with that number. c must not be transposed.
-  void on_thread(int thread, MatrixView a, MatrixView b, MatrixView c, Mode mode = Mode::overwrite) const;
+  /// c = a x b. c must not be transposed.
   void on_all_threads(MatrixView a, MatrixView b, MatrixView c, Mode mode = Mode::overwrite) const;
 
+  /// These two are for matrices that are in the cache, with sides of at most `max_tile_side`. They run on the
+  /// calling thread, and pack nothing. Only `a` may be transposed.
+  static constexpr int64_t max_tile_side = 256;
+  void multiply_tiles(MatrixView a, MatrixView b, MatrixView c, Mode mode = Mode::overwrite) const;
+  /// It may write past the end of a row of `to`, up to a whole vector, if `from` has a stride of 1.
+  void transpose_tile(MatrixView from, MatrixView to) const;
+
  private:
+  void on_thread(int thread, MatrixView a, MatrixView b, MatrixView c, Mode mode) const;
+
   std::optional<Operand> tile_memory_;  ///< Without it, oneDNN multiplies.
 };
 

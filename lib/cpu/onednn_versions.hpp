@@ -22,17 +22,4 @@ typename Primitive::primitive_desc describe(const dnnl::engine& engine,
       arguments);
 }
 
-/// The arguments that follow an element-wise algorithm, for tensors that all have one layout.
-inline auto eltwise_forward_arguments(const dnnl::memory::desc& layout, float alpha) {
-#if DNNL_VERSION_MAJOR >= 3
-  return std::tuple(layout, layout, alpha, 0.0F);
-#else
-  return std::tuple(layout, alpha, 0.0F);
-#endif
-}
-
-inline auto eltwise_backward_arguments(const dnnl::memory::desc& layout, float alpha) {
-  return std::tuple_cat(std::tuple(layout), eltwise_forward_arguments(layout, alpha));
-}
-
 }  // namespace trainer::cpu

@@ -13,20 +13,13 @@ namespace {
 
 using runtime::Chunk;
 
-/// Returns NaN if any value is not finite, even one that clipping would hide.
+/// The result is not finite if any value is not, even one that clipping would hide.
 double sum_of_clipped_squares(const float* values, int64_t count, float unscale, float limit) {
-  constexpr int64_t lanes = 64;
-  std::array<float, lanes> sums{};
-  const auto add = [&](int64_t at, int64_t width) {
-    for_each_lane(width, [&](int64_t i) {
-      const float clipped = kernels::clamp_finite(values[at + i] * unscale, limit);
-      sums[i] += clipped * clipped;
-    });
-  };
-  const int64_t whole = count / lanes * lanes;
-  for (int64_t at = 0; at < whole; at += lanes) add(at, lanes);
-  add(whole, count - whole);
-  return std::accumulate(sums.begin(), sums.end(), 0.0);
+  const auto square = [](float x) { return x * x; };
+  if (limit == graph::no_limit)
+    return sum_of_floats(count, [&](int64_t i) { return square(values[i] * unscale); });
+  return sum_of_floats(count,
+                       [&](int64_t i) { return square(kernels::clamp_finite(values[i] * unscale, limit)); });
 }
 
 /// Gives each thread a part of every large tensor: the part that is most likely to be in its cache already.

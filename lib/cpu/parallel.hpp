@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <numeric>
@@ -31,14 +32,16 @@ template <class Body>
 
 #if defined(__x86_64__)
 template <class Body>
-[[gnu::flatten, gnu::target("avx2")]] void avx2_task(const void* body, int part, int64_t begin, int64_t end) {
+[[gnu::flatten, gnu::target("avx2,fma")]] void avx2_task(const void* body, int part, int64_t begin,
+                                                         int64_t end) {
   Body (*static_cast<const Body*>(body))(part, begin, end);
 }
 
 template <class Body>
-[[gnu::flatten, gnu::target("avx512f,avx512vl,avx512bw,avx512dq")]] void avx512_task(const void* body,
-                                                                                     int part, int64_t begin,
-                                                                                     int64_t end) {
+[[gnu::flatten, gnu::target("fma,avx512f,avx512vl,avx512bw,avx512dq")]] void avx512_task(const void* body,
+                                                                                         int part,
+                                                                                         int64_t begin,
+                                                                                         int64_t end) {
   Body (*static_cast<const Body*>(body))(part, begin, end);
 }
 #endif
@@ -95,6 +98,48 @@ double sum_of_lanes(int64_t count, const Term& term) {
   for (; at + lanes <= count; at += lanes) for_each_lane(lanes, [&](int64_t i) { sums[i] += term(at + i); });
   for (int64_t i = 0; at + i < count; ++i) sums[i] += term(at + i);
   return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
+/// The same for terms and a result in fp32, which is several times as fast. Blocks are summed on their own,
+/// so that the error of a long sum stays small.
+template <class Term>
+float sum_of_floats(int64_t count, const Term& term) {
+  constexpr int64_t block = 1024;
+  constexpr int64_t lanes = 8;
+  // Unlike an array, these stay in registers.
+  using Lanes [[gnu::vector_size(lanes * sizeof(float))]] = float;
+  const auto add = [&](Lanes& sums, int64_t at) {
+    Lanes terms;
+    for_each_lane(lanes, [&](int64_t i) { terms[i] = term(at + i); });
+    sums += terms;
+  };
+  Lanes total{};
+  int64_t at = 0;
+  while (at + 4 * lanes <= count) {
+    Lanes a{};
+    Lanes b{};
+    Lanes c{};
+    Lanes d{};
+    for (const int64_t end = std::min(count, at + block); at + 4 * lanes <= end; at += 4 * lanes) {
+      add(a, at);
+      add(b, at + lanes);
+      add(c, at + 2 * lanes);
+      add(d, at + 3 * lanes);
+    }
+    total += (a + b) + (c + d);
+  }
+  for (; at + lanes <= count; at += lanes) add(total, at);
+  float rest = 0;
+  for (; at < count; ++at) rest += term(at);
+  return ((total[0] + total[4]) + (total[2] + total[6])) + ((total[1] + total[5]) + (total[3] + total[7])) +
+         rest;
+}
+
+/// Calls body(i) as a vector loop on this thread, from code that is not compiled for each instruction set.
+template <class Body>
+void for_each_element_here(int64_t count, const Body& body) {
+  const auto loop = [body](int /*part*/, int64_t /*begin*/, int64_t end) { for_each_lane(end, body); };
+  detail::best_task<std::remove_const_t<decltype(loop)>>()(&loop, 0, 0, count);
 }
 
 /// Calls body(i) as a vector loop on all threads.

@@ -1,8 +1,5 @@
-#include <algorithm>
-#include <cmath>
-
 #include "cpu/lowering.hpp"
-#include "cpu/parallel.hpp"
+#include "cpu/softmax_row.hpp"
 
 namespace trainer::cpu {
 
@@ -12,10 +9,8 @@ Kernel lower(const graph::Softmax& /*op*/, LoweringContext& context) {
     for_each_item(in.type.rows(), width, [width, all_x = in.as(), all_y = out.as()](int64_t row) {
       const float* x = all_x + row * width;
       float* y = all_y + row * width;
-      const float max = *std::max_element(x, x + width);
-      for (int64_t i = 0; i < width; ++i) y[i] = std::exp(x[i] - max);
-      const auto total = static_cast<float>(sum_of_lanes(width, [&](int64_t i) { return y[i]; }));
-      for_each_lane(width, [&](int64_t i) { y[i] /= total; });
+      const float inverse = 1 / exponentiate(x, width, largest_of(x, width), y);
+      for_each_lane(width, [&](int64_t i) { y[i] *= inverse; });
     });
   };
 }
@@ -23,14 +18,14 @@ Kernel lower(const graph::Softmax& /*op*/, LoweringContext& context) {
 Kernel lower(const graph::SoftmaxGrad& /*op*/, LoweringContext& context) {
   return [in = context.in, out = context.out[0]] {
     const int64_t width = out.type.columns();
-    for_each_item(
-        out.type.rows(), width,
-        [width, all_dy = in[0].as(), all_y = in[1].as(), all_dx = out.as()](int64_t row) {
-          const float* dy = all_dy + row * width;
-          const float* y = all_y + row * width;
-          const auto mean = static_cast<float>(sum_of_lanes(width, [&](int64_t i) { return dy[i] * y[i]; }));
-          for_each_lane(width, [&, dx = all_dx + row * width](int64_t i) { dx[i] = y[i] * (dy[i] - mean); });
-        });
+    for_each_item(out.type.rows(), width,
+                  [width, all_dy = in[0].as(), all_y = in[1].as(), all_dx = out.as()](int64_t row) {
+                    const float* dy = all_dy + row * width;
+                    const float* y = all_y + row * width;
+                    const float mean = sum_of_floats(width, [&](int64_t i) { return dy[i] * y[i]; });
+                    for_each_lane(
+                        width, [&, dx = all_dx + row * width](int64_t i) { dx[i] = y[i] * (dy[i] - mean); });
+                  });
   };
 }
 

@@ -24,7 +24,7 @@ void estimate_means(const float* x, int64_t rows, int64_t channels, float* means
 
 Kernel lower(const graph::Moments& /*op*/, LoweringContext& context) {
   const Lines lines(context.in[0].type);
-  return [lines, in = context.in[0], out = context.out[0],
+  return [lines, in = context.in[0], out = context.out,
           scratch = context.scratch(lines.width() * sizeof(float)),
           sum = RowSums(context, lines.count(), 2 * lines.width(), lines.width())] {
     const int64_t rows = in.type.rows();
@@ -40,7 +40,8 @@ Kernel lower(const graph::Moments& /*op*/, LoweringContext& context) {
     });
     for (int64_t c = 0; c < lines.channels(); ++c) {
       kernels::write_moments(lines.total(sums, c), lines.total(sums + lines.width(), c),
-                             static_cast<double>(rows), centre[c], c, lines.channels(), out.as<double>());
+                             static_cast<double>(rows), centre[c], c, lines.channels(), out[0].as<double>());
+      if (out.size() > 1) kernels::write_statistics(out[0].as<double>(), c, lines.channels(), out[1].as());
     }
   };
 }

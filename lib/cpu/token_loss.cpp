@@ -23,8 +23,7 @@ TokenScore score_row(float* logits, int64_t classes, int32_t target, float smoot
   const double mean = smoothing == 0 ? 0 : sum_of_lanes(classes, [&](int64_t c) {
                                              return logits[c] - largest;
                                            }) / static_cast<double>(classes);
-  for_each_lane(classes, [&](int64_t c) { logits[c] = vector_exp(logits[c] - largest); });
-  const double sum = sum_of_lanes(classes, [&](int64_t c) { return logits[c]; });
+  const double sum = exponentiate(logits, classes, largest, logits);
   const auto inverse = static_cast<float>(1 / sum);
   const float spread = smoothing / static_cast<float>(classes);
   for_each_lane(classes, [&](int64_t c) { logits[c] = logits[c] * inverse - spread; });

@@ -85,6 +85,7 @@ class CudaBackend : public runtime::Backend {
   bool rounding_follows_threads() const override { return false; }
 
   void allocate(const graph::Storage& storage) override {
+    state_.small_writes.flush();
     state_.buffers.resize(storage.buffers().size());
     for (size_t id = 0; id < state_.buffers.size(); ++id) {
       if (storage.buffers()[id].streamed) streamed_.insert(id);
@@ -105,7 +106,8 @@ class CudaBackend : public runtime::Backend {
   void write(const graph::Variable& variable, std::span<const std::byte> bytes) override {
     const Watchdog::Watch watch = state_.watch();
     std::byte* to = address(variable, bytes.size());
-    if (bytes.size() <= small_write_bytes) return write_by_kernel(to, bytes, state_.compute);
+    if (bytes.size() <= SmallWrites::max_bytes) return state_.small_writes.add(to, bytes);
+    state_.small_writes.flush();
     if (streamed_.contains(variable.buffer))
       return uploaders_[{variable.buffer, variable.offset}].write(to, bytes, threads_, copy_, state_.compute);
     state_.compute.copy(to, bytes.data(), bytes.size(), cudaMemcpyHostToDevice);
@@ -115,6 +117,7 @@ class CudaBackend : public runtime::Backend {
   void read(const graph::Variable& variable, std::span<std::byte> bytes) override {
     const Watchdog::Watch watch = state_.watch();
     const std::byte* from = address(variable, bytes.size());
+    state_.small_writes.flush();
     state_.compute.copy(bytes.data(), from, bytes.size(), cudaMemcpyDeviceToHost);
     state_.compute.synchronize();
   }

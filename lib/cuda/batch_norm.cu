@@ -89,35 +89,89 @@ void normalize(P /*pack*/, const graph::BatchNorm& op, LoweringContext& context)
   });
 }
 
+/// Turns the sums into the last two outputs, which are the gradients of weight and bias.
+class StoreParameterGradients {
+ public:
+  StoreParameterGradients(const LoweringContext& context, float eps)
+      : variances_(context.in[2].as() + context.in[0].columns()),
+        of_weight_(context.out.end()[-2].as()),
+        of_bias_(context.out.back().as()),
+        eps_(eps) {}
+
+  __device__ void operator()(unsigned c, const std::array<double, 2>& totals) const {
+    of_weight_[c] = static_cast<float>(totals[0] * kernels::inverse_deviation(variances_[c], eps_));
+    of_bias_[c] = static_cast<float>(totals[1]);
+  }
+
+ private:
+  const float* variances_;
+  float* of_weight_;
+  float* of_bias_;
+  float eps_;
+};
+
+template <class P>
+__device__ void add_terms(Sums<2, P>& sums, const Lanes<P::width>& gradient, const Lanes<P::width>& x,
+                          const Lanes<P::width>& mean) {
+  for (unsigned k = 0; k < P::width; ++k) {
+    sums[0][k] += gradient[k] * (x[k] - mean[k]);
+    sums[1][k] += gradient[k];
+  }
+}
+
 template <class P>
 void parameter_gradients(P /*pack*/, graph::BatchNormParameterGrads op, LoweringContext& context) {
   using Values = Lanes<P::width>;
   const ChannelSource<P> source(context, 2, op.eps, op.relu);
   const Packs<P> dy(context.in[0]);
   const Packs<P> x(context.in[1]);
-  const float* statistics = context.in[2].as();
-  const unsigned count = context.in[0].columns();
-  float* weight_gradient = context.out[0].as();
-  float* bias_gradient = context.out[1].as();
   sum_strips<2, P>(
       context, context.in[0],
       [=] __device__(const Strip& strip, Sums<2, P>& sums) {
         const Channels<P> channels = source(strip);
         strip.walk(
             [&](unsigned /*index*/, const Values& incoming, const Values& input) {
-              const Values gradient = channels.unmask(incoming, input);
-              for (unsigned k = 0; k < P::width; ++k) {
-                sums[0][k] += gradient[k] * (input[k] - channels.mean[k]);
-                sums[1][k] += gradient[k];
-              }
+              add_terms<P>(sums, channels.unmask(incoming, input), input, channels.mean);
             },
             dy, x);
       },
-      [=] __device__(unsigned c, const std::array<double, 2>& totals) {
-        weight_gradient[c] =
-            static_cast<float>(totals[0] * kernels::inverse_deviation(statistics[count + c], op.eps));
-        bias_gradient[c] = static_cast<float>(totals[1]);
-      });
+      StoreParameterGradients(context, op.eps));
+}
+
+template <class P, bool adds>
+struct ResidualGradient {
+  using Values = Lanes<P::width>;
+
+  Packs<P> dy, x, y, more, masked;
+  Packs<Floats<P>> means;
+
+  __device__ void operator()(const Strip& strip, Sums<2, P>& sums) const {
+    const Values mean = means[strip.column];
+    const auto use = [&](unsigned i, const Values& input, const Values& result, const auto&... terms) {
+      const Values gradient = each_lane(
+          [](float output, auto... term) {
+            return output > 0 ? static_cast<float>(static_cast<typename P::Element>((... + term))) : 0;
+          },
+          result, terms...);
+      masked.store(i, gradient);
+      add_terms<P>(sums, gradient, input, mean);
+    };
+    if constexpr (adds) {
+      strip.walk(use, x, y, dy, more);
+    } else {
+      strip.walk(use, x, y, dy);
+    }
+  }
+};
+
+template <bool adds, class P>
+void residual_gradients(P /*pack*/, float eps, LoweringContext& context) {
+  const std::vector<Operand>& in = context.in;
+  sum_strips<2, P>(
+      context, in[0],
+      ResidualGradient<P, adds>{Packs<P>(in[0]), Packs<P>(in[1]), Packs<P>(in[5]), Packs<P>(in.back()),
+                                Packs<P>(context.out[0]), Packs<Floats<P>>(in[2])},
+      StoreParameterGradients(context, eps));
 }
 
 template <class P>
@@ -155,6 +209,14 @@ void lower(const graph::BatchNorm& op, LoweringContext& context) {
 
 void lower(const graph::BatchNormParameterGrads& op, LoweringContext& context) {
   with_row_pack(context.in[0], [&](auto pack) { parameter_gradients(pack, op, context); });
+}
+
+void lower(const graph::BatchNormResidualGrads& op, LoweringContext& context) {
+  with_row_pack(context.in[0], [&](auto pack) {
+    graph::BatchNormResidualGrads::has_two_gradients(context.in.size())
+        ? residual_gradients<true>(pack, op.eps, context)
+        : residual_gradients<false>(pack, op.eps, context);
+  });
 }
 
 void lower(const graph::BatchNormGrad& op, LoweringContext& context) {

@@ -6,6 +6,7 @@
 #include "cuda/blas.hpp"
 #include "cuda/collectives.hpp"
 #include "cuda/convolutions.hpp"
+#include "cuda/small_writes.hpp"
 #include "runtime/plan.hpp"
 
 namespace trainer::cuda {
@@ -34,6 +35,7 @@ struct DeviceState {
   Watchdog::Watch watch() const { return Watchdog::Watch(collectives ? collectives->watchdog() : nullptr); }
 
   Stream compute;
+  SmallWrites small_writes{compute};
   Blas blas{compute};
   Convolutions convolutions;
   std::deque<Memory> buffers;

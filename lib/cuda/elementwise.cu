@@ -1,6 +1,7 @@
 #include "cuda/launch.cuh"
 #include "cuda/lowering.hpp"
 #include "cuda/packs.cuh"
+#include "cuda/shared_launch.cuh"
 #include "kernels/elementwise.hpp"
 #include "kernels/random.hpp"
 
@@ -9,13 +10,23 @@ namespace {
 
 using Kind = graph::Unary::Kind;
 
-template <class From, class To = From, class Function>
+template <class P, class Function>
 void map_elements(LoweringContext& context, const Function& function) {
-  const Packs<From> x(context.in[0]);
-  const Packs<To> y(context.out[0]);
-  for_each_item(context, context.out[0].elements() / To::width,
+  const Packs<P> x(context.in[0]);
+  const Packs<P> y(context.out[0]);
+  for_each_item(context, context.out[0].elements() / P::width,
                 [=] __device__(unsigned i) { y.store(i, each_lane(function, x[i])); });
 }
+
+template <class From, class To>
+struct CastPacks {
+  void* x;
+  void* y;
+
+  __device__ void operator()(unsigned i, unsigned /*count*/) const {
+    Packs<To>(y).store(i, Packs<From>(x)[i]);
+  }
+};
 
 template <class From, class To>
 void convert(LoweringContext& context) {
@@ -92,8 +103,11 @@ void lower(const graph::Cast& op, LoweringContext& context) {
     });
   }
   with_flat_pack(is_half(op.dtype) ? context.out[0] : context.in[0], [&]<class P>(P /*pack*/) {
-    is_half(op.dtype) ? map_elements<Floats<P>, P>(context, std::identity())
-                      : map_elements<P, Floats<P>>(context, std::identity());
+    const unsigned count = context.out[0].elements() / P::width;
+    void* x = context.in[0].data;
+    void* y = context.out[0].data;
+    is_half(op.dtype) ? for_each_item_shared(context, count, CastPacks<Floats<P>, P>{x, y})
+                      : for_each_item_shared(context, count, CastPacks<P, Floats<P>>{x, y});
   });
 }
 

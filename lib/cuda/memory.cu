@@ -5,26 +5,29 @@
 #include "cuda/launch.cuh"
 #include "cuda/lowering.hpp"
 #include "cuda/offsets.cuh"
-#include "cuda/uploader.hpp"
+#include "cuda/shared_launch.cuh"
+#include "cuda/small_writes.hpp"
 
 namespace trainer::cuda {
 namespace {
 
-using SmallBytes = std::array<std::byte, small_write_bytes>;
-
-__global__ void write_bytes(std::byte* to, const SmallBytes bytes, unsigned count) {
-  for (unsigned i = 0; i < small_write_bytes; ++i) {
-    if (i == threadIdx.x && i < count) to[i] = bytes[i];
+__global__ void write_bytes(const SmallWrites::List list) {
+  for (unsigned i = 0; i < list.size; ++i) {
+    if (threadIdx.x < list.writes[i].count)
+      list.writes[i].to[threadIdx.x] = list.writes[i].bytes[threadIdx.x];
+    __syncthreads();  // A later write may be to the same place.
   }
 }
 
 template <class P>
-void accumulate(P /*pack*/, const Operand& source, const Operand& target, LoweringContext& context) {
-  const Packs<P> from(source);
-  const Packs<P> to(target);
-  for_each_item(context, target.elements() / P::width,
-                [=] __device__(unsigned i) { to.store(i, each_lane(std::plus<>(), to[i], from[i])); });
-}
+struct Accumulate {
+  void* source;
+  void* target;
+
+  __device__ void operator()(unsigned i, unsigned /*count*/) const {
+    Packs<P>(target).store(i, each_lane(std::plus<>(), Packs<P>(target)[i], Packs<P>(source)[i]));
+  }
+};
 
 /// Copies between any layouts, and broadcasts.
 template <class Bits>
@@ -77,11 +80,16 @@ void copy_blocks(const Blocks& from, const Blocks& to, LoweringContext& context)
 
 }  // namespace
 
-void write_by_kernel(std::byte* to, std::span<const std::byte> bytes, const Stream& stream) {
+void SmallWrites::add(std::byte* to, std::span<const std::byte> bytes) {
   if (bytes.empty()) return;
-  SmallBytes argument{};
-  std::memcpy(argument.data(), bytes.data(), bytes.size());
-  launch(stream, write_bytes, 1, to, argument, static_cast<unsigned>(bytes.size()));
+  if (list_.size == max_writes) flush();
+  Write& write = list_.writes[list_.size++] = {to, static_cast<unsigned>(bytes.size())};
+  std::memcpy(write.bytes, bytes.data(), bytes.size());
+}
+
+void SmallWrites::flush() {
+  if (list_.size > 0) launch(stream_, write_bytes, 1, list_);
+  list_.size = 0;
 }
 
 cudaError_t probe_kernels() {
@@ -106,8 +114,11 @@ void add_zero_fill(const Operand& tensor, LoweringContext& context) {
 void lower(const graph::Store& op, LoweringContext& context) {
   const Operand target = context.operand(op.variable);
   if (!op.accumulate) return add_copy(context.in[0], target, context);
-  with_pack_of<float>(target.elements(),
-                      [&](auto pack) { accumulate(pack, context.in[0], target, context); });
+  if (target.elements() == 0) return;
+  with_pack_of<float>(target.elements(), [&]<class P>(P /*pack*/) {
+    for_each_item_shared(context, target.elements() / P::width,
+                         Accumulate<P>{context.in[0].data, target.data});
+  });
 }
 
 void lower(const graph::Constant& op, LoweringContext& context) {

@@ -28,6 +28,7 @@ class CudaProgram : public runtime::Program {
     const Range range("program");
     const Watchdog::Watch watch = device_.watch();
     device_.commit();
+    device_.small_writes.flush();
     // The libraries load their kernels during the first run, which is not allowed while a graph is captured.
     const bool is_first = layout_ != device_.layout;
     if (is_first) bind();
@@ -45,6 +46,7 @@ class CudaProgram : public runtime::Program {
       return result;
     };
     lowered_.steps.clear();
+    lowered_.shared = {};
     lowered_.constants.clear();
     for (const graph::Node& node : plan_.graph.nodes()) {
       LoweringContext context(device_, lowered_, node, operands(node.inputs), operands(node.outputs));
@@ -58,6 +60,7 @@ class CudaProgram : public runtime::Program {
       runtime::Activity activity = runtime::activity_of(plan_.graph, node);
       activity.engine = context.engine;
       time_as_one(first_step, activity);
+      lowered_.shared = {};  // Each node is timed by itself.
     }
   }
 

@@ -17,16 +17,18 @@ struct Tiling {
   unsigned rows;
   unsigned columns;
   unsigned tile_columns;
+  unsigned enough_blocks;
 
-  Tiling(unsigned row_count, unsigned column_count)
+  Tiling(unsigned row_count, unsigned column_count, unsigned widest = warp_threads,
+         unsigned blocks_per_sm = 4)
       : rows(row_count),
         columns(column_count),
-        tile_columns(std::min(std::bit_ceil(columns), warp_threads)) {}
+        tile_columns(std::min({std::bit_ceil(columns), warp_threads, widest})),
+        enough_blocks(blocks_per_sm * 132) {}  // An H100 has that many SMs.
 
   __host__ __device__ unsigned tile_rows() const { return block_threads / tile_columns; }
 
   dim3 grid() const {
-    constexpr unsigned enough_blocks = 4 * 132;  // Four for each SM of an H100.
     const unsigned across = blocks_for(columns, tile_columns);
     return {across,
             std::max(1U, std::min(blocks_for(rows, tile_rows() * rows_in_flight), enough_blocks / across))};
@@ -92,10 +94,54 @@ void for_each_strip(LoweringContext& context, const Operand& like, const Body& b
 template <size_t count, class P>
 using Sums = std::array<Lanes<P::width>, count>;
 
-/// Writes each block's sums to `partial`, indexed by sum, channel and block.
-template <size_t count, class P, class Body>
+/// The sums of each block of a column of tiles, and how many of those blocks have written theirs.
+template <size_t count>
+struct BlockSums {
+  double* sums;
+  unsigned* arrivals;
+  unsigned channels;
+
+  __device__ size_t index(unsigned block, unsigned sum, unsigned channel) const {
+    return (size_t{block} * count + sum) * channels + channel;
+  }
+
+  /// True in the block that calls it last, which then sees what all have written. The count returns to 0.
+  __device__ bool is_last_to_arrive() const {
+    __shared__ bool is_last;
+    __threadfence();
+    __syncthreads();
+    if (threadIdx.x == 0) is_last = atomicInc(&arrivals[blockIdx.x], gridDim.y - 1) == gridDim.y - 1;
+    __syncthreads();
+    __threadfence();
+    return is_last;
+  }
+
+  /// Adds the blocks in a fixed order, so it does not matter which block does this.
+  template <class Finish>
+  __device__ void add_up(unsigned tile_channels, const Finish& finish) const {
+    __shared__ double parts[count][block_threads];
+    const unsigned channel = blockIdx.x * tile_channels + threadIdx.x % tile_channels;
+    const volatile double* from_other_blocks = sums;
+    std::array<double, count> totals{};
+#pragma unroll 8
+    for (unsigned block = threadIdx.x / tile_channels; block < gridDim.y;
+         block += block_threads / tile_channels) {
+      for (unsigned k = 0; k < count; ++k)
+        totals[k] += channel < channels ? from_other_blocks[index(block, k, channel)] : 0;
+    }
+    for (unsigned k = 0; k < count; ++k) parts[k][threadIdx.x] = totals[k];
+    __syncthreads();
+    if (threadIdx.x >= tile_channels || channel >= channels) return;
+    for (unsigned thread = threadIdx.x + tile_channels; thread < block_threads; thread += tile_channels) {
+      for (unsigned k = 0; k < count; ++k) totals[k] += parts[k][thread];
+    }
+    finish(channel, totals);
+  }
+};
+
+template <size_t count, class P, class Body, class Finish>
 __global__ void __launch_bounds__(block_threads, 2)
-    sum_in_blocks(const Tiling tiling, double* partial, const Body body) {
+    sum_in_blocks(const Tiling tiling, const BlockSums<count> blocks, const Body body, const Finish finish) {
   constexpr unsigned slots = count * P::width;
   __shared__ float cells[slots][block_threads + 1];  // The + 1 avoids bank conflicts.
   const Strip strip(tiling);
@@ -111,40 +157,25 @@ __global__ void __launch_bounds__(block_threads, 2)
     double total = 0;
     for (unsigned thread = item % tiling.tile_columns; thread < block_threads; thread += tiling.tile_columns)
       total += cells[slot][thread];
-    const size_t sum = (size_t{slot / P::width} * tiling.columns + column) * P::width + slot % P::width;
-    if (column < tiling.columns) partial[sum * gridDim.y + blockIdx.y] = total;
+    if (column < tiling.columns)
+      blocks.sums[blocks.index(blockIdx.y, slot / P::width, column * P::width + slot % P::width)] = total;
   }
+  if (blocks.is_last_to_arrive()) blocks.add_up(tiling.tile_columns * P::width, finish);
 }
 
-template <size_t count, class Finish>
-struct SumOfBlocks {
-  const double* partial;
-  unsigned channels;
-  unsigned blocks;
-  Finish finish;
-
-  __device__ void operator()(unsigned channel, unsigned lane) const {
-    std::array<double, count> totals{};
-    for (size_t k = 0; k < count; ++k) {
-      for (unsigned block = lane; block < blocks; block += warp_threads)
-        totals[k] += partial[(k * channels + channel) * blocks + block];
-      totals[k] = warp_sum(totals[k]);
-    }
-    if (lane == 0) finish(channel, totals);
-  }
-};
-
-/// Adds up `count` sums for each channel: in f32 within a strip, and in f64 over strips. body(strip, sums)
-/// adds a strip's terms, and finish(channel, totals) takes the results.
+/// Adds up `count` sums for each channel, in one launch: in f32 within a strip, and in f64 over strips.
+/// body(strip, sums) adds a strip's terms, and finish(channel, totals) takes the results.
 template <size_t count, class P, class Body, class Finish>
 void sum_strips(LoweringContext& context, const Operand& like, const Body& body, const Finish& finish) {
-  const Tiling tiling(like.rows(), like.columns() / P::width);
-  const unsigned blocks = tiling.grid().y;
-  auto* partial = context.scratch<double>(count * like.columns() * blocks);
+  // One block finishes a column of tiles while the others idle, so tiles are narrow and blocks are few.
+  constexpr unsigned tile_channels = 64;
+  const Tiling tiling(like.rows(), like.columns() / P::width, tile_channels / P::width, 2);
+  const dim3 grid = tiling.grid();
+  const BlockSums<count> blocks{context.scratch<double>(count * like.columns() * grid.y),
+                                context.counters(grid.x), like.columns()};
   context.add([=](const Stream& stream) {
-    launch(stream, sum_in_blocks<count, P, Body>, tiling.grid(), tiling, partial, body);
+    launch(stream, sum_in_blocks<count, P, Body, Finish>, grid, tiling, blocks, body, finish);
   });
-  for_each_warp(context, like.columns(), SumOfBlocks<count, Finish>{partial, like.columns(), blocks, finish});
 }
 
 template <class P>

@@ -14,13 +14,18 @@ void Uploader::write(std::byte* to, std::span<const std::byte> bytes, int thread
     memory->commit();
   }
   slot.sent.synchronize();
-  constexpr int threads_that_fill_the_bus = 8;
-  parallel_for(
-      std::ssize(bytes), 1, std::min(threads, threads_that_fill_the_bus),
-      [&](int64_t begin, int64_t end) { std::memcpy(slot.pinned.at(begin), &bytes[begin], end - begin); });
-
   taken_.hold(copy);
-  copy.copy(landing_.at(), slot.pinned.at(), bytes.size(), cudaMemcpyHostToDevice);
+  // Each piece is sent while the next is being pinned.
+  constexpr size_t piece_bytes = 16 << 20;
+  constexpr int threads_that_fill_the_bus = 8;
+  for (size_t first = 0; first < bytes.size(); first += piece_bytes) {
+    const std::span piece = bytes.subspan(first, std::min(piece_bytes, bytes.size() - first));
+    parallel_for(std::ssize(piece), 1, std::min(threads, threads_that_fill_the_bus),
+                 [&](int64_t begin, int64_t end) {
+                   std::memcpy(slot.pinned.at(first + begin), &piece[begin], end - begin);
+                 });
+    copy.copy(landing_.at(first), slot.pinned.at(first), piece.size(), cudaMemcpyHostToDevice);
+  }
   slot.sent.record(copy);
 
   // The programs have the variable's address built in, so the batch is copied once more, within the GPU.

@@ -7,12 +7,6 @@
 
 namespace trainer::cuda {
 
-/// The largest write that `write_by_kernel` accepts.
-inline constexpr size_t small_write_bytes = 32;
-
-/// The bytes travel as a kernel's argument, so they need no pinned memory that must outlive the call.
-void write_by_kernel(std::byte* to, std::span<const std::byte> bytes, const Stream& stream);
-
 /// Uploads one variable's batches while the GPU is still working on the previous batch.
 class Uploader {
  public:

@@ -26,6 +26,8 @@ std::string Node::name() const {
           return std::string(row_of(kind.kind).name);
         } else if constexpr (requires { row_of(kind.forward.kind); }) {
           return fmt::format("{}_grad", row_of(kind.forward.kind).name);
+        } else if constexpr (requires { kind.step_names(); }) {
+          return kind.step_names();
         } else {
           return std::string(Kind::name);
         }

@@ -7,6 +7,7 @@
 #include "graph/ops/collective.hpp"
 #include "graph/ops/elementwise.hpp"
 #include "graph/ops/embedding.hpp"
+#include "graph/ops/fused_elementwise.hpp"
 #include "graph/ops/layer_norm.hpp"
 #include "graph/ops/linear.hpp"
 #include "graph/ops/loss.hpp"
@@ -25,11 +26,12 @@
   OP(Store) OP(Constant) OP(Zeros) \
   OP(AllReduce) OP(StartReduce) OP(FinishReduce) \
   OP(Contiguous) OP(Expand) OP(Concat) OP(Slice) \
-  OP(Unary) OP(UnaryGrad) OP(Binary) OP(Reduce) OP(Cast) OP(Clamp) OP(Dropout) OP(Uniform) \
+  OP(Unary) OP(UnaryGrad) OP(Binary) OP(FusedElementwise) OP(Reduce) OP(Cast) OP(Clamp) OP(Dropout) OP(Uniform) \
   OP(MatMul) OP(Conv) OP(ConvInputGrad) OP(ConvFilterGrad) OP(Embedding) OP(EmbeddingGrad) \
   OP(MaxPool) OP(MaxPoolGrad) OP(AvgPool) OP(AvgPoolGrad) OP(Upsample) OP(UpsampleGrad) \
   OP(Moments) OP(BatchStatistics) OP(StoredStatistics) OP(BatchNorm) OP(BatchNormParameterGrads) OP(BatchNormGrad) \
-  OP(RunningStatsDelta) OP(UpdateRunningStats) OP(LayerNorm) OP(LayerNormGrad) OP(Softmax) OP(SoftmaxGrad) \
+  OP(BatchNormResidualGrads) OP(RunningStatsDelta) OP(UpdateRunningStats) \
+  OP(LayerNorm) OP(LayerNormGrad) OP(Softmax) OP(SoftmaxGrad) \
   OP(Attention) OP(AttentionGrad) OP(Rotary) OP(AppendToCache) \
   OP(CrossEntropy) OP(CrossEntropyGrad) OP(LinearCrossEntropy) OP(PointwiseLoss) OP(PointwiseLossGrad) \
   OP(CheckGradients) OP(OptimizerStep) OP(UpdateEma)

@@ -4,7 +4,7 @@
 #include <numbers>
 #include <type_traits>
 
-#include "kernels/portable.hpp"
+#include "kernels/exponential.hpp"
 
 /// Arithmetic on one element. As in PyTorch, NaN propagates, so that divergence is not hidden.
 namespace trainer::kernels {
@@ -44,15 +44,21 @@ PORTABLE T floor_quotient(T a, T b) {
   }
 }
 
-PORTABLE inline float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
+PORTABLE inline float sigmoid(float x) {
+  const float power = bounded_exp(-std::abs(x));
+  return (x < 0 ? power : 1) / (1 + power);
+}
 
 /// The standard normal distribution, which GELU is made of.
 PORTABLE inline float normal_cdf(float x) {
-  return (1 + std::erf(x * (std::numbers::sqrt2_v<float> / 2))) / 2;
+  const float tail = upper_tail(std::abs(x));
+  return x < 0 ? tail : 1 - tail;
 }
 
 PORTABLE inline float normal_pdf(float x) {
-  return std::exp(-x * x / 2) * (std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>);
+  const float size = std::abs(x);  // As in normal_cdf, so that GELU's derivative computes one exp for both.
+  return bounded_exp(size * size * -0.5F) *
+         (std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>);
 }
 
 /// The tanh approximation of normal_cdf. It is written as a sigmoid, which stays accurate in the lower tail.

@@ -12,7 +12,7 @@ UNARY(leaky_relu,  layer_with("negative_slope"), input,   x < 0 ? x * a : x,    
 UNARY(gelu,        layer,                        input,   x * normal_cdf(x),                    normal_cdf(x) + x * normal_pdf(x),             "Mul(Mul(x, 0.5), Add(Erf(Mul(x, 0.70710678)), 1))")
 UNARY(silu,        layer,                        input,   x * sigmoid(x),                       sigmoid(x) * (1 + x * (1 - sigmoid(x))),       "Mul(x, Sigmoid(x))")
 UNARY(sigmoid,     layer,                        input,   sigmoid(x),                           sigmoid(x) * (1 - sigmoid(x)),                 "Sigmoid(x)")
-UNARY(tanh,        layer,                        input,   std::tanh(x),                         1 - std::tanh(x) * std::tanh(x),               "Tanh(x)")
+UNARY(tanh,        layer,                        input,   inline_tanh(x),                       1 - inline_tanh(x) * inline_tanh(x),           "Tanh(x)")
 UNARY(relu6,       layer,                        input,   clamp(x, 0, 6),                       x > 0 && x < 6 ? 1.0F : 0,                     "Clip(x, 0, 6)")
 UNARY(hardsigmoid, layer,                        input,   clamp(x + 3, 0, 6) / 6,               x > -3 && x < 3 ? 1.0F / 6 : 0,                "HardSigmoid(x, alpha=0.16666667, beta=0.5)")
 UNARY(hardswish,   layer,                        input,   x * clamp(x + 3, 0, 6) / 6,           x <= -3 ? 0 : (x < 3 ? x / 3 + 0.5F : 1),      "HardSwish(x)")

@@ -1,5 +1,7 @@
 #include "nn/functional.hpp"
 
+#include <algorithm>
+
 namespace trainer::nn {
 namespace {
 
@@ -18,6 +20,14 @@ Value checked_bias(Value bias, int64_t outputs) {
 }
 
 bool allows_tf32(const Scope& scope) { return scope.precision() == graph::Precision::tf32; }
+
+/// Whether a weight that is broadcast to `x` has an element for each of the last `width` of x. That of a
+/// group norm does not.
+bool spans_row(const Shape& weight, const Shape& x, int64_t width) {
+  const auto first = std::ranges::find_if(weight, [](int64_t size) { return size != 1; });
+  return element_count(weight) == width && weight.size() <= x.size() &&
+         std::equal(first, weight.end(), x.end() - (weight.end() - first));
+}
 
 }  // namespace
 
@@ -85,9 +95,10 @@ Value apply_batch_norm(const Scope& scope, const BatchNormOptions& options, Valu
                                                           trace.graph.load(running->variables[1])});
     return emit(graph::BatchNorm{eps}, {x, stored, weight, bias});
   }
-  Value moments = emit(graph::Moments{}, {x});
-  if (trace.mode.sync_batch_norm) moments = emit(graph::AllReduce{}, {moments});
-  const Value statistics = emit(graph::BatchStatistics{}, {moments});
+  const Values moments = trace.graph.add(graph::Moments{}, {x});
+  const Value statistics = trace.mode.sync_batch_norm
+                               ? emit(graph::BatchStatistics{}, {emit(graph::AllReduce{}, {moments[0]})})
+                               : moments[1];
   if (running) {
     Trace::Norm& norm =
         trace.norms.try_emplace(running->prefix, Trace::Norm{options.momentum, running->variables})
@@ -100,6 +111,13 @@ Value apply_batch_norm(const Scope& scope, const BatchNormOptions& options, Valu
 
 Value apply_layer_norm(const graph::LayerNorm& op, Value x, const Shape& rows, std::optional<Value> weight,
                        std::optional<Value> bias) {
+  if (weight && spans_row(weight->shape(), x.shape(), rows.back())) {
+    Values operands{graph::reshape(x, rows)};
+    for (const std::optional<Value>& vector : {weight, bias}) {
+      if (vector) operands.push_back(graph::reshape(cast(*vector, DType::f32), {rows.back()}));
+    }
+    return graph::reshape(emit(op, operands), x.shape());
+  }
   Value y = graph::reshape(emit(op, {graph::reshape(cast(x, DType::f32), rows)}), x.shape());
   if (weight) y = y * *weight;
   if (bias) y = y + *bias;

@@ -88,6 +88,25 @@ train: {steps: 1, batch_size: 16, precision: bf16}
   }
 }
 
+TEST_CASE(
+    "an update of ResNet-50 takes one launch for each convolution's pass and four for each batch norm") {
+  Project project(R"(
+device: cuda
+model: {type: resnet50}
+data: {train: {type: synthetic, shape: [3, 16, 16], size: 18, classes: 10}}
+optimizer: {type: sgd, lr: 0.001, momentum: 0.9}
+train: {batch_size: 9, precision: bf16}
+)");
+  const auto launches = [&](int steps) {
+    const Path log = project.write("launches", "");
+    project.environment = {"EMULATED_LAUNCH_LOG=" + log.string()};
+    project.train({fmt::format("train.steps={}", steps)});
+    return count_occurrences(read_file(log), "launch");
+  };
+  constexpr int others = 30;
+  CHECK(launches(2) - launches(1) <= (3 * 53 - 1) + 4 * 53 + others);
+}
+
 TEST_CASE("cuDNN plans every preset") {
   Project project(R"(
 model: {type: resnet18}

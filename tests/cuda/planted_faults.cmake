@@ -41,9 +41,9 @@ plant(host_reads_device COMPILE backend.cpp EDIT backend.cpp
   "state_.compute.synchronize(), std::copy_n(from, bytes.size(), bytes.data())")
 # The schedule's factor, the one f64 input, is passed by value from inside the program that uses it.
 plant(frozen_lr COMPILE backend.cpp program.cpp EDIT
-  backend.cpp "if (bytes.size() <= small_write_bytes) return"
-  "if (variable.type.dtype == DType::f64) return void(set_lr = [=, this, lr = std::vector(bytes.begin(), bytes.end())]() -> void { write_by_kernel(to, lr, state_.compute)@@ })@@
-   if (bytes.size() <= small_write_bytes) return"
+  backend.cpp "if (bytes.size() <= SmallWrites::max_bytes) return"
+  "if (variable.type.dtype == DType::f64) return void(set_lr = [=, this, lr = std::vector(bytes.begin(), bytes.end())]() -> void { state_.small_writes.add(to, lr)@@ state_.small_writes.flush()@@ })@@
+   if (bytes.size() <= SmallWrites::max_bytes) return"
   program.hpp "/// With `replay`" "inline std::function<void()> set_lr@@\n///"
   program.cpp "StepIterator end) const {" "StepIterator end) const { if (set_lr) set_lr()@@")
 # One rank leaves a tensor's last value out of the sum.

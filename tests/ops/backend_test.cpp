@@ -42,6 +42,18 @@ TEST_CASE("every op gives the reference's results in reduced precision") {
   }
 }
 
+TEST_CASE("fusing a chain changes no bit, whatever its precisions") {
+  const auto build = [](const graph::Values& in) {
+    const graph::Value narrow = unary(graph::Unary::Kind::gelu, cast(in[0] * in[1], DType::bf16));
+    return graph::Values{cast(cast(narrow * narrow + in[0], DType::f16) * 3, DType::f32),
+                         cast(narrow, DType::f32)};
+  };
+  for (const int64_t width : {7, 24}) {
+    const TracedCase traced({"", build, {uniform({301, width}), uniform({1, width})}, 2}, Variant::in_arena);
+    CHECK(Runner(traced, {}).run(traced.initial) == Runner(traced, {.optimize = false}).run(traced.initial));
+  }
+}
+
 TEST_CASE("a case's inputs depend on its own name and on nothing drawn before") {
   const auto inputs_of = [](const std::string& name) {
     return one_op(name, graph::Unary{}, {uniform({5})}).inputs[0].values;

@@ -159,6 +159,28 @@ TEST_CASE("convolutions and max pools of random shapes give the reference's resu
   }
 }
 
+TEST_CASE("depthwise convolutions give the reference's results, in slabs of images and of rows") {
+  const std::vector<std::pair<Shape, Window>> table{{{7, 96, 11, 11}, {.size = {5, 5}, .padding = {2, 2}}},
+                                                    {{2, 40, 61, 37}, {{3, 3}, {2, 2}, {1, 1}}},
+                                                    {{1, 19, 90, 50}, {{3, 2}, {1, 3}, {4, 0}, {4, 1}}}};
+  for (const auto& [x, window] : table) {
+    for (const int threads : {1, 2, 13}) check_conv(x, x[1], {window, x[1]}, threads);
+  }
+}
+
+TEST_CASE("products of one row, and large ones, give the reference's results") {
+  for (const auto& [rows, depth, columns] :
+       {std::tuple(1, 333, 131), std::tuple(1, 2, 1), std::tuple(157, 401, 370)}) {
+    for (const bool transposes : {false, true}) {
+      const Shape b = transposes ? Shape{columns, depth} : Shape{depth, columns};
+      const TracedCase traced(one_op("matmul", MatMul{false, transposes},
+                                     {uniform({rows, depth}), uniform(b), uniform({columns})}, 3),
+                              TracedCase::Variant::plain);
+      Runner(traced, {}, 3).check_against_reference(traced.initial, 1e-5);
+    }
+  }
+}
+
 TEST_CASE("computing batch norms again saves memory and changes no bit") {
   const auto build = [](const Values& in) {
     const auto norm = [&](Value x, const Values& residual) {

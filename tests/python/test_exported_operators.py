@@ -164,6 +164,7 @@ def products(x):
         torch.baddbmm(x[:, 2], x[:, 0], y[:, 1], beta=0.5, alpha=2),
         *(torch.einsum("bcij,bdjk->bkdi", x, y), torch.einsum("...ij,jk,...il->...lk", x, matrix, y)),
         F.scaled_dot_product_attention(x, y, x, is_causal=True),
+        F.scaled_dot_product_attention(x, y, y, scale=-0.4),
         F.scaled_dot_product_attention(x, y, x, attn_mask=mask, scale=0.3),
         F.scaled_dot_product_attention(x, y[:, :2], x[:, :2], attn_mask=y, enable_gqa=True),
     ]

@@ -44,7 +44,7 @@ TEST_CASE("a batch norm takes in the add and ReLU behind it unless its own outpu
     if (needed) s.keep(norm);
     compiler::simplify_forward(s.graph, {});
     CHECK(names(compiler::compile(s.graph, {}).graph) ==
-          (needed ? "batch_norm add relu store store" : "batch_norm store"));
+          (needed ? "batch_norm add+relu store store" : "batch_norm store"));
   }
 }
 
@@ -132,6 +132,47 @@ TEST_CASE("buckets start as soon as they are full and are awaited at the end") {
   for (int i = 0; i < 3; ++i) s.keep(x);
   compiler::reduce_in_buckets(s.graph, {s.buffer}, 512);
   CHECK(names(s.graph) == "scale store store start_reduce store start_reduce finish_reduce");
+}
+
+TEST_CASE("a chain of element-wise ops is fused up to a reader of one of its results") {
+  Sketch s;
+  const Value x = s.input({4, 8});
+  const Value hidden = emit(Unary{}, {x * s.input({8})});
+  const Value sum = reduce(Reduce::Kind::sum, hidden, {0});
+  const Value kept = hidden + x;
+  s.keep(kept * 2 + sum);
+  s.keep(kept);
+  CHECK(s.compiled() == "mul+relu sum add+scale+add store store");
+}
+
+TEST_CASE("the gradients of slices become one concat unless they overlap") {
+  for (const int64_t second : {2, 1}) {
+    Sketch s;
+    const Value x = s.input({3, 4});
+    const Value y = concat({emit(Slice{1, 0, 2}, {x}), emit(Slice{1, second, 2}, {x})}, 0);
+    differentiate(y, s.input(y.shape()), {x}, [&](size_t /*index*/, Value gradient) { s.keep(gradient); });
+    CHECK(count_occurrences(s.compiled(), "concat") == (second == 2 ? 1 : 2));
+    CHECK(count_occurrences(s.compiled(), "zeros") == (second == 2 ? 0 : 3));
+  }
+}
+
+TEST_CASE("a residual block's batch norm adds its incoming gradients") {
+  Sketch s;
+  const Value x = s.input({4, 8});
+  const Value y =
+      emit(BatchNorm{.relu = true}, {x, s.input({3, 8}), s.input({8}), s.input({8}), s.input({4, 8})});
+  differentiate(y + y, s.input({4, 8}), {x}, [&](size_t /*index*/, Value gradient) { s.keep(gradient); });
+  CHECK(s.compiled() == "batch_norm batch_norm_residual_grads batch_norm_grad store");
+}
+
+TEST_CASE("the casts of weights run together, and so do those of their gradients") {
+  Sketch s;
+  const Values weights{s.input({8, 8}), s.input({8, 8})};
+  Value y = s.graph.load(s.storage.add(s.buffer, {{8, 8}, DType::bf16}));
+  const Value seed = y;
+  for (const Value& weight : weights) y = emit(MatMul{}, {y, cast(weight, DType::bf16)});
+  differentiate(y, seed, weights, [&](size_t /*index*/, Value gradient) { s.keep(gradient); });
+  CHECK(s.compiled() == "cast cast matmul matmul matmul matmul cast cast store store");
 }
 
 TEST_CASE("a chain reuses its memory only when optimised") {

@@ -39,6 +39,18 @@ std::optional<int64_t> if_within(int64_t position, int64_t size) {
 
 }  // namespace
 
+Run Run::within(Range positions) const {
+  const auto count_before = [this](int64_t position) {
+    return std::min(count, ceil_div(std::max<int64_t>(0, position - first), step));
+  };
+  const int64_t skipped = count_before(positions.first);
+  Run part = *this;
+  part.first += skipped * step;
+  part.source += skipped * source_step;
+  part.count = count_before(positions.end()) - skipped;
+  return part;
+}
+
 std::vector<Run> Geometry::output_runs(size_t axis) const {
   const int64_t stride = window.stride[axis];
   const int64_t dilation = window.dilation[axis];

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "cpu/range.hpp"
 #include "graph/ops/linear.hpp"
 
 namespace trainer::cpu {
@@ -31,6 +32,9 @@ struct Run {
   int64_t source;  ///< The source position that the first tap of the first position reads.
   int64_t source_step;
   int64_t source_tap_step;
+
+  /// Its part among these positions, which may be empty.
+  Run within(Range positions) const;
 };
 
 /// A convolution's sizes, and which of its taps read real pixels rather than padding.

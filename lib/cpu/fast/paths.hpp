@@ -25,6 +25,8 @@ extern const ConvPath winograd_path;
 extern const ConvPath batch_vectorised_path;
 
 Kernel multiply_matrices(const graph::MatMul& op, LoweringContext& context);
+/// For a result of one row, as in generation. It reads the matrix once, in order, and packs nothing.
+Kernel multiply_vector(const graph::MatMul& op, LoweringContext& context);
 
 /// The gradient gathers from the windows that cover a pixel, so it writes each pixel once.
 Kernel max_pool_by_region(const graph::MaxPool& op, LoweringContext& context);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cpu/fast/partial_sums.hpp"
 #include "cpu/fast/tile.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/tasks.hpp"
@@ -42,10 +43,10 @@ int64_t column_step(const Product& product, int64_t threads) {
 }
 
 /// Adds a tile as tasks of decreasing size, so that a thread that finishes early can steal the last ones.
-void add_in_parts(Tile tile, int thread, Tasks<Tile>& tasks) {
+void add_in_parts(const Product& product, Tile tile, int thread, Tasks<Tile>& tasks) {
   // For smaller tiles, packing b or reading a again would cost more than letting a thread wait.
   constexpr int64_t least_rows = 480;
-  constexpr int64_t least_columns = 64;
+  const int64_t least_columns = needs_strips(product) ? least_rows : 64;
   constexpr int most_cuts = 4;
   for (int cut = 0; cut < most_cuts && tasks.threads() > 1; ++cut) {
     const bool by_rows = tile.rows.count * least_columns > tile.columns.count * least_rows;
@@ -83,7 +84,8 @@ Tasks<Tile> partition_results(const Products& products, int parts) {
       };
       for (int part = 0; part < parts; ++part) {
         const Range rows{first_row_of(part), first_row_of(part + 1) - first_row_of(part)};
-        if (rows.count > 0) add_in_parts({index, rows, {0, product.depth()}, columns}, part, by_thread);
+        if (rows.count > 0)
+          add_in_parts(product, {index, rows, {0, product.depth()}, columns}, part, by_thread);
       }
       before += cost;
     }
@@ -107,8 +109,7 @@ std::vector<std::vector<Tile>> partition_depth(const Products& products, int par
 int parts_for(const Products& products) { return part_count(total_cost(products) / products_per_element, 1); }
 
 Factors factors_of(const Products& products) {
-  return {products.a.as(), products.b.as(), products.bias ? products.bias->as() : nullptr,
-          products.by_column};
+  return {products.a.as(), products.b.as(), products.bias ? products.bias->as() : nullptr};
 }
 
 }  // namespace
@@ -127,22 +128,12 @@ Kernel split_by_result(Products products, LoweringContext& context) {
 Kernel split_by_depth(Products products, LoweringContext& context) {
   const int parts = parts_for(products);
   auto by_thread = partition_depth(products, parts);
-  const int64_t size = products.c.type.elements();
-  const auto stride = static_cast<int64_t>(graph::aligned(size * sizeof(float)) / sizeof(float));
-  return [products = std::move(products), by_thread = std::move(by_thread), parts, size, stride,
-          scratch = context.scratch(parts * sizeof(TileMemory)),
-          copies = context.scratch((parts - 1) * stride * sizeof(float))] {
-    float* const c = products.c.as();
-    float* const others = copies.as();
-    on_each_thread(parts, [&, factors = factors_of(products), memory = scratch.as<TileMemory>()](int part) {
-      float* const own = part == 0 ? c : others + (part - 1) * stride;
-      std::fill_n(own, size, 0.0F);
+  const PartialSums sums(context, products.c, parts);
+  return [products = std::move(products), by_thread = std::move(by_thread), sums,
+          scratch = context.scratch(parts * sizeof(TileMemory))] {
+    sums.add_up([&, factors = factors_of(products)](int part, float* own) {
       for (const Tile& tile : by_thread[part])
-        multiply(products.list[tile.product], tile, factors, own, true, memory[part]);
-    });
-    for_each_part(size, part_count(size, parts - 1), [=](int /*part*/, int64_t begin, int64_t end) {
-      for (int other = 0; other < parts - 1; ++other)
-        for_each_lane(end - begin, [&](int64_t i) { c[begin + i] += others[other * stride + begin + i]; });
+        multiply(products.list[tile.product], tile, factors, own, true, scratch.as<TileMemory>()[part]);
     });
   };
 }

@@ -15,8 +15,6 @@ struct Products {
   Operand b;
   Operand c;
   std::optional<Operand> bias;
-  /// For depthwise convolutions: column j of b and c uses its own `a`, which is offset by j elements.
-  bool by_column = false;
 };
 
 /// Divides the elements of c among the threads. Each element must belong to exactly one product.

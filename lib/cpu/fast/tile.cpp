@@ -13,6 +13,23 @@ int64_t even_step(int64_t count, int64_t limit) {
   return count == 0 ? 1 : ceil_div(count, ceil_div(count, limit));
 }
 
+/// Multiplies a strip, and meanwhile prefetches the next one, which starts at `next`.
+void multiply_strip(const simd::Kernels& kernels, const simd::Sizes& sizes, const float* next,
+                    const simd::Panels& panels, simd::Result c, const TileMemory& memory) {
+  // A call prefetches every fourth column of a, so it takes four calls.
+  constexpr int64_t rows_per_call = TileMemory::max_rows / 4;
+  // The cache lines of a strip's column. The order shifts, so that tiles of any width reach them all.
+  static constexpr std::array<int64_t, rows_per_call + simd::tile_rows> lines{
+      0, 16, 32, 48, 64, 71, 32, 48, 64, 71, 0, 16, 64, 71, 0, 16, 32, 48};
+  for_each_block({0, sizes.rows}, rows_per_call, [&](Range rows) {
+    kernels.multiply({rows.count, sizes.depth, sizes.columns},
+                     {{memory.strip.data(), &memory.a_rows[rows.first], memory.strip_rows.data()},
+                      {next, lines.data(), &memory.a_columns[rows.first / rows_per_call]}},
+                     panels, c);
+    c.rows += rows.count;
+  });
+}
+
 /// Multiplies a tile whose part of b fits in TileMemory.
 void multiply_block(const Product& product, const Tile& tile, const Factors& factors, simd::Result c,
                     TileMemory& memory) {
@@ -25,32 +42,27 @@ void multiply_block(const Product& product, const Tile& tile, const Factors& fac
   const int64_t width = std::min(kernels.panel_width, round_up(columns, kernels.lanes));
   // The extra cache line in the stride spreads the panels over the cache's sets.
   const simd::Panels panels{memory.panels.data(), width, depth.count * width + 16};
-  if (!factors.by_column) kernels.pack(b, b_rows, depth.count, b_stride, columns, panels);
+  kernels.pack(b, b_rows, depth.count, b_stride, columns, panels);
 
-  const simd::Gathered a{factors.a + product.a.origin + (factors.by_column ? tile.columns.first : 0),
-                         memory.a_rows.data(),
-                         product.a.columns.list(depth.first, depth.count, memory.a_columns.data())};
-  // A transposed a is copied first. Otherwise the kernel would use only a few values from each of many
-  // distant cache lines.
-  const bool copies_a =
-      !factors.by_column && product.a.rows.is_contiguous() && product.a.columns.stride() > 16;
+  const float* const a = factors.a + product.a.origin;
+  const int64_t* const a_columns = product.a.columns.list(depth.first, depth.count, memory.a_columns.data());
+  const bool copies_a = needs_strips(product);
   if (copies_a) {
-    std::iota(memory.a_rows.begin(), memory.a_rows.end(), 0);
-    Index(depth.count, TileMemory::strip_stride).list(0, depth.count, memory.strip_rows.data());
+    Index({{TileMemory::max_rows / simd::tile_rows, TileMemory::strip_stride}, {simd::tile_rows, 1}})
+        .list(0, TileMemory::max_rows, memory.a_rows.data());
+    Index(depth.count, simd::tile_rows).list(0, depth.count, memory.strip_rows.data());
   }
-  for (int64_t row = tile.rows.first; row < tile.rows.end(); row += TileMemory::max_rows) {
-    const simd::Sizes sizes{std::min(TileMemory::max_rows, tile.rows.end() - row), depth.count, columns};
-    c.rows = product.c.rows.list(row, sizes.rows, memory.c_rows.data());
+  for_each_block(tile.rows, TileMemory::max_rows, [&](Range rows) {
+    const simd::Sizes sizes{rows.count, depth.count, columns};
+    c.rows = product.c.rows.list(rows.first, rows.count, memory.c_rows.data());
     if (copies_a) {
-      kernels.copy_rows(a.data + row, a.columns, depth.count, sizes.rows, memory.strip.data(),
-                        TileMemory::strip_stride);
-      kernels.multiply(sizes, {memory.strip.data(), a.rows, memory.strip_rows.data()}, panels, c);
-      continue;
+      kernels.pack_strip(a + rows.first, a_columns, depth.count, rows.count, memory.strip.data(),
+                         TileMemory::strip_stride);
+      return multiply_strip(kernels, sizes, a + rows.end(), panels, c, memory);
     }
-    product.a.rows.list(row, sizes.rows + simd::rows_ahead, memory.a_rows.data());
-    factors.by_column ? kernels.multiply_by_column(sizes, a, b, b_rows, c)
-                      : kernels.multiply(sizes, a, panels, c);
-  }
+    product.a.rows.list(rows.first, rows.count + simd::rows_ahead, memory.a_rows.data());
+    kernels.multiply(sizes, {{a, memory.a_rows.data(), a_columns}}, panels, c);
+  });
 }
 
 /// How many columns of b stay in the cache together.
@@ -67,10 +79,8 @@ int64_t block_columns(int64_t columns, int64_t depth) {
 
 void multiply(const Product& product, const Tile& tile, const Factors& factors, float* c, bool accumulates,
               TileMemory& memory) {
-  // With `by_column`, a block is read once for each vector of columns, so it must fit in the L1 cache.
-  constexpr int64_t max_depth_by_column = 49;
   const int64_t step =
-      even_step(tile.depth.count, factors.by_column ? max_depth_by_column : TileMemory::max_depth);
+      even_step(tile.depth.count, needs_strips(product) ? TileMemory::strip_depth : TileMemory::max_depth);
   for_each_block(tile.columns, block_columns(tile.columns.count, step), [&](Range columns) {
     simd::Result result{c + product.c.origin + columns.first, nullptr, accumulates};
     if (factors.bias != nullptr) result.bias = factors.bias + product.first_bias + columns.first;

@@ -71,8 +71,8 @@ class FilterGradient {
     x_.read<patch_size>(kernels_->winograd.input, tiles, columns, patches_, part, 0);
     for (int frequency = 0; frequency < spectrum_size; ++frequency) {
       kernels_->multiply({rows.count, tiles.count, columns.count},
-                         {gradients_.matrix(by_tiles_ ? part : 0, frequency), &output_offsets_[rows.first],
-                          gradients_.row_offsets()},
+                         {{gradients_.matrix(by_tiles_ ? part : 0, frequency), &output_offsets_[rows.first],
+                           gradients_.row_offsets()}},
                          patches_.as_panels(part, frequency),
                          {sums_.matrix(part, frequency), sums_.row_offsets() + rows.first, accumulates});
     }

@@ -80,7 +80,7 @@ class Correlation {
     const int64_t* const rows = patches_.row_offsets() + (by_tiles_ ? 0 : tiles.first);
     for (int frequency = 0; frequency < spectrum_size; ++frequency) {
       kernels_->multiply({tiles.count, depth(), columns.count},
-                         {patches_.matrix(by_tiles_ ? part : 0, frequency), rows, depth_offsets_.data()},
+                         {{patches_.matrix(by_tiles_ ? part : 0, frequency), rows, depth_offsets_.data()}},
                          {panels_.matrix(by_tiles_ ? 0 : part, frequency), width_, depth() * width_},
                          {sums_.matrix(part, frequency), sums_.row_offsets()});
     }

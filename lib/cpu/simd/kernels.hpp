@@ -6,6 +6,8 @@
 /// nothing of ops. They may read, but never write, up to a vector past the end of a row.
 namespace trainer::cpu::simd {
 
+/// `multiply` computes this many rows at a time.
+inline constexpr int64_t tile_rows = 6;
 /// `multiply` prefetches, so its first factor must list this many extra row offsets. They need not be valid
 /// rows.
 inline constexpr int64_t rows_ahead = 18;
@@ -20,6 +22,12 @@ struct Listed {
   Float* at(int64_t i, int64_t j) const { return data + rows[i] + columns[j]; }
 };
 using Gathered = Listed<const float>;
+
+/// The first factor of a product. While a tile's rows are multiplied, the same rows of `upcoming` are
+/// prefetched, at every fourth column.
+struct FirstFactor : Gathered {
+  Gathered upcoming{data, rows + rows_ahead - tile_rows, columns};
+};
 
 /// A matrix cut into panels of `Kernels::panel_width` columns, each with contiguous rows.
 struct Panels {
@@ -88,7 +96,7 @@ struct StackKernels {
 struct Kernels {
   int64_t lanes;
   int64_t panel_width;
-  void (*multiply)(const Sizes& sizes, const Gathered& a, const Panels& b, const Result& c);
+  void (*multiply)(const Sizes& sizes, const FirstFactor& a, const Panels& b, const Result& c);
   /// A product for each column on its own: c(i, j) sums a.data[a.rows[i] + a.columns[k] + j] times
   /// b[b_rows[k] + j] over k.
   void (*multiply_by_column)(const Sizes& sizes, const Gathered& a, const float* b, const int64_t* b_rows,
@@ -97,9 +105,10 @@ struct Kernels {
   /// unused columns are left undefined.
   void (*pack)(const float* from, const int64_t* rows, int64_t row_count, int64_t column_stride,
                int64_t columns, const Panels& to);
-  /// Copies contiguous rows, in whole vectors.
-  void (*copy_rows)(const float* from, const int64_t* rows, int64_t row_count, int64_t columns, float* to,
-                    int64_t to_stride);
+  /// Copies contiguous rows into panels of `tile_rows` columns, which become the rows of a first factor. It
+  /// writes up to a vector past each panel.
+  void (*pack_strip)(const float* from, const int64_t* rows, int64_t row_count, int64_t columns, float* to,
+                     int64_t panel_stride);
   /// `taps` is laid out like the pooled image, which is `result` in max_pool and `windows` in its gradient.
   void (*max_pool)(const Pooling& pooling, int32_t* taps);
   void (*max_pool_gradient)(const Pooling& pooling, const int32_t* taps);

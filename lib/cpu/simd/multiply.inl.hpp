@@ -1,7 +1,6 @@
 // Matrix products, a tile of registers at a time.
 namespace trainer::cpu::simd::HWY_NAMESPACE {
 
-constexpr int tile_rows = 6;
 constexpr int tile_vectors = is_wide ? 4 : 2;
 constexpr int64_t panel_width = tile_vectors * lanes;
 /// A tile that is one vector wide needs more rows to hide the latency of its additions.
@@ -59,7 +58,7 @@ struct Accumulators {
 
 /// Computes `rows` rows of the product, from `column` to `end`, in tiles that are `vectors` wide.
 template <int rows, int vectors>
-HWY_NOINLINE void multiply_tiles(const Sizes& sizes, const Gathered& a, const Panels& b, const Result& c,
+HWY_NOINLINE void multiply_tiles(const Sizes& sizes, const FirstFactor& a, const Panels& b, const Result& c,
                                  int64_t row, int64_t column, int64_t end) {
   const float* left[rows];
 #pragma GCC unroll 8
@@ -70,13 +69,13 @@ HWY_NOINLINE void multiply_tiles(const Sizes& sizes, const Gathered& a, const Pa
     Accumulators<rows, vectors> tile(c, row, column);
     const int64_t number = column / panel_width;
     const float* panel = b.data + number * b.panel_stride;
-    // Each tile prefetches two of the rows of a that later tiles will read.
-    const int64_t* const later = a.rows + row + rows_ahead - tile_rows + number % 3 * 2;
-    const float* const ahead[] = {a.data + later[0], a.data + later[1]};
+    // Each tile prefetches two of the rows.
+    const int64_t* const later = a.upcoming.rows + row + number % 3 * 2;
+    const float* const ahead[] = {a.upcoming.data + later[0], a.upcoming.data + later[1]};
     const int64_t* k = a.columns;
-    for (; k + 4 <= last; k += 4) {
-      hwy::Prefetch(ahead[0] + *k);
-      hwy::Prefetch(ahead[1] + *k);
+    for (const int64_t* ahead_k = a.upcoming.columns; k + 4 <= last; k += 4, ahead_k += 4) {
+      hwy::Prefetch(ahead[0] + *ahead_k);
+      hwy::Prefetch(ahead[1] + *ahead_k);
 #pragma GCC unroll 4
       for (int step = 0; step < 4; ++step, panel += stride) tile.add_products(left, k[step], panel);
     }
@@ -98,7 +97,7 @@ HWY_INLINE void multiply_tiles_of(int64_t row_count, int64_t vector_count, const
   multiply_tiles<rows, vectors>(arguments...);
 }
 
-inline void multiply(const Sizes& sizes, const Gathered& a, const Panels& b, const Result& c) {
+inline void multiply(const Sizes& sizes, const FirstFactor& a, const Panels& b, const Result& c) {
   const int64_t vectors = (sizes.columns + lanes - 1) / lanes;
   const int64_t whole = vectors / tile_vectors * panel_width;
   const int64_t rest = vectors % tile_vectors;
@@ -117,33 +116,42 @@ inline void multiply(const Sizes& sizes, const Gathered& a, const Panels& b, con
   }
 }
 
-template <int rows>
-void multiply_by_column_from(int64_t row, const Sizes& sizes, const Gathered& a, const float* b,
-                             const int64_t* b_rows, const Result& c) {
-  for (; row + rows <= sizes.rows; row += rows) {
-    const float* left[rows];
-#pragma GCC unroll 9
-    for (int r = 0; r < rows; ++r) left[r] = a.data + a.rows[row + r];
-    for (int64_t column = 0; column < sizes.columns; column += lanes) {
-      Accumulators<rows, 1> tile(c, row, column);
-      for (int64_t k = 0; k < sizes.depth; ++k) {
-        const Vector right = load(b + b_rows[k] + column);
-        const int64_t at = a.columns[k] + column;
-#pragma GCC unroll 9
+/// Computes `rows` rows, from `column` on, in tiles that are `vectors` wide and then in narrower ones.
+template <int rows, int vectors>
+HWY_NOINLINE void multiply_tiles_by_column(const Sizes& sizes, const Gathered& a, const float* b,
+                                           const int64_t* b_rows, const Result& c, int64_t row,
+                                           int64_t column) {
+  const float* left[rows];
+#pragma GCC unroll 6
+  for (int r = 0; r < rows; ++r) left[r] = a.data + a.rows[row + r];
+  for (; column + (vectors - 1) * lanes < sizes.columns; column += vectors * lanes) {
+    Accumulators<rows, vectors> tile(c, row, column);
+    for (int64_t k = 0; k < sizes.depth; ++k) {
+      const int64_t at = a.columns[k] + column;
+#pragma GCC unroll 4
+      for (int v = 0; v < vectors; ++v) {
+        const Vector right = load(b + b_rows[k] + column + v * lanes);
+#pragma GCC unroll 6
         for (int r = 0; r < rows; ++r)
-          tile.sums[r][0] = hn::MulAdd(load(left[r] + at), right, tile.sums[r][0]);
+          tile.sums[r][v] = hn::MulAdd(load(left[r] + at + v * lanes), right, tile.sums[r][v]);
       }
-      tile.write(c, row, column, sizes.columns);
     }
+    tile.write(c, row, column, sizes.columns);
   }
-  if constexpr (rows > 1) multiply_by_column_from<rows / 2>(row, sizes, a, b, b_rows, c);
+  if constexpr (vectors > 1) {
+    if (column < sizes.columns)
+      multiply_tiles_by_column<rows, vectors / 2>(sizes, a, b, b_rows, c, row, column);
+  }
 }
 
+// Fewer rows get wider tiles, so that there are still enough sums to hide the latency of their additions.
 inline void multiply_by_column(const Sizes& sizes, const Gathered& a, const float* b, const int64_t* b_rows,
                                const Result& c) {
-  // Nine rows, because a 3x3 filter's gradient has a row for each tap.
-  constexpr int rows = 9;
-  multiply_by_column_from<rows>(0, sizes, a, b, b_rows, c);
+  int64_t row = 0;
+  for (; row + 6 <= sizes.rows; row += 6) multiply_tiles_by_column<6, 2>(sizes, a, b, b_rows, c, row, 0);
+  for (; row + 3 <= sizes.rows; row += 3) multiply_tiles_by_column<3, 4>(sizes, a, b, b_rows, c, row, 0);
+  for (; row + 2 <= sizes.rows; row += 2) multiply_tiles_by_column<2, 4>(sizes, a, b, b_rows, c, row, 0);
+  if (row < sizes.rows) multiply_tiles_by_column<1, 4>(sizes, a, b, b_rows, c, row, 0);
 }
 
 }  // namespace trainer::cpu::simd::HWY_NAMESPACE

@@ -9,12 +9,15 @@ HWY_INLINE void fetch_ahead(const float* from, const int64_t* rows, int64_t row,
   for (int64_t j = 0; j < columns; j += 16) hwy::Prefetch(from + rows[row + distance] + j);
 }
 
-inline void copy_rows(const float* from, const int64_t* rows, int64_t row_count, int64_t columns, float* to,
-                      int64_t to_stride) {
-  for (int64_t i = 0; i < row_count; ++i, to += to_stride) {
+inline void pack_strip(const float* from, const int64_t* rows, int64_t row_count, int64_t columns, float* to,
+                       int64_t panel_stride) {
+  const hn::CappedTag<float, 8> narrow;
+  for (int64_t i = 0; i < row_count; ++i) {
     fetch_ahead(from, rows, i, row_count, columns);
     const float* const row = from + rows[i];
-    for (int64_t j = 0; j < columns; j += lanes) store(load(row + j), to + j);
+    float* panel = to + i * tile_rows;
+    for (int64_t j = 0; j < columns; j += tile_rows, panel += panel_stride)
+      hn::StoreU(hn::LoadU(narrow, row + j), narrow, panel);
   }
 }
 

@@ -62,6 +62,24 @@ Value for_each_query_head(Value x, Value query) {
   return flatten(expand(unsqueeze(x, heads + 1), shape), heads, heads + 2);
 }
 
+/// The fused op saves the memory of the scores. In half precision plain products are faster, since a GPU
+/// runs those on its tensor cores.
+bool suits_fused_attention(const Call& call, const Shape& query, const Shape& key, const Shape& value) {
+  const nn::Scope& scope = call.frame.scope;
+  return scope.is_training() && scope.precision() == graph::Precision::fp32 && !call.has("attn_mask") &&
+         call.real("dropout_p", 0) == 0 && query.size() == 4 && query == key && query == value &&
+         element_count(without_batch(query)) > 0 && query[3] <= graph::Attention::max_head_size;
+}
+
+Value fused_attention(const graph::Attention& op, Values operands) {
+  graph::Graph& graph = operands[0].graph();
+  const Shape shape = operands[0].shape();
+  for (Value& operand : operands) operand = permute(cast(operand, DType::f32), {0, 2, 1, 3});
+  operands.push_back(zeros(graph, {{shape[0], shape[2]}, DType::i64}));
+  operands.push_back(zeros(graph, {{1}, DType::i64}));
+  return permute(emit(op, operands), {0, 2, 1, 3});
+}
+
 Value aten_attention(const Call& call) {
   const Value query = call.tensor("query");
   Value key = call.tensor("key");
@@ -73,6 +91,8 @@ Value aten_attention(const Call& call) {
   }
   const auto scale =
       static_cast<float>(call.real("scale", 1 / std::sqrt(static_cast<double>(query.shape().back()))));
+  if (suits_fused_attention(call, query.shape(), key.shape(), value.shape()))
+    return fused_attention({scale, call.flag("is_causal")}, {query, key, value});
   Value scores = matmul(call.frame.scope, query * scale, transpose(key, rank_of(key) - 2, rank_of(key) - 1));
   const size_t last = rank_of(scores) - 1;
 

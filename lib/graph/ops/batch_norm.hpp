@@ -9,12 +9,14 @@
 namespace trainer::graph {
 
 /// 3xC in f64: each channel's sum, sum of squares and count. Sync batch norm adds these over all ranks.
+/// Any other takes the second output, which is their statistics.
 struct Moments {
   static constexpr std::string_view name = "moments";
   static constexpr bool sums_over_inputs = true;
   static constexpr auto layouts = all_channels_last;
+  static constexpr size_t required_outputs = 1;
 
-  static Types infer(const Types& in) { return {{{3, in[0].shape[1]}, DType::f64}}; }
+  static Types infer(const Types& in) { return {{{3, in[0].shape[1]}, DType::f64}, {{3, in[0].shape[1]}}}; }
 };
 
 /// Statistics from moments; zeros if there were no values.
@@ -55,6 +57,21 @@ struct BatchNormParameterGrads {
   bool relu = false;
 
   static Types infer(const Types& in) { return {in[3], in[4]}; }
+};
+
+/// (dy, x, statistics, weight, bias, y[, more dy]), for a batch norm with a residual and a ReLU: the gradient
+/// before the ReLU, and those of weight and bias. The two dy are added first.
+struct BatchNormResidualGrads {
+  static constexpr std::string_view name = "batch_norm_residual_grads";
+  static constexpr bool sums_over_inputs = true;
+  static constexpr auto layouts = all_channels_last;
+  static constexpr bool overwrites_input = true;
+  float eps = 0;
+
+  static bool has_two_gradients(size_t inputs) { return inputs == 7; }
+
+  static Types infer(const Types& in) { return {in[0], in[3], in[4]}; }
+  Values decompose(const Values& in) const;
 };
 
 /// (dy, x, statistics, weight, bias, weight's gradient, bias's gradient): the gradient of x.

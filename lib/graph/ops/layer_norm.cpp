@@ -18,18 +18,30 @@ Value inverse_rms(const LayerNorm& op, Value x) {
 
 Values LayerNorm::decompose(const Values& in) const {
   const Value x = centered(*this, in[0]);
-  return {cast(x * inverse_rms(*this, x), in[0].type().dtype)};
+  Value y = x * inverse_rms(*this, x);
+  if (in.size() > 1) y = y * in[1];
+  if (in.size() > 2) y = y + in[2];
+  return {cast(y, in[0].type().dtype)};
 }
 
 void LayerNorm::gradient(Backward& b) const {
-  b.give(0, emit(LayerNormGrad{*this}, {b.gradient(), b.input(0)}));
+  Values operands{b.gradient(), b.input(0)};
+  if (b.input_count() > 1) operands.push_back(b.input(1));
+  const Values gradients = b.gradient().graph().add(LayerNormGrad{*this}, operands);
+  for (size_t i = 0; i < b.input_count(); ++i) b.give(i, gradients[i]);
 }
 
 Values LayerNormGrad::decompose(const Values& in) const {
   const Value x = centered(forward, in[1]);
   const Value scale = inverse_rms(forward, x);
   const Value y = x * scale;
-  return {cast(scale * (centered(forward, in[0]) - y * row_mean(in[0] * y)), in[0].type().dtype)};
+  const Value dy = in.size() > 2 ? in[0] * in[2] : in[0];
+  const Value dx = cast(scale * (centered(forward, dy) - y * row_mean(dy * y)), in[0].type().dtype);
+  if (in.size() == 2) return {dx};
+  const auto over_rows = [&](Value terms) {
+    return reshape(reduce(Reduce::Kind::sum, terms, all_axes(terms.type().rank() - 1)), in[2].shape());
+  };
+  return {dx, over_rows(in[0] * y), over_rows(in[0])};
 }
 
 }  // namespace trainer::graph

@@ -22,6 +22,15 @@ inline const dim3& gridDim = emulated::position.grid;
 
 inline void __syncthreads() { emulated::wait_for_block(); }
 
+// Only one thread runs at a time.
+inline void __threadfence() {}
+
+inline unsigned atomicInc(unsigned* counter, unsigned largest) {
+  const unsigned old = *counter;
+  *counter = old >= largest ? 0 : old + 1;
+  return old;
+}
+
 template <class T>
 T __shfl_xor_sync(unsigned mask, T value, int lane_mask) {
   uint64_t bits = 0;

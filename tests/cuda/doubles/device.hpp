@@ -19,6 +19,7 @@
 ///   EMULATED_CUDNN_FAULT  heuristics or execution: what fails in cuDNN
 ///   EMULATED_NCCL_FAULT   error or stall: what happens at the last rank's fifth sum
 ///   EMULATED_NCCL_MEMORY  the megabytes that NCCL takes at its first sum (0)
+///   EMULATED_LAUNCH_LOG   a file that gets a line for each kernel, memset and call of a library
 ///   EMULATED_PLAN_LOG     a file that gets a line for each plan that cuDNN finishes
 namespace emulated {
 

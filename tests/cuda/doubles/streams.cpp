@@ -1,5 +1,6 @@
 // The CUDA runtime's streams, events and graphs, as tasks that wait only for their declared dependencies.
 #include <algorithm>
+#include <fstream>
 #include <list>
 #include <memory>
 #include <set>
@@ -105,6 +106,8 @@ void add_task(cudaStream_t stream, std::function<void()> work) {
 bool emulated::is_capturing() { return capture != nullptr; }
 
 void emulated::enqueue(cudaStream_t stream, std::function<void()> work) {
+  static std::ofstream log(setting("EMULATED_LAUNCH_LOG"));
+  log << "launch\n" << std::flush;
   add_task(stream, [work = std::move(work)] {
     open_device_memory(true);
     work();

@@ -98,12 +98,44 @@ void add_casts(Cases& cases) {
   }
 }
 
+Values gated_chain(const Values& in) {
+  const Value gate = unary(Unary::Kind::silu, in[1] - in[0] * in[2]);
+  return {in[0] / (gate * gate + 2) - gate};
+}
+
+/// The compiler fuses these, forward and backward.
+void add_chains(Cases& cases, const Shape& shape) {
+  for (const size_t kept_axis : {size_t{0}, size_t{1}}) {
+    Shape broadcast(shape.size(), 1);
+    broadcast[kept_axis] = shape[kept_axis];
+    cases.emplace_back("a chain", gated_chain, Inputs{images(shape), images(shape), uniform(broadcast)}, 3)
+        .rounds_once = false;
+  }
+  using Form = FusedElementwise::Step::Form;
+  const FusedElementwise op{
+      {{Form::binary, {}, {Binary::Kind::sub}, DType::f32, true, true}, {Form::unary, {Unary::Kind::tanh}}}};
+  cases.push_back(one_op("fused", op, {images(shape), images(shape)}));
+}
+
+/// Far from 0, where the inlined exp underflows.
+void add_wide_ranges(Cases& cases) {
+  using enum kernels::Unary;
+  for (const auto kind : {sigmoid, tanh, silu, gelu, gelu_tanh}) {
+    for (const double size : {1e-3, 0.5, 8.0, 200.0}) {
+      cases.push_back(one_op(fmt::format("{} up to {}", row_of(kind).name, size), Unary{kind},
+                             {uniform({999}, -size, size)}, 1));
+      cases.back().rounds_once = false;
+    }
+  }
+}
+
 }  // namespace
 
 Cases elementwise_cases() {
   Cases cases{one_op("all_reduce", AllReduce{}, {uniform({3, 7})})};
   for (const Shape& shape : {Shape{1, 1}, Shape{3, 7}, Shape{3, 24, 5, 7}, Shape{5, 23, 17, 13}}) {
     add_unary_rows(cases, shape);
+    add_chains(cases, shape);
     cases.push_back(one_op("clamp", Clamp{}, {images(shape), given({0.25})}));
     for (const float p : {0.3F, 1.0F})
       cases.push_back(one_op("dropout", Dropout{p, 42, 3}, {images(shape), given({7, 11}, DType::i64)}, 1));
@@ -115,6 +147,7 @@ Cases elementwise_cases() {
   add_binary_rows(cases);
   add_reduce_rows(cases);
   add_casts(cases);
+  add_wide_ranges(cases);
   return cases;
 }
 

@@ -5,7 +5,7 @@ namespace {
 
 using namespace graph;
 
-Value statistics_of(Value x) { return emit(BatchStatistics{}, {emit(Moments{}, {x})}); }
+Value statistics_of(Value x) { return x.graph().add(Moments{}, {x})[1]; }
 
 Case batch_norm(const Shape& shape, const BatchNorm& op, bool residual) {
   Inputs inputs{images(shape, -1, 3), uniform({shape[1]}), uniform({shape[1]})};
@@ -15,6 +15,20 @@ Case batch_norm(const Shape& shape, const BatchNorm& op, bool residual) {
     return Values{emit(op, in), in[1]};
   };
   return {fmt::format("batch norm, relu {}", op.relu), build, inputs, inputs.size()};
+}
+
+/// The result has two readers, as the output of a residual block does.
+Case residual_block(const Shape& shape) {
+  const auto build = [](const Values& in) {
+    const Value y = emit(BatchNorm{1e-5F, false, true}, {in[0], statistics_of(in[0]), in[1], in[2], in[3]});
+    return Values{concat({y, y}, 0)};
+  };
+  Case entry{"residual block",
+             build,
+             {images(shape, -1, 3), uniform({shape[1]}), uniform({shape[1]}), images(shape)},
+             4};
+  entry.rounds_once = false;
+  return entry;
 }
 
 Case frozen_norm(const Shape& shape) {
@@ -53,6 +67,9 @@ Cases norm_cases() {
       {"statistics of many rows",
        [](const Values& in) { return Values{statistics_of(in[0])}; },
        {uniform({41'003, 17})}},
+      {"statistics from moments",
+       [](const Values& in) { return Values{emit(BatchStatistics{}, {emit(Moments{}, in)})}; },
+       {images({3, 70, 2, 5})}},
       update_running_stats(1),
       update_running_stats(0),
   };
@@ -64,11 +81,17 @@ Cases norm_cases() {
     }
     cases.push_back(batch_norm(shape, {.eps = 0.1F, .pooled = true}, false));
     cases.push_back(frozen_norm(shape));
+    cases.push_back(residual_block(shape));
   }
   for (const bool centers : {false, true}) {
-    for (const Shape& shape : {Shape{3, 5}, Shape{2, 7, 64}, Shape{70, 531}})
-      cases.push_back(
-          one_op(centers ? "layer norm" : "rms norm", LayerNorm{1e-3F, centers}, {uniform(shape, -1, 3)}, 1));
+    const char* name = centers ? "layer norm" : "rms norm";
+    for (const Shape& shape : {Shape{3, 5}, Shape{2, 7, 64}, Shape{70, 531}, Shape{2, 4203}}) {
+      for (Inputs inputs{uniform(shape, -1, 3)}; inputs.size() <= 3;
+           inputs.push_back(uniform({shape.back()})))
+        cases.push_back(one_op(name, LayerNorm{1e-3F, centers}, inputs, inputs.size()));
+    }
+    cases.push_back(one_op(fmt::format("frozen {}", name), LayerNorm{1e-3F, centers},
+                           {uniform({9, 40}), uniform({40})}, 1));
   }
   cases.push_back(one_op("softmax", Softmax{1}, {uniform({9, 131}, -5, 5)}, 1));
   cases.push_back(one_op("softmax of large values", Softmax{1}, {uniform({3, 5}, 1000, 1003)}));

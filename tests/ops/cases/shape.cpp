@@ -83,6 +83,16 @@ Cases shape_cases() {
        {uniform({3, 5}), uniform({4})}},
       {"detach", [](const Values& in) { return Values{detach(in[0])}; }, {images({3, 5, 7})}},
   };
+  for (const int64_t last_start : {1, 5, 6}) {
+    const auto build = [last_start](const Values& in) {
+      const auto part = [&](int64_t start) { return emit(Slice{1, start, 2}, in); };
+      return Values{part(3) * part(0) + part(last_start)};
+    };
+    cases
+        .emplace_back(fmt::format("three slices, one from {}", last_start), build, Inputs{images({3, 8, 5})},
+                      1)
+        .rounds_once = false;
+  }
   for (unsigned seed = 0; seed < 60; ++seed) cases.push_back(random_views(seed));
   return cases;
 }

@@ -6,16 +6,6 @@
 
 namespace trainer::test::reference {
 
-inline void compute(const graph::Moments& /*op*/, Tensors& in, Tensors& out) {
-  const int64_t channels = in[0].channels();
-  for (int64_t i = 0; i < in[0].size(); ++i) {
-    const int64_t c = in[0].channel_of(i);
-    out[0][c] += in[0][i];
-    out[0][channels + c] += in[0][i] * in[0][i];
-    out[0][2 * channels + c] += 1;
-  }
-}
-
 inline void compute(const graph::BatchStatistics& /*op*/, Tensors& in, Tensors& out) {
   const int64_t channels = in[0].channels();
   for (int64_t c = 0; c < channels; ++c) {
@@ -25,6 +15,19 @@ inline void compute(const graph::BatchStatistics& /*op*/, Tensors& in, Tensors& 
     out[0][channels + c] = in[0][channels + c] / count - out[0][c] * out[0][c];
     out[0][2 * channels + c] = 1 / count;
   }
+}
+
+inline void compute(const graph::Moments& /*op*/, Tensors& in, Tensors& out) {
+  const int64_t channels = in[0].channels();
+  for (int64_t i = 0; i < in[0].size(); ++i) {
+    const int64_t c = in[0].channel_of(i);
+    out[0][c] += in[0][i];
+    out[0][channels + c] += in[0][i] * in[0][i];
+    out[0][2 * channels + c] += 1;
+  }
+  Tensors statistics{out[1]};
+  compute(graph::BatchStatistics{}, out, statistics);
+  out[1] = statistics[0];
 }
 
 inline void compute(const graph::StoredStatistics& /*op*/, Tensors& in, Tensors& out) {
