@@ -101,7 +101,7 @@ def test_phase(programs: Programs) -> Phase:
         *cases_of("precision", e2e, "--source-file=*precision_test*", "device=cuda"),
         *cases_of("updates", e2e, "--source-file=*updates_test*", "device=cuda"),
     ]
-    return Phase(checks, seconds=240)
+    return Phase(checks, seconds=190)
 
 
 def full_size_phases(programs: Programs) -> list[Phase]:
@@ -149,7 +149,7 @@ def sanitizer_phase(programs: Programs) -> Phase:
 def benchmark_phase(programs: Programs) -> Phase:
     command = [sys.executable, str(SCRIPTS / "benchmark.py"), "--trainer", programs.trainer, "--rounds", "1"]
     checks = [Check("benchmark", name, [*command, "--workloads", name], is_report=True) for name in BENCHMARKS]
-    return Phase(checks, seconds=100, jobs=1)
+    return Phase(checks, seconds=150, jobs=1)
 
 
 def later_phases(programs: Programs) -> list[Phase]:

@@ -53,13 +53,23 @@ class ChainFinder {
   const std::vector<Chain>& chains() const { return chains_; }
 
  private:
+  /// A chain's inputs stay in memory until it runs. That costs nothing if only one is as large as its result.
+  bool can_wait(const Chain& chain, size_t until) const {
+    constexpr size_t longest_wait = 32;
+    return until - chain[0] <= longest_wait || std::ranges::all_of(chain, [&](size_t member) {
+             const Node& node = graph_.nodes()[member];
+             const auto is_large = [&](ValueId id) {
+               return graph_.type(id).shape == graph_.type(node.outputs[0]).shape;
+             };
+             return std::ranges::count_if(node.inputs, is_large) <= 1;
+           });
+  }
+
   /// A chain can run later only while nothing has read any of its results.
   bool can_extend(ValueId id, size_t index) const {
-    // The inputs of a chain stay in memory until it runs.
-    constexpr size_t longest_wait = 32;
     const Node& node = graph_.nodes()[index];
     const Chain& chain = chains_[producers_[id]];
-    if (chain.empty() || chain.size() == FusedElementwise::max_steps || index - chain[0] > longest_wait ||
+    if (chain.empty() || chain.size() == FusedElementwise::max_steps || !can_wait(chain, index) ||
         graph_.nodes()[chain[0]].stage != node.stage ||
         graph_.type(id).shape != graph_.type(node.outputs[0]).shape)
       return false;

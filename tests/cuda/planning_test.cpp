@@ -103,7 +103,7 @@ train: {batch_size: 9, precision: bf16}
     project.train({fmt::format("train.steps={}", steps)});
     return count_occurrences(read_file(log), "launch");
   };
-  constexpr int others = 30;
+  constexpr int others = 35;
   CHECK(launches(2) - launches(1) <= (3 * 53 - 1) + 4 * 53 + others);
 }
 

@@ -16,10 +16,14 @@ struct VectorProduct {
 
   /// For a transposed matrix, which has a row for each element of the result.
   void by_dot_products(int64_t begin, int64_t end) const {
-    for (int64_t j = begin; j < end; ++j) {
-      result[j] = start(j) + sum_of_floats(depth, [this, row = matrix + j * depth](int64_t k) {
-                    return vector[k] * row[k];
-                  });
+    // A core fetches a few distant streams from memory faster than one.
+    constexpr int64_t streams = 4;
+    const int64_t length = ceil_div(end - begin, streams);
+    for (int64_t first = begin; first < begin + length; ++first) {
+      for (int64_t j = first; j < end; j += length)
+        result[j] = start(j) + sum_of_floats(depth, [this, row = matrix + j * depth](int64_t k) {
+                      return vector[k] * row[k];
+                    });
     }
   }
 

@@ -37,12 +37,11 @@ std::vector<Patch> cut_into_patches(const Geometry& pool, RunsOf runs_of, Images
 
 /// Calls pool(pooling, source offset, result offset) for each patch of each image.
 template <class Pool>
-Kernel for_each_patch(const Geometry& geometry, RunsOf runs_of, const LoweringContext& context,
+Kernel for_each_patch(const Geometry& geometry, RunsOf runs_of, const Operand& in, const Operand& out,
                       const Pool& pool) {
-  const Images source(context.in[0].type);
-  const Images result(context.out[0].type);
-  return [=, patches = cut_into_patches(geometry, runs_of, source, result), in = context.in[0],
-          out = context.out[0]] {
+  const Images source(in.type);
+  const Images result(out.type);
+  return [=, patches = cut_into_patches(geometry, runs_of, source, result)] {
     const int64_t count = source.count * std::ssize(patches);
     const int parts = part_count(count, geometry.x.image_stride() / std::ssize(patches) + 1);
     on_each_thread(parts, [&](int part) {
@@ -62,19 +61,38 @@ Kernel for_each_patch(const Geometry& geometry, RunsOf runs_of, const LoweringCo
   };
 }
 
+bool covers_each_pixel_once(const Geometry& pool) {
+  const graph::Window& window = pool.window;
+  const auto reaches_end = [&](size_t axis) {
+    return pool.y.size[axis] * window.stride[axis] - window.padding[axis] >= pool.x.size[axis];
+  };
+  return window.size == window.stride && window.dilation == graph::Extent{1, 1} && reaches_end(0) &&
+         reaches_end(1);
+}
+
 }  // namespace
 
 Kernel max_pool_by_region(const graph::MaxPool& op, LoweringContext& context) {
   return for_each_patch({{op.window}, context.in[0].type, context.out[0].type}, &Geometry::output_runs,
-                        context,
+                        context.in[0], context.out[0],
                         [taps = context.out[1]](const simd::Pooling& pooling, int64_t /*from*/, int64_t to) {
                           simd::kernels_for(pooling.sizes.columns).max_pool(pooling, taps.as<int32_t>() + to);
                         });
 }
 
 Kernel max_pool_by_region(const graph::MaxPoolGrad& op, LoweringContext& context) {
+  const Operand& dy = context.in[0];
+  const Operand& dx = context.out[0];
+  const Geometry pool({op.window}, dx.type, dy.type);
+  if (covers_each_pixel_once(pool)) {
+    return for_each_patch(pool, &Geometry::output_runs, dx, dy,
+                          [taps = context.in[1], dx](const simd::Pooling& pooling, int64_t from, int64_t to) {
+                            simd::kernels_for(pooling.sizes.columns)
+                                .max_unpool(pooling, taps.as<int32_t>() + to, dx.as() + from);
+                          });
+  }
   return for_each_patch(
-      {{op.window}, context.out[0].type, context.in[0].type}, &Geometry::input_runs, context,
+      pool, &Geometry::input_runs, dy, dx,
       [taps = context.in[1]](const simd::Pooling& pooling, int64_t from, int64_t /*to*/) {
         simd::kernels_for(pooling.sizes.columns).max_pool_gradient(pooling, taps.as<int32_t>() + from);
       });

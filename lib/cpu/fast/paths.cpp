@@ -12,12 +12,14 @@ namespace {
 
 bool winograd_pays(const Geometry& conv) {
   const graph::Window& window = conv.window;
-  if (conv.groups > 1 || window.size != graph::Extent{3, 3} || window.stride != graph::Extent{1, 1})
+  const bool is_3x3 = window.size == graph::Extent{3, 3};
+  if (conv.groups > 1 || (!is_3x3 && window.size != graph::Extent{5, 5}) ||
+      window.stride != graph::Extent{1, 1})
     return false;
   // What the transforms cost, counted in multiplications.
   constexpr double per_tile_and_channel = 500;
-  constexpr double per_filter = 400;
-  const auto tiles = static_cast<double>(Tiling(conv.y, window.dilation).count());
+  const double per_filter = is_3x3 ? 400 : 800;
+  const auto tiles = static_cast<double>(Tiling(conv.y, window).count());
   const auto filters = static_cast<double>(conv.x.channels * conv.y.channels);
   const auto channels = static_cast<double>(conv.x.channels + conv.y.channels);
   return tiles * (spectrum_size * filters + per_tile_and_channel * channels) + per_filter * filters <

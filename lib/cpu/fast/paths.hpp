@@ -19,16 +19,16 @@ using Pass = decltype(&ConvPath::forward);
 extern const ConvPath implicit_gemm_path;
 /// The same for a filter per channel, with the channels side by side in a vector.
 extern const ConvPath depthwise_path;
-/// Needs a quarter of the multiplications. Only for 3x3 filters at stride 1.
+/// For 3x3 and 5x5 filters at stride 1, of whose multiplications it needs 25% and 36%.
 extern const ConvPath winograd_path;
 /// The implicit GEMM with an image in each lane, for when there are too few channels to fill the vectors.
 extern const ConvPath batch_vectorised_path;
 
 Kernel multiply_matrices(const graph::MatMul& op, LoweringContext& context);
-/// For a result of one row, as in generation. It reads the matrix once, in order, and packs nothing.
+/// For a result of one row, as in generation. It reads the matrix once, and packs nothing.
 Kernel multiply_vector(const graph::MatMul& op, LoweringContext& context);
 
-/// The gradient gathers from the windows that cover a pixel, so it writes each pixel once.
+/// The gradient writes each pixel once: where windows overlap, it gathers from those that cover the pixel.
 Kernel max_pool_by_region(const graph::MaxPool& op, LoweringContext& context);
 Kernel max_pool_by_region(const graph::MaxPoolGrad& op, LoweringContext& context);
 

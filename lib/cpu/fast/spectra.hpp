@@ -11,11 +11,10 @@
 
 namespace trainer::cpu {
 
-/// The pointers first, first + stride, and so on.
-template <size_t count, class T>
-std::array<T*, count> spread(T* first, int64_t stride) {
-  std::array<T*, count> pointers;
-  for (size_t i = 0; i < count; ++i) pointers[i] = first + static_cast<int64_t>(i) * stride;
+/// The `count` pointers first, first + stride, and so on.
+inline std::array<float*, spectrum_size> spread(float* first, int64_t stride, int64_t count = spectrum_size) {
+  std::array<float*, spectrum_size> pointers;
+  for (int64_t i = 0; i < count; ++i) pointers[i] = first + i * stride;
   return pointers;
 }
 
@@ -36,7 +35,7 @@ class Spectra {
   }
   /// The address of one element in each of the matrices.
   std::array<float*, spectrum_size> spectrum(int owner, int64_t row, int64_t column = 0) const {
-    return spread<spectrum_size>(matrix(owner, 0) + row * row_stride_ + column, frequency_stride_);
+    return spread(matrix(owner, 0) + row * row_stride_ + column, frequency_stride_);
   }
   const int64_t* row_offsets() const { return rows_.data(); }
   simd::Panels as_panels(int owner, int frequency) const {
@@ -94,18 +93,21 @@ struct ChannelBlocks {
 struct TileReader {
   Tiling tiling;
   Operand data;
-  graph::Extent before;  ///< How far above and to the left of its tile each square of pixels starts.
+  /// How far above and to the left of its tile each patch starts. Without it, the tiles themselves are read.
+  std::optional<graph::Extent> before;
   Images images{data.type};
   std::vector<float> zeros = std::vector<float>(images.channels + simd::kernels()->lanes);
 
   /// Tile `tiles.first` goes to row `first_row`.
-  template <int size>
-  void read(simd::Transform transform, Range tiles, Range channels, const Spectra& to, int owner,
-            int64_t first_row) const {
+  void read(Range tiles, Range channels, const Spectra& to, int owner, int64_t first_row) const {
     const float* const first = data.as() + channels.first;
+    const simd::Transform transform =
+        before ? tiling.transforms().input : tiling.transforms().output_gradient;
     for (int64_t i = 0; i < tiles.count; ++i) {
-      transform(tiling.square<size>(tiles.first + i, before, images, first, zeros.data()).data(),
-                to.spectrum(owner, first_row + i).data(), channels.count, nullptr);
+      const auto pixels =
+          before ? tiling.square<patch_size>(tiles.first + i, *before, images, first, zeros.data())
+                 : tiling.tile(tiles.first + i, images, first, zeros.data());
+      transform(pixels.data(), to.spectrum(owner, first_row + i).data(), channels.count, nullptr);
     }
   }
 };

@@ -61,7 +61,10 @@ void multiply_block(const Product& product, const Tile& tile, const Factors& fac
       return multiply_strip(kernels, sizes, a + rows.end(), panels, c, memory);
     }
     product.a.rows.list(rows.first, rows.count + simd::rows_ahead, memory.a_rows.data());
-    kernels.multiply(sizes, {{a, memory.a_rows.data(), a_columns}}, panels, c);
+    simd::FirstFactor first{{a, memory.a_rows.data(), a_columns}};
+    // Rows that are a multiple of 4 KiB apart share a set of the L1 cache, which has no room for later rows.
+    if (product.a.rows.stride() % 1024 == 0) first.upcoming.rows = first.rows;
+    kernels.multiply(sizes, first, panels, c);
   });
 }
 

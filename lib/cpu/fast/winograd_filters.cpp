@@ -12,9 +12,10 @@ constexpr int64_t tiles_per_filter_block = 64;
 class FilterGradient {
  public:
   FilterGradient(const Geometry& conv, LoweringContext& context)
-      : dy_{Tiling(conv.y, conv.window.dilation), context.in[0], {}},
+      : dy_{Tiling(conv.y, conv.window), context.in[0]},
         x_{dy_.tiling, context.in[1], conv.window.padding},
         result_(context.out[0]),
+        taps_(conv.taps()),
         output_offsets_(Index(outputs() + simd::rows_ahead, 1).list()),
         // Splitting by tiles gives each thread its own sums, which together should not be larger than the
         // images.
@@ -41,7 +42,7 @@ class FilterGradient {
     on_each_thread(parts_, [this](int part) {
       const Range assigned = nth_part(tiles(), part, parts_);
       for_each_block(assigned, tiles_per_filter_block, [&](Range block) {
-        dy_.read<tile_size>(kernels_->winograd.output_gradient, block, {0, outputs()}, gradients_, part, 0);
+        dy_.read(block, {0, outputs()}, gradients_, part, 0);
         multiply(block, {{0, outputs()}, {0, inputs()}}, part, block.first > assigned.first);
       });
     });
@@ -56,8 +57,7 @@ class FilterGradient {
   void run_by_channels() const {
     on_each_thread(parts_, [this](int part) {
       const Range assigned = nth_part(tiles(), part, parts_);
-      dy_.read<tile_size>(kernels_->winograd.output_gradient, assigned, {0, outputs()}, gradients_, 0,
-                          assigned.first);
+      dy_.read(assigned, {0, outputs()}, gradients_, 0, assigned.first);
     });
     channel_blocks_.run([this](int part, const ChannelBlocks::Block& block) {
       multiply({0, tiles()}, block, part, false);
@@ -68,7 +68,7 @@ class FilterGradient {
 
   void multiply(Range tiles, const ChannelBlocks::Block& block, int part, bool accumulates) const {
     const auto [rows, columns] = block;
-    x_.read<patch_size>(kernels_->winograd.input, tiles, columns, patches_, part, 0);
+    x_.read(tiles, columns, patches_, part, 0);
     for (int frequency = 0; frequency < spectrum_size; ++frequency) {
       kernels_->multiply({rows.count, tiles.count, columns.count},
                          {{gradients_.matrix(by_tiles_ ? part : 0, frequency), &output_offsets_[rows.first],
@@ -87,15 +87,16 @@ class FilterGradient {
   }
 
   void write(int64_t output, Range columns, int owner) const {
-    float* const filter = result_.as() + output * filter_taps * inputs() + columns.first;
-    kernels_->winograd.filter_gradient(sums_.spectrum(owner, output).data(),
-                                       spread<filter_taps>(filter, inputs()).data(), columns.count, nullptr);
+    float* const filter = result_.as() + output * taps_ * inputs() + columns.first;
+    dy_.tiling.transforms().filter_gradient(sums_.spectrum(owner, output).data(),
+                                            spread(filter, inputs(), taps_).data(), columns.count, nullptr);
   }
 
   const simd::Kernels* kernels_ = simd::kernels();
   TileReader dy_;
   TileReader x_;
   Operand result_;
+  int64_t taps_;
   std::vector<int64_t> output_offsets_;
   bool by_tiles_;  ///< Whether the threads split the tiles rather than the input channels.
   int parts_;

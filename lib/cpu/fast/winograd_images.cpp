@@ -13,11 +13,11 @@ constexpr int64_t tiles_per_block = 24;
 class Correlation {
  public:
   /// `filters` has a row for each tap and source channel, and a column for each channel of the result.
-  Correlation(LoweringContext& context, const graph::Extent& padding, const graph::Extent& dilation,
+  Correlation(LoweringContext& context, const graph::Window& window, const graph::Extent& padding,
               const Matrix& filters)
       : result_(context.out[0]),
         images_(result_.type),
-        source_{Tiling(images_, dilation), context.in[0], padding},
+        source_{Tiling(images_, window), context.in[0], padding},
         weights_(context.in[1]),
         bias_(context.optional_input(2)),
         filters_(filters),
@@ -32,7 +32,7 @@ class Correlation {
         patches_(context, block_rows(), depth(), by_tiles_ ? parts_ : 1),
         panels_(context, 1, depth() * round_up(block_columns(), width_), by_tiles_ ? 1 : parts_),
         sums_(context, block_rows(), block_columns(), parts_),
-        own_size_(round_up(std::max(filter_taps * depth() * width_, outputs()), 64)),
+        own_size_(round_up(std::max(std::ssize(filter_rows_) * width_, outputs()), 64)),
         own_(context.scratch(parts_ * own_size_ * sizeof(float))) {}
 
   void operator()() const { by_tiles_ ? run_by_tiles() : run_by_channels(); }
@@ -47,14 +47,14 @@ class Correlation {
   void run_by_tiles() const {
     panel_blocks_.run([this](int part, Range columns) { transform_filters(columns, part, 0, 0); });
     tile_blocks_.run([this](int part, Range block) {
-      source_.read<patch_size>(kernels_->winograd.input, block, {0, depth()}, patches_, part, 0);
+      source_.read(block, {0, depth()}, patches_, part, 0);
       finish(block, {0, outputs()}, part);
     });
   }
 
   void run_by_channels() const {
     tile_blocks_.run([this](int /*part*/, Range block) {
-      source_.read<patch_size>(kernels_->winograd.input, block, {0, depth()}, patches_, 0, block.first);
+      source_.read(block, {0, depth()}, patches_, 0, block.first);
     });
     channel_blocks_.run([this](int part, const ChannelBlocks::Block& block) {
       transform_filters(block.columns, part, part, block.columns.first);
@@ -69,10 +69,10 @@ class Correlation {
     float* const packed = own_.as() + part * own_size_;
     for_each_block(all, width_, [&](Range columns) {
       kernels_->pack(weights_.as() + filters_.origin + columns.first * stride, filter_rows_.data(),
-                     filter_taps * depth(), stride, columns.count, {packed, width_, 0});
-      kernels_->winograd.filter(spread<filter_taps>(packed, size).data(),
-                                panels_.spectrum(owner, 0, (columns.first - first_column) * depth()).data(),
-                                size, nullptr);
+                     std::ssize(filter_rows_), stride, columns.count, {packed, width_, 0});
+      source_.tiling.transforms().filter(
+          spread(packed, size, std::ssize(filter_rows_) / depth()).data(),
+          panels_.spectrum(owner, 0, (columns.first - first_column) * depth()).data(), size, nullptr);
     });
   }
 
@@ -88,10 +88,9 @@ class Correlation {
     float* const discarded = own_.as() + part * own_size_;
     const float* const bias = bias_ ? bias_->as() + columns.first : nullptr;
     for (int64_t i = 0; i < tiles.count; ++i) {
-      kernels_->winograd.output(
+      source_.tiling.transforms().output(
           sums_.spectrum(part, i).data(),
-          source_.tiling.square<tile_size>(tiles.first + i, {}, images_, result, discarded).data(),
-          columns.count, bias);
+          source_.tiling.tile(tiles.first + i, images_, result, discarded).data(), columns.count, bias);
     }
   }
 
@@ -121,20 +120,20 @@ class Correlation {
 }  // namespace
 
 Kernel winograd_forward(const Geometry& conv, LoweringContext& context) {
-  const int64_t filter_size = filter_taps * conv.x.channels;
-  return Correlation(context, conv.window.padding, conv.window.dilation,
+  const int64_t filter_size = conv.taps() * conv.x.channels;
+  return Correlation(context, conv.window, conv.window.padding,
                      {0, {filter_size, 1}, {conv.y.channels, filter_size}});
 }
 
 Kernel winograd_input_gradient(const Geometry& conv, LoweringContext& context) {
   const graph::Window& window = conv.window;
   const int64_t inputs = conv.x.channels;
-  const Matrix flipped{(filter_taps - 1) * inputs,
-                       {{filter_taps, -inputs}, {conv.y.channels, filter_taps * inputs}},
+  const Matrix flipped{(conv.taps() - 1) * inputs,
+                       {{conv.taps(), -inputs}, {conv.y.channels, conv.taps() * inputs}},
                        {inputs, 1}};
-  return Correlation(context,
+  return Correlation(context, window,
                      {window.reach(0) - 1 - window.padding[0], window.reach(1) - 1 - window.padding[1]},
-                     window.dilation, flipped);
+                     flipped);
 }
 
 }  // namespace trainer::cpu

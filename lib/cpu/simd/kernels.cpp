@@ -28,8 +28,8 @@ HWY_BEFORE_NAMESPACE();
 #include "cpu/simd/winograd.inl.hpp"
 
 namespace trainer::cpu::simd::HWY_NAMESPACE {
-constexpr Kernels table{lanes,      panel_width, multiply,          multiply_by_column, pack,
-                        pack_strip, max_pool,    max_pool_gradient, winograd,           stacks};
+constexpr Kernels table{lanes,    panel_width,       multiply,   multiply_by_column, pack,        pack_strip,
+                        max_pool, max_pool_gradient, max_unpool, winograd<3>,        winograd<5>, stacks};
 }  // namespace trainer::cpu::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 #endif

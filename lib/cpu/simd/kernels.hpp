@@ -62,13 +62,13 @@ struct Pooling {
 /// Maps a square of pixels to another, for `count` channels. Both lists are row-major.
 using Transform = void (*)(const float* const* from, float* const* to, int64_t count, const float* bias);
 
-/// Winograd's F(4x4, 3x3), in which a tile's convolution is the product of two 6x6 spectra.
+/// Winograd's F(4x4, 3x3) or F(2x2, 5x5), in which a tile's convolution is the product of two 6x6 spectra.
 struct WinogradTransforms {
-  Transform input;            ///< 6x6 to 6x6.
-  Transform filter;           ///< 3x3 to 6x6.
-  Transform output;           ///< 6x6 to 4x4; only this one adds the bias, if there is one.
-  Transform output_gradient;  ///< 4x4 to 6x6.
-  Transform filter_gradient;  ///< 6x6 to 3x3.
+  Transform input;            ///< A 6x6 patch to a spectrum.
+  Transform filter;           ///< To a spectrum.
+  Transform output;           ///< A spectrum to a tile; only this one adds the bias, if there is one.
+  Transform output_gradient;  ///< A tile to a spectrum.
+  Transform filter_gradient;  ///< From a spectrum.
 };
 
 /// c = a x b, where the elements of a and c are vectors.
@@ -112,7 +112,11 @@ struct Kernels {
   /// `taps` is laid out like the pooled image, which is `result` in max_pool and `windows` in its gradient.
   void (*max_pool)(const Pooling& pooling, int32_t* taps);
   void (*max_pool_gradient)(const Pooling& pooling, const int32_t* taps);
-  WinogradTransforms winograd;
+  /// For windows that cover each pixel once. It takes the forward pass's Pooling, and writes to `dx` at the
+  /// offsets of its windows.
+  void (*max_unpool)(const Pooling& pooling, const int32_t* taps, float* dx);
+  WinogradTransforms winograd_3x3;
+  WinogradTransforms winograd_5x5;
   StackKernels stacks;
 };
 

@@ -5,6 +5,8 @@ constexpr int tile_vectors = is_wide ? 4 : 2;
 constexpr int64_t panel_width = tile_vectors * lanes;
 /// A tile that is one vector wide needs more rows to hide the latency of its additions.
 constexpr int narrow_tile_rows = 8;
+/// With AVX2's 16 registers, GCC keeps a sum in memory if it unrolls further, which costs 5%.
+constexpr int unrolled_steps = is_wide ? 4 : 2;
 
 template <int rows, int vectors>
 struct Accumulators {
@@ -76,7 +78,7 @@ HWY_NOINLINE void multiply_tiles(const Sizes& sizes, const FirstFactor& a, const
     for (const int64_t* ahead_k = a.upcoming.columns; k + 4 <= last; k += 4, ahead_k += 4) {
       hwy::Prefetch(ahead[0] + *ahead_k);
       hwy::Prefetch(ahead[1] + *ahead_k);
-#pragma GCC unroll 4
+#pragma GCC unroll unrolled_steps
       for (int step = 0; step < 4; ++step, panel += stride) tile.add_products(left, k[step], panel);
     }
     for (; k != last; ++k, panel += stride) tile.add_products(left, *k, panel);

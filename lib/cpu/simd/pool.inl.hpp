@@ -43,4 +43,22 @@ inline void max_pool_gradient(const Pooling& pooling, const int32_t* taps) {
   }
 }
 
+inline void max_unpool(const Pooling& pooling, const int32_t* taps, float* dx) {
+  const auto [pixels, tap_count, channels] = pooling.sizes;
+  const int64_t* const tap_offsets = pooling.windows.columns;
+  const int32_t* const numbers = pooling.tap_numbers;
+  const Result dy = pooling.result;
+  for (int64_t i = 0; i < pixels; ++i) {
+    float* const window = dx + pooling.windows.rows[i];
+    for (int64_t c = 0; c < channels; c += lanes) {
+      const Vector gradient = load(dy.data + dy.rows[i] + c);
+      const auto winners = hn::LoadU(integers, taps + dy.rows[i] + c);
+      for (int64_t k = 0; k < tap_count; ++k) {
+        const auto has_won = hn::RebindMask(floats, winners == hn::Set(integers, numbers[k]));
+        store_up_to(hn::IfThenElseZero(has_won, gradient), window + tap_offsets[k] + c, channels - c);
+      }
+    }
+  }
+}
+
 }  // namespace trainer::cpu::simd::HWY_NAMESPACE

@@ -3,8 +3,8 @@ namespace trainer::cpu::simd::HWY_NAMESPACE {
 
 // These points give several times less rounding error than the usual 1 and 2, and their powers are exact in
 // fp32.
-constexpr float p = 0.625F;
-constexpr float q = 1.5F;
+constexpr float p = 0.6875F;
+constexpr float q = 1.4375F;
 // For each point, 1 over the product of its distances to the other finite ones.
 constexpr float weight_0 = 1 / (p * p * q * q);
 constexpr float weight_p = 1 / (2 * p * p * (p * p - q * q));
@@ -29,54 +29,55 @@ struct InputRule {
   }
 };
 
-struct FilterRule {
-  static constexpr int from = 3;
+/// The points' weights go with the filters, and not with the tiles.
+struct Weights {
+  float at_0 = 1;
+  float at_p = 1;
+  float at_q = 1;
+};
+template <bool is_filter>
+constexpr Weights weights_of = is_filter ? Weights{weight_0, weight_p, weight_q} : Weights{};
+
+/// The sum of x[first + 2i] times square^i.
+template <int count, int first>
+HWY_INLINE Vector every_other(float square, const Vector* x) {
+  if constexpr (first + 2 < count) {
+    return times(square, every_other<count, first + 2>(square, x), x[first]);
+  } else {
+    return x[first];
+  }
+}
+
+/// Evaluates a polynomial of `count` coefficients: a filter, or the gradient of a tile.
+template <int count, bool is_filter>
+struct EvaluationRule {
+  static constexpr int from = count;
   static constexpr int to = 6;
   static HWY_INLINE void apply(const Vector* x, Vector* y) {
-    y[0] = times(weight_0, x[0]);
-    at_both_signs(weight_p * p, times(weight_p, times(p * p, x[2], x[0])), x[1], y + 1);
-    at_both_signs(weight_q * q, times(weight_q, times(q * q, x[2], x[0])), x[1], y + 3);
-    y[5] = x[2];
+    constexpr Weights weights = weights_of<is_filter>;
+    y[0] = times(weights.at_0, x[0]);
+    at_both_signs(weights.at_p * p, times(weights.at_p, every_other<count, 0>(p * p, x)),
+                  every_other<count, 1>(p * p, x), y + 1);
+    at_both_signs(weights.at_q * q, times(weights.at_q, every_other<count, 0>(q * q, x)),
+                  every_other<count, 1>(q * q, x), y + 3);
+    y[5] = x[count - 1];
   }
 };
 
-struct OutputRule {
+/// The transpose of EvaluationRule. It gives a tile, or the gradient of a filter.
+template <int count, bool is_filter>
+struct TransposedRule {
   static constexpr int from = 6;
-  static constexpr int to = 4;
+  static constexpr int to = count;
   static HWY_INLINE void apply(const Vector* x, Vector* y) {
-    const Vector even_p = x[1] + x[2];
-    const Vector odd_p = x[1] - x[2];
-    const Vector even_q = x[3] + x[4];
-    const Vector odd_q = x[3] - x[4];
-    y[0] = x[0] + even_p + even_q;
-    y[1] = times(p, odd_p, times(q, odd_q));
-    y[2] = times(p * p, even_p, times(q * q, even_q));
-    y[3] = times(p * p * p, odd_p, times(q * q * q, odd_q, x[5]));
-  }
-};
-
-/// The transpose of OutputRule.
-struct OutputGradientRule {
-  static constexpr int from = 4;
-  static constexpr int to = 6;
-  static HWY_INLINE void apply(const Vector* x, Vector* y) {
-    y[0] = x[0];
-    at_both_signs(p, times(p * p, x[2], x[0]), times(p * p, x[3], x[1]), y + 1);
-    at_both_signs(q, times(q * q, x[2], x[0]), times(q * q, x[3], x[1]), y + 3);
-    y[5] = x[3];
-  }
-};
-
-/// The transpose of FilterRule.
-struct FilterGradientRule {
-  static constexpr int from = 6;
-  static constexpr int to = 3;
-  static HWY_INLINE void apply(const Vector* x, Vector* y) {
-    const Vector even_p = times(weight_p, x[1] + x[2]);
-    const Vector even_q = times(weight_q, x[3] + x[4]);
-    y[0] = times(weight_0, x[0], even_p + even_q);
-    y[1] = times(weight_p * p, x[1] - x[2], times(weight_q * q, x[3] - x[4]));
-    y[2] = times(p * p, even_p, times(q * q, even_q, x[5]));
+    const Vector of_p[] = {x[1] + x[2], x[1] - x[2]};
+    const Vector of_q[] = {x[3] + x[4], x[3] - x[4]};
+    Weights powers = weights_of<is_filter>;
+#pragma GCC unroll 5
+    for (int i = 0; i < count; ++i, powers.at_p *= p, powers.at_q *= q)
+      y[i] = times(powers.at_p, of_p[i % 2], times(powers.at_q, of_q[i % 2]));
+    y[0] = times(powers.at_0, x[0], y[0]);
+    y[count - 1] += x[5];
   }
 };
 
@@ -116,11 +117,15 @@ void transform(const float* const* from, float* const* to, int64_t count, const 
   transform_vector<Rule, false, has_bias>(from, to, at, count, bias);
 }
 
-inline void transform_output(const float* const* from, float* const* to, int64_t count, const float* bias) {
-  (bias != nullptr ? transform<OutputRule, true> : transform<OutputRule>)(from, to, count, bias);
+template <class Rule>
+void transform_output(const float* const* from, float* const* to, int64_t count, const float* bias) {
+  (bias != nullptr ? transform<Rule, true> : transform<Rule>)(from, to, count, bias);
 }
 
-constexpr WinogradTransforms winograd{transform<InputRule>, transform<FilterRule>, transform_output,
-                                      transform<OutputGradientRule>, transform<FilterGradientRule>};
+template <int filter_size, int tile_size = 7 - filter_size>
+constexpr WinogradTransforms winograd{transform<InputRule>, transform<EvaluationRule<filter_size, true>>,
+                                      transform_output<TransposedRule<tile_size, false>>,
+                                      transform<EvaluationRule<tile_size, false>>,
+                                      transform<TransposedRule<filter_size, true>>};
 
 }  // namespace trainer::cpu::simd::HWY_NAMESPACE
