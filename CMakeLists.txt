@@ -31,7 +31,7 @@ function(add_cxx_options)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${ARGN}>")
 endfunction()
 
-# Without contraction our kernels round alike on every instruction set, so the ranks of a mixed
+# Without contraction the optimizers round alike on every instruction set, so the ranks of a mixed
 # cluster keep the same weights.
 add_cxx_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Werror=switch -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

@@ -133,9 +133,11 @@ def against_built_in(trainer: Path, name: str, rounds: int) -> float:
 
 def against_one_rank(trainer: Path, name: str, rounds: int) -> float:
     """The same update of two micro-batches, on two single-thread ranks and on one."""
-    measure = partial(measure_trainer, trainer, WORKLOADS[name])
-    keys = ["threads=1", f"train.batch_size={WORKLOADS[name].batch // 2}"]
-    return compare(name, {"two ranks": partial(measure, 2, *keys)}, {"one rank": partial(measure, 1, *keys)}, rounds)
+    with prepared(name) as workload:
+        measure = partial(measure_trainer, trainer, workload)
+        keys = ["threads=1", f"train.batch_size={workload.batch // 2}"]
+        two: Side = {"two ranks": partial(measure, 2, *keys)}
+        return compare(name, two, {"one rank": partial(measure, 1, *keys)}, rounds)
 
 
 def against_data_loader(trainer: Path, rounds: int) -> float:
@@ -154,16 +156,27 @@ def against_data_loader(trainer: Path, rounds: int) -> float:
 
 
 def against_generate(trainer: Path, rounds: int) -> float:
+    texts = set()
+
+    def measure_ours(run: Path) -> Measurement:
+        measurement, text = measure_trainer_generating(trainer, run)
+        texts.add(text.strip())
+        return measurement
+
     def measure(mode: str) -> Measurement:
         command = [sys.executable, str(SCRIPTS / "benchmark_generating.py"), mode]
         threads = {"OMP_NUM_THREADS": str(len(os.sched_getaffinity(0)))}
         output, megabytes = run_for_memory(command, 1, threads | TUNED_MALLOC)
-        return Measurement(float(output), megabytes)
+        milliseconds, text = output.split("\n", 1)
+        texts.add(text.strip())
+        if len(texts) > 1:
+            sys.exit(f"the two sides wrote different texts: {texts}")
+        return Measurement(float(milliseconds), megabytes)
 
     theirs: Side = {f"Transformers, {mode}": partial(measure, mode) for mode in ("eager", "compile")}
     with tempfile.TemporaryDirectory() as folder:
         run = save_language_model(trainer, Path(folder))
-        ours: Side = {"trainer": partial(measure_trainer_generating, trainer, run)}
+        ours: Side = {"trainer": partial(measure_ours, run)}
         return compare("a token of SmolLM2", ours, theirs, rounds)
 
 
@@ -197,6 +210,7 @@ def main() -> None:
         against = partial(against_peer, arguments.trainer, arguments.peer)
     elif arguments.exported:
         against = partial(against_built_in, arguments.trainer)
+        arguments.workloads = [name for name in arguments.workloads if WORKLOADS[name].has_both_forms]
     elif arguments.scaling:
         against = partial(against_one_rank, arguments.trainer)
     else:

@@ -62,6 +62,8 @@ def largest_peak(process: str) -> int:
 
 def run_for_memory_while_training(command: list[str], ranks: int, log: Path, updates: int) -> float:
     """The megabytes before the last update is logged, which leaves out the save that follows it."""
+    if not Path("/proc/thread-self/children").exists():
+        raise OSError("this kernel does not list a process's children, so the ranks' memory cannot be found")
     kilobytes = 0
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as child:
         while child.poll() is None:
@@ -168,12 +170,13 @@ def save_language_model(trainer: Path, folder: Path) -> Path:
     return folder / "run"
 
 
-def measure_trainer_generating(trainer: Path, run: Path) -> Measurement:
-    """The time of a token: that of a whole command, less that of one that writes a single token."""
+def measure_trainer_generating(trainer: Path, run: Path) -> tuple[Measurement, str]:
+    """The time of a token: that of a whole command, less that of one that writes a single token. And the text."""
     seconds = []
-    for tokens in (1, 1 + GENERATED_TOKENS):
+    # The first command only fills the file cache.
+    for tokens in (1, 1, 1 + GENERATED_TOKENS):
         start = time.perf_counter()
         command = [str(trainer), "generate", str(run), "--prompt", PROMPT, f"--max-new-tokens={tokens}"]
-        _, megabytes = run_for_memory([*command, "--quiet"], 1, {})
+        text, megabytes = run_for_memory([*command, "--quiet"], 1, {})
         seconds.append(time.perf_counter() - start)
-    return Measurement(1000 * (seconds[1] - seconds[0]) / GENERATED_TOKENS, megabytes)
+    return Measurement(1000 * (seconds[2] - seconds[1]) / GENERATED_TOKENS, megabytes), text

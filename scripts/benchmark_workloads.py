@@ -42,6 +42,11 @@ class Workload:
         return len(self.shape) == 1
 
     @property
+    def has_both_forms(self) -> bool:
+        """Whether it is built in, and can be exported too."""
+        return not self.is_text and "timm" not in self.model
+
+    @property
     def warmup_steps(self) -> int:
         return max(2, self.steps // 5)
 

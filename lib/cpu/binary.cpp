@@ -44,8 +44,9 @@ Kernel combine_by_kind(kernels::Binary kind, const LoweringContext& context) {
 Kernel lower(const graph::Binary& op, LoweringContext& context) {
   const DType dtype = context.in[0].type.dtype;
   const DType result = context.out[0].type.dtype;
-  if (result == DType::f32)
-    return lower(graph::FusedElementwise{{{graph::FusedElementwise::Step::Form::binary, {}, op}}}, context);
+  if (is_floating(result))
+    return lower(graph::FusedElementwise{{{graph::FusedElementwise::Step::Form::binary, {}, op, result}}},
+                 context);
   if (result == DType::i64) return combine_by_kind<int64_t, int64_t, int64_t>(op.kind, context);
   if (dtype == DType::f32) return combine_by_kind<float, float, bool>(op.kind, context);
   return dtype == DType::i64 ? combine_by_kind<int64_t, int64_t, bool>(op.kind, context)

@@ -60,30 +60,64 @@ StepLoop loop_of(const ChainStep& step) {
       });
 }
 
+/// Calls visit(T{}) with the type of a half precision.
+template <class Visit>
+void with_half(DType dtype, const Visit& visit) {
+  dtype == DType::bf16 ? visit(Bfloat16{}) : visit(Float16{});
+}
+
+template <class Half>
+void widen_elements(const Half* from, int64_t count, float* to) {
+  for_each_element_here(count, [=](int64_t i) { to[i] = static_cast<float>(from[i]); });
+}
+
+void widen_elements(const float* from, int64_t count, float* to) { std::copy_n(from, count, to); }
+
 /// An input of a chain.
 class TileSource {
  public:
   TileSource(const Operand& input, const TensorType& whole)
       : input_(input), is_whole_(input.type.shape == whole.shape), loop_(whole, {input.type}) {}
 
-  /// Its values at these elements of the result. Those of a broadcast input are written to `buffer`.
+  /// Its values at these elements of the result. They are written to `buffer` if they must be broadcast or
+  /// widened.
   const float* read(Range elements, float* buffer) const {
-    const float* const values = input_.as();
-    if (is_whole_) return values + elements.first;
-    loop_.for_each_run(elements.first, elements.end(),
-                       [&](int64_t first, const auto& offsets, int64_t length) {
-                         float* const to = buffer + (first - elements.first);
-                         loop_.inner_strides()[0] == 0 ? std::fill_n(to, length, values[offsets[0]])
-                                                       : std::copy_n(values + offsets[0], length, to);
-                       });
+    if (is_half(input_.type.dtype)) {
+      with_half(input_.type.dtype,
+                [&]<class Half>(Half /*half*/) { gather(input_.as<Half>(), elements, buffer); });
+      return buffer;
+    }
+    if (is_whole_) return input_.as() + elements.first;
+    gather(input_.as(), elements, buffer);
     return buffer;
   }
 
  private:
+  template <class T>
+  void gather(const T* values, Range elements, float* buffer) const {
+    loop_.for_each_run(elements.first, elements.end(),
+                       [&](int64_t first, const auto& offsets, int64_t length) {
+                         float* const to = buffer + (first - elements.first);
+                         if (loop_.inner_strides()[0] != 0)
+                           return widen_elements(values + offsets[0], length, to);
+                         std::fill_n(to, length, static_cast<float>(values[offsets[0]]));
+                       });
+  }
+
   Operand input_;
   bool is_whole_;
   StridedLoop<1> loop_;
 };
+
+/// Rounds a tile in place, and also writes it to `output` unless that is null.
+template <class Half>
+void round_tile(float* values, Range tile, const Operand* output) {
+  rounding_loop<Half>({values, nullptr, 0, values, tile.count});
+  if (output == nullptr) return;
+  for_each_element_here(tile.count, [values, to = output->as<Half>() + tile.first](int64_t i) {
+    to[i].bits = Half(values[i]).bits;
+  });
+}
 
 class ChainKernel {
  public:
@@ -114,14 +148,14 @@ class ChainKernel {
     const float* running = source->read(tile, own.data());
     for (size_t index = 0; index < steps_.size(); ++index) {
       const ChainStep& step = steps_[index];
-      float* result = own.data();
-      if (step.is_kept) result = (++kept)->as() + tile.first;
-      if (index + 1 == steps_.size()) result = out_[0].as() + tile.first;
+      const Operand* output = step.is_kept ? &*++kept : nullptr;
+      if (index + 1 == steps_.size()) output = out_.data();
+      float* result = output != nullptr && !is_half(step.dtype) ? output->as() + tile.first : own.data();
       const float* other = step.has_other() ? (++source)->read(tile, broadcast.data()) : nullptr;
       if (step.swaps) std::swap(running, other);
       loops_[index]({running, other, step.unary.parameter, result, tile.count});
-      if (step.dtype == DType::bf16) rounding_loop<Bfloat16>({result, nullptr, 0, result, tile.count});
-      if (step.dtype == DType::f16) rounding_loop<Float16>({result, nullptr, 0, result, tile.count});
+      if (is_half(step.dtype))
+        with_half(step.dtype, [&]<class Half>(Half /*half*/) { round_tile<Half>(result, tile, output); });
       running = result;
     }
   }
@@ -139,11 +173,11 @@ Kernel lower(const graph::FusedElementwise& op, LoweringContext& context) {
 }
 
 Kernel lower(const graph::Unary& op, LoweringContext& context) {
-  return ChainKernel({{ChainStep::Form::unary, op}}, context);
+  return ChainKernel({{ChainStep::Form::unary, op, {}, context.out[0].type.dtype}}, context);
 }
 
 Kernel lower(const graph::UnaryGrad& op, LoweringContext& context) {
-  return ChainKernel({{ChainStep::Form::unary_grad, op.forward}}, context);
+  return ChainKernel({{ChainStep::Form::unary_grad, op.forward, {}, context.out[0].type.dtype}}, context);
 }
 
 }  // namespace trainer::cpu

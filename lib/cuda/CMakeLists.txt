@@ -22,7 +22,7 @@ add_library(trainer_cuda MODULE ${kernel_sources})
 target_link_libraries(trainer_cuda PRIVATE trainer_cuda_host CUDA::cudart CUDA::cublas ${CUDNN_LIBRARY} ${NCCL_LIBRARY})
 # fmt 9 turns constexpr off under nvcc, and then fails to compile as C++20.
 target_compile_definitions(trainer_cuda PRIVATE FMT_USE_CONSTEXPR=1 FMT_CONSTEVAL=)
-# -fmad=false rounds as the CPU's kernels do. Our kernels are memory-bound, so it costs nothing.
+# -fmad=false rounds as the CPU's optimizers do. Our kernels are memory-bound, so it costs nothing.
 target_compile_options(trainer_cuda PRIVATE --extended-lambda --expt-relaxed-constexpr -fmad=false
   -Xptxas=--warn-on-spills $<$<BOOL:${TRAINER_WARNINGS_AS_ERRORS}>:-Werror=all-warnings>)
 set_target_properties(trainer_cuda PROPERTIES

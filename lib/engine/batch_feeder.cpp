@@ -55,6 +55,7 @@ graph::Variable BatchFeeder::target_variable(graph::BufferId buffer, size_t targ
 Forward BatchFeeder::forward(graph::Graph& graph, const data::BatchSpec& spec, nn::Mode mode) const {
   const Settings& settings = model_.settings;
   mode.precision = settings.train.precision;
+  mode.optimize = settings.train.optimize;
   if (const data::TextSource* text = dataset_.text()) mode.samples_per_row = text->samples_per_row();
   Forward result{{graph, model_.tensors, std::move(mode)}};
   for (size_t i = 0; i < inputs_.size(); ++i)

@@ -39,6 +39,7 @@ struct Mode {
   graph::Precision precision{};
   int64_t samples_per_row = 0;     ///< Where rows are packed, and each of their samples has a class.
   KeyValueCache* cache = nullptr;  ///< While generating.
+  bool optimize = true;            ///< Whether a fused op may stand in for the plain ones that a model names.
 };
 
 /// A pair of low-rank factors on a module's weight.

@@ -176,6 +176,14 @@ TEST_CASE("sync batch norm over 3+1 and 4+0 samples equals one batch of 4") {
   check_equal(project.train({"train.sync_batch_norm=true", "train.batch_size=2"}, 2), project.train());
 }
 
+TEST_CASE("in half precision a rank with no samples starts its sums in the order of the others") {
+  Project project;
+  const Strings settings{"data.train.size=4", "train.sync_batch_norm=true", "train.precision=bf16",
+                         "model.layers=[{type: conv2d, out_channels: 4, kernel_size: 3}, {type: batch_norm}, "
+                         "{type: flatten}, {type: linear, out_features: 3, bias: false}]"};
+  check_similar(project.train(settings, 2), project.train(settings), "bf16");
+}
+
 TEST_CASE("a micro-batch without valid targets adds nothing") {
   Project project(one_layer(pixel_classifier));
   write_masks(project, 9, 0);

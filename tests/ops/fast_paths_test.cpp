@@ -73,7 +73,7 @@ TEST_CASE("Winograd gives the reference's results, whether threads share tiles o
       {{2, 40, 16, 11}, 48, {{.size = {3, 3}, .padding = {2, 3}, .dilation = {2, 3}}}},
       {{1, 14, 60, 60}, 70, same},
       {{3, 37, 15, 15}, 53, {{.size = {5, 5}, .padding = {2, 2}}}},
-      {{2, 70, 14, 9}, 83, {{.size = {5, 5}, .padding = {2, 5}}}},
+      {{2, 70, 14, 12}, 83, {{.size = {5, 5}, .padding = {2, 1}}}},
       {{2, 40, 20, 11}, 48, {{.size = {5, 5}, .padding = {0, 2}, .dilation = {2, 1}}}}};
   for (const auto& [x, channels, op] : table) {
     const std::string shape = to_string(x);

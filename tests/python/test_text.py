@@ -191,8 +191,10 @@ def test_a_linked_folder_is_read_once(text):
     m.write_rows(text.project.folder / "elsewhere/a.jsonl", [{"text": "some words"}])
     (text.project.folder / "rows/link").symlink_to("../elsewhere")
     (text.project.folder / "elsewhere/back").symlink_to("../rows")
-    linked = text.row(None, "optimizer.lr=0", data="rows")["loss"]
-    assert linked == text.row([{"text": "some words"}], "optimizer.lr=0")["loss"]
+    (text.project.folder / "rows/latest").symlink_to("link")
+    linked = text.row(None, "optimizer.lr=0", data="rows")
+    assert linked == text.row([{"text": "some words"}], "optimizer.lr=0")
+    assert linked["samples"] == 1
 
 
 def test_a_workbook_named_as_a_table_is_called_one(text):

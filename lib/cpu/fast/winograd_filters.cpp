@@ -59,8 +59,10 @@ class FilterGradient {
       const Range assigned = nth_part(tiles(), part, parts_);
       dy_.read(assigned, {0, outputs()}, gradients_, 0, assigned.first);
     });
-    channel_blocks_.run([this](int part, const ChannelBlocks::Block& block) {
-      multiply({0, tiles()}, block, part, false);
+    // A 5x5 filter's transform magnifies the rounding of the sums more, so they are made in shorter pieces.
+    const int64_t piece = taps_ > 9 ? tiles_per_filter_block : tiles();
+    channel_blocks_.run([this, piece](int part, const ChannelBlocks::Block& block) {
+      for_each_block({0, tiles()}, piece, [&](Range some) { multiply(some, block, part, some.first > 0); });
       for (int64_t output = block.rows.first; output < block.rows.end(); ++output)
         write(output, block.columns, part);
     });
@@ -72,7 +74,7 @@ class FilterGradient {
     for (int frequency = 0; frequency < spectrum_size; ++frequency) {
       kernels_->multiply({rows.count, tiles.count, columns.count},
                          {{gradients_.matrix(by_tiles_ ? part : 0, frequency), &output_offsets_[rows.first],
-                           gradients_.row_offsets()}},
+                           gradients_.row_offsets() + (by_tiles_ ? 0 : tiles.first)}},
                          patches_.as_panels(part, frequency),
                          {sums_.matrix(part, frequency), sums_.row_offsets() + rows.first, accumulates});
     }

@@ -16,9 +16,18 @@ namespace {
 
 std::string extension_of(const Path& file) { return lowercase(file.extension().string()); }
 
+/// A folder that links lead to in several ways is listed once, so that no text is learned twice.
 std::vector<Path> list_folder(const Path& folder) {
+  std::multimap<std::string, Path> sorted;
+  std::set<Path> seen;
+  for (const std::string& name : list_files(folder)) {
+    const Path file = folder / name;
+    if (seen.insert(canonical(file.parent_path()) / file.filename()).second)
+      sorted.emplace(composed(name), file);
+  }
   std::vector<Path> files;
-  for (const std::string& file : list_files(folder)) files.push_back(folder / file);
+  files.reserve(sorted.size());
+  for (auto& [key, file] : sorted) files.push_back(std::move(file));
   return files;
 }
 

@@ -66,9 +66,10 @@ Value for_each_query_head(Value x, Value query) {
 /// runs those on its tensor cores.
 bool suits_fused_attention(const Call& call, const Shape& query, const Shape& key, const Shape& value) {
   const nn::Scope& scope = call.frame.scope;
-  return scope.is_training() && scope.precision() == graph::Precision::fp32 && !call.has("attn_mask") &&
-         call.real("dropout_p", 0) == 0 && query.size() == 4 && query == key && query == value &&
-         element_count(without_batch(query)) > 0 && query[3] <= graph::Attention::max_head_size;
+  return scope.trace().mode.optimize && scope.is_training() && scope.precision() == graph::Precision::fp32 &&
+         !call.has("attn_mask") && call.real("dropout_p", 0) == 0 && query.size() == 4 && query == key &&
+         query == value && element_count(without_batch(query)) > 0 &&
+         query[3] <= graph::Attention::max_head_size;
 }
 
 Value fused_attention(const graph::Attention& op, Values operands) {
@@ -91,8 +92,11 @@ Value aten_attention(const Call& call) {
   }
   const auto scale =
       static_cast<float>(call.real("scale", 1 / std::sqrt(static_cast<double>(query.shape().back()))));
-  if (suits_fused_attention(call, query.shape(), key.shape(), value.shape()))
+  if (suits_fused_attention(call, query.shape(), key.shape(), value.shape())) {
+    // Its dropout of 0 still takes a stream, so that later ones draw the same masks either way.
+    ++call.frame.scope.trace().dropout_streams;
     return fused_attention({scale, call.flag("is_causal")}, {query, key, value});
+  }
   Value scores = matmul(call.frame.scope, query * scale, transpose(key, rank_of(key) - 2, rank_of(key) - 1));
   const size_t last = rank_of(scores) - 1;
 
