@@ -84,6 +84,7 @@ void run_chain(const graph::FusedElementwise& op, LoweringContext& context) {
     inputs.push_back({input.data, input.type.dtype, is_broadcast, {in_packs<P>(result), in_packs<P>(input)}});
   }
   std::vector<ChainLink> links;
+  links.reserve(op.steps.size());
   auto kept = context.out.begin();
   for (const ChainStep& step : op.steps) links.push_back({step, step.is_kept ? (++kept)->data : nullptr});
   links.back().output = result.data;

@@ -85,7 +85,9 @@ void write_onnx(const Path& path, const TraceModel& trace_model, const formats::
       traced.graph, other.graph, traced.graph.producers(), names, traced.signature.inputs.at(0).first, model};
   const std::vector<bool> needed = traced.needed_values();
   for (const graph::Node& node : traced.graph.nodes()) {
-    if (node.outputs.empty() || !needed[node.outputs[0]] || !names[node.outputs[0]].empty()) continue;
+    const bool is_needed =
+        std::ranges::any_of(node.outputs, [&](graph::ValueId id) -> bool { return needed[id]; });
+    if (!is_needed || !names[node.outputs[0]].empty()) continue;
     const auto* load = node.as<graph::Load>();
     names[node.outputs[0]] = load != nullptr ? initializers.name_of(load->variable) : translation.add(node);
   }

@@ -43,6 +43,15 @@ void write_expected(Case entry, const Path& file) {
 
 }  // namespace
 
+TEST_CASE("a batch norm on the batch's own statistics is refused in ONNX") {
+  const auto build = [](const graph::Values& in) {
+    const graph::Value statistics = in[0].graph().add(graph::Moments{}, {in[0]})[1];
+    return graph::Values{emit(graph::BatchNorm{}, {in[0], statistics, in[1], in[1]})};
+  };
+  const Folder folder;
+  CHECK_FALSE(export_case({"", build, {uniform({4, 3}), uniform({3})}}, folder.path() / "norm.onnx"));
+}
+
 // tests/python/test_export.py sets the variable, and runs the files in ONNX Runtime.
 TEST_CASE("every case of a forward op exports to ONNX") {
   const Folder scratch;
