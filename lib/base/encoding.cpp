@@ -139,14 +139,17 @@ bool TextDecoder::append_block(std::string& text) {
   return true;
 }
 
+std::string TextDecoder::read_rest() {
+  std::string text;
+  while (append_block(text)) {
+  }
+  return text;
+}
+
 std::optional<std::string> as_text(std::string_view bytes) {
   auto decoder = TextDecoder::open(
       [bytes](size_t offset, size_t count) { return std::string(bytes.substr(offset, count)); });
-  if (!decoder) return std::nullopt;
-  std::string text;
-  while (decoder->append_block(text)) {
-  }
-  return text;
+  return decoder ? std::optional(decoder->read_rest()) : std::nullopt;
 }
 
 std::string decode_text(std::string_view bytes, const Path& file) {

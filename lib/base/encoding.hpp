@@ -35,6 +35,7 @@ class TextDecoder {
   bool is_windows_1252() const;
   /// Returns false at the end of the input, or at bytes that cannot be decoded.
   bool append_block(std::string& text);
+  std::string read_rest();
 
  private:
   TextDecoder(Read read, const char* encoding) : read_(std::move(read)), encoding_(encoding) {}

@@ -41,14 +41,13 @@ void binary_loop(const StepArguments& on) {
       on.count, [on](int64_t i) { on.result[i] = kernels::binary_value(kind, on.first[i], on.second[i]); });
 }
 
-template <class Narrow>
-void rounding_loop(const StepArguments& on) {
-  for_each_element_here(on.count,
-                        [on](int64_t i) { on.result[i] = static_cast<float>(Narrow(on.first[i])); });
+/// The rounding that follows every step does a cast's work.
+void cast_loop(const StepArguments& on) {
+  if (on.result != on.first) std::copy_n(on.first, on.count, on.result);
 }
 
 StepLoop loop_of(const ChainStep& step) {
-  if (step.form == ChainStep::Form::cast) return rounding_loop<float>;
+  if (step.form == ChainStep::Form::cast) return cast_loop;
   if (step.form == ChainStep::Form::binary) {
     return kernels::with_constant<kernels::binary_rows>(
         step.binary.kind, []<class Kind>(Kind /*kind*/) -> StepLoop { return binary_loop<Kind::value>; });
@@ -109,13 +108,13 @@ class TileSource {
   StridedLoop<1> loop_;
 };
 
-/// Rounds a tile in place, and also writes it to `output` unless that is null.
+/// Rounds a tile in place, and writes its halves to `rounded`.
 template <class Half>
-void round_tile(float* values, Range tile, const Operand* output) {
-  rounding_loop<Half>({values, nullptr, 0, values, tile.count});
-  if (output == nullptr) return;
-  for_each_element_here(tile.count, [values, to = output->as<Half>() + tile.first](int64_t i) {
-    to[i].bits = Half(values[i]).bits;
+void round_tile(float* values, int64_t count, Half* rounded) {
+  for_each_element_here(count, [=](int64_t i) {
+    const Half half(values[i]);
+    rounded[i].bits = half.bits;
+    values[i] = static_cast<float>(half);
   });
 }
 
@@ -143,6 +142,7 @@ class ChainKernel {
   void run(Range tile) const {
     alignas(64) std::array<float, tile_size> own;
     alignas(64) std::array<float, tile_size> broadcast;
+    alignas(64) std::array<std::byte, tile_size * sizeof(Float16)> discarded;
     auto source = sources_.begin();
     auto kept = out_.begin();
     const float* running = source->read(tile, own.data());
@@ -154,8 +154,12 @@ class ChainKernel {
       const float* other = step.has_other() ? (++source)->read(tile, broadcast.data()) : nullptr;
       if (step.swaps) std::swap(running, other);
       loops_[index]({running, other, step.unary.parameter, result, tile.count});
-      if (is_half(step.dtype))
-        with_half(step.dtype, [&]<class Half>(Half /*half*/) { round_tile<Half>(result, tile, output); });
+      if (is_half(step.dtype)) {
+        with_half(step.dtype, [&]<class Half>(Half /*half*/) {
+          auto* unkept = reinterpret_cast<Half*>(discarded.data());
+          round_tile(result, tile.count, output != nullptr ? output->as<Half>() + tile.first : unkept);
+        });
+      }
       running = result;
     }
   }

@@ -9,14 +9,9 @@ namespace trainer::cpu {
 namespace {
 
 /// The offsets of a region's part of a slab, for a slab that starts at the first image.
-struct SlabRegion {
-  int64_t source_origin;
-  int64_t result_origin;
-  int64_t filter_origin;
+struct SlabRegion : PixelOffsets {
   int64_t pixels_per_image;
-  std::vector<int64_t> windows;
-  std::vector<int64_t> results;
-  std::vector<int64_t> taps;
+  int64_t filter_origin;
   std::vector<int64_t> filter_rows;  ///< In filters that are transposed to taps x channels.
 };
 
@@ -40,8 +35,8 @@ class Slabs {
         const Matrix from = region.patches(source, 0, 1);
         const Matrix to = region.pixels(result, 0, 1);
         const Matrix filters = region.filters(0, conv.window.size[1], conv.groups, {}, {conv.groups, 1});
-        band.push_back({from.origin, to.origin, filters.origin, to.rows.size() / images_, from.rows.list(),
-                        to.rows.list(), from.columns.list(), filters.rows.list()});
+        band.push_back(
+            {{from, to, {0, to.rows.size()}}, to.rows.size() / images_, filters.origin, filters.rows.list()});
       }
     });
   }

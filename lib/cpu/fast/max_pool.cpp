@@ -7,12 +7,7 @@ namespace trainer::cpu {
 namespace {
 
 /// The offsets for a block of a region's pixels, in the first image of the batch.
-struct Patch {
-  int64_t source_origin;
-  int64_t result_origin;
-  std::vector<int64_t> windows;
-  std::vector<int64_t> results;
-  std::vector<int64_t> tap_offsets;
+struct Patch : PixelOffsets {
   std::vector<int32_t> tap_numbers;
 };
 
@@ -28,8 +23,7 @@ std::vector<Patch> cut_into_patches(const Geometry& pool, RunsOf runs_of, Images
     for (const int64_t offset : taps.rows.list())
       numbers.push_back(static_cast<int32_t>(taps.origin + offset));
     for_each_block({0, to.rows.size()}, most_pixels, [&](Range pixels) {
-      patches.push_back({from.origin, to.origin, from.rows.list(pixels), to.rows.list(pixels),
-                         from.columns.list(), numbers});
+      patches.push_back({{from, to, pixels}, numbers});
     });
   }
   return patches;
@@ -51,8 +45,8 @@ Kernel for_each_patch(const Geometry& geometry, RunsOf runs_of, const Operand& i
         const int64_t image = item / std::ssize(patches);
         const int64_t from = image * source.image_stride() + patch.source_origin;
         const int64_t to = image * result.image_stride() + patch.result_origin;
-        pool({{std::ssize(patch.results), std::ssize(patch.tap_offsets), source.channels},
-              {in.as() + from, patch.windows.data(), patch.tap_offsets.data()},
+        pool({{std::ssize(patch.results), std::ssize(patch.taps), source.channels},
+              {in.as() + from, patch.windows.data(), patch.taps.data()},
               patch.tap_numbers.data(),
               {out.as() + to, patch.results.data()}},
              from, to);

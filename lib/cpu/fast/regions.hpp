@@ -44,6 +44,22 @@ struct Region {
   }
 };
 
+/// Where some of a region's pixels and their windows lie, for kernels that take all channels side by side.
+struct PixelOffsets {
+  int64_t source_origin;
+  int64_t result_origin;
+  std::vector<int64_t> windows;
+  std::vector<int64_t> results;
+  std::vector<int64_t> taps;  ///< Within a window.
+
+  PixelOffsets(const Matrix& patches, const Matrix& pixels, Range range)
+      : source_origin(patches.origin),
+        result_origin(pixels.origin),
+        windows(patches.rows.list(range)),
+        results(pixels.rows.list(range)),
+        taps(patches.columns.list()) {}
+};
+
 using RunsOf = std::vector<Run> (Geometry::*)(size_t axis) const;
 
 inline std::vector<Region> regions(const Geometry& conv, RunsOf runs_of) {

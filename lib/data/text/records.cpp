@@ -78,11 +78,8 @@ void read_table_records(TextDecoder decoder, const Path& file, const RecordOptio
 }
 
 void read_line_records(TextDecoder decoder, const RecordOptions& options, const Visit& visit) {
-  std::string whole;
-  while (decoder.append_block(whole)) {
-  }
   int64_t line = 0;
-  for (const std::string& text : split(whole, '\n')) {
+  for (const std::string& text : split(decoder.read_rest(), '\n')) {
     ++line;
     if (trim(text).empty()) continue;
     visit(

@@ -20,10 +20,12 @@ std::string extension_of(const Path& file) { return lowercase(file.extension().s
 std::vector<Path> list_folder(const Path& folder) {
   std::multimap<std::string, Path> sorted;
   std::set<Path> seen;
+  std::map<Path, Path> real_folders;
   for (const std::string& name : list_files(folder)) {
     const Path file = folder / name;
-    if (seen.insert(canonical(file.parent_path()) / file.filename()).second)
-      sorted.emplace(composed(name), file);
+    Path& real_folder = real_folders[file.parent_path()];
+    if (real_folder.empty()) real_folder = canonical(file.parent_path());
+    if (seen.insert(real_folder / file.filename()).second) sorted.emplace(composed(name), file);
   }
   std::vector<Path> files;
   files.reserve(sorted.size());
