@@ -37,6 +37,24 @@ Image Image::from_planes(Image planes) {
   return image;
 }
 
+Image Image::from_bytes(const Shape& shape, const uint8_t* bytes, bool are_planes) {
+  // One pass through a table is faster than converting, dividing and interleaving in turn.
+  static const auto fractions = [] {
+    std::array<float, UINT8_MAX + 1> table{};
+    for (size_t byte = 0; byte < table.size(); ++byte) table[byte] = static_cast<float>(byte) / UINT8_MAX;
+    return table;
+  }();
+  Image image = blank(shape);
+  const int64_t planes = are_planes && shape.size() > 2 ? shape[0] : 1;
+  const int64_t area = std::ssize(image.values) / planes;
+  for (int64_t plane = 0; plane < planes; ++plane) {
+    float* const to = image.values.data() + plane;
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < area; ++i) to[i * planes] = fractions[bytes[plane * area + i]];
+  }
+  return image;
+}
+
 void Image::copy_as_planes(float* planes) const {
   if (!values.empty()) transpose(values.data(), std::ssize(values) / channels(), channels(), planes);
 }

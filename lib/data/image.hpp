@@ -20,6 +20,8 @@ struct Image {
   static Image blank(const Shape& shape) { return {shape, std::vector<float>(element_count(shape))}; }
   /// From values in PyTorch's order.
   static Image from_planes(Image planes);
+  /// Scales bytes to [0, 1]. They are in PyTorch's order if `are_planes`, and else in that of `values`.
+  static Image from_bytes(const Shape& shape, const uint8_t* bytes, bool are_planes);
   void copy_as_planes(float* planes) const;
 
   int64_t channels() const { return shape.empty() || shape.size() == 2 ? 1 : shape[0]; }

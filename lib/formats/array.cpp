@@ -7,12 +7,16 @@
 
 namespace trainer::formats {
 
+const char* Array::row_data(int64_t row) const {
+  return data.view.data() + row * (element_count(shape) / rows() + row_gap) * scalar.bytes;
+}
+
 template <class T>
 void Array::read_row(int64_t row, T* values) const {
   const int64_t count = element_count(shape) / rows();
   const auto width = static_cast<int64_t>(scalar.bytes);
   if (!fortran_order || shape.size() == 1) {
-    decode(scalar, data.view.data() + row * (count + row_gap) * width, count, 1, values);
+    decode(scalar, row_data(row), count, 1, values);
     return;
   }
   Shape strides(shape.size() - 1);

@@ -26,6 +26,9 @@ struct Array {
   /// Reads a row as float, double or int64_t, in row-major order regardless of the file's order.
   template <class T>
   void read_row(int64_t row, T* values) const;
+  bool holds_bytes() const { return scalar.kind == Scalar::Kind::unsigned_integer && scalar.bytes == 1; }
+  /// Where a row starts, unless the array is in Fortran order.
+  const char* row_data(int64_t row) const;
 };
 
 struct ArrayPair {

@@ -12,7 +12,7 @@ void RunLogger::record_update(state::Row row, int64_t tokens, double seconds) {
   reporter_.add_update(row, tokens, seconds);
   if (row.step % job_.settings().log.every_steps != 0 && row.step != plan_.total_steps && !row.skipped)
     return;
-  row.samples_per_second = std::round(static_cast<double>(row.samples) / seconds * 100) / 100;
+  row.samples_per_second = std::round(static_cast<double>(row.samples) / seconds * 1e4) / 1e4;
   if (tokens > 0) row.tokens_per_second = std::round(static_cast<double>(tokens) / seconds * 100) / 100;
   directory_->append(row);
   reporter_.log_line(row);

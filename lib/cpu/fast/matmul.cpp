@@ -23,7 +23,8 @@ Kernel multiply_matrices(const graph::MatMul& op, LoweringContext& context) {
     products.list.push_back({matrix_of(products.a, index, op.transpose_a),
                              matrix_of(products.b, index, op.transpose_b), matrix_of(c, index, false)});
   }
-  return split_by_result(std::move(products), context);
+  const bool is_deep = op.transpose_a && !products.bias && prefers_split_by_depth(c, products.a, products.b);
+  return (is_deep ? split_by_depth : split_by_result)(std::move(products), context);
 }
 
 }  // namespace trainer::cpu

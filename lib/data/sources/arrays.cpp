@@ -48,6 +48,17 @@ class ArrayRows {
     return Image::from_planes(std::move(stored));
   }
 
+  /// Bytes are scaled to [0, 1].
+  Image read_input(int64_t index) const {
+    const auto [part, row] = find(index);
+    if (!part->holds_bytes()) return read_image(index);
+    const bool are_planes = order_ == AxisOrder::nchw;
+    if (!part->fortran_order)
+      return Image::from_bytes(shape_, reinterpret_cast<const uint8_t*>(part->row_data(row)), are_planes);
+    const std::vector<int64_t> values = read<int64_t>(index);
+    return Image::from_bytes(shape_, std::vector<uint8_t>(values.begin(), values.end()).data(), are_planes);
+  }
+
   std::string locate(int64_t index) const {
     const auto [part, row] = find(index);
     return fmt::format("{}, row {}", part->file.string(), row);
@@ -103,14 +114,9 @@ class ArraySource : public Source {
   Input read_input(size_t input, int64_t row) const override {
     const ArrayRows& rows = inputs_[input];
     if (holds_ids_[input]) return {rows.shape(), rows.read<int64_t>(row)};
-    const formats::Scalar& scalar = rows.first().scalar;
-    const bool holds_bytes = scalar.kind == formats::Scalar::Kind::unsigned_integer && scalar.bytes == 1;
-    Image image = rows.read_image(row);
-    if (holds_bytes) {
-      for (float& pixel : image.values) pixel /= UINT8_MAX;
-    }
+    Image image = rows.read_input(row);
     if (standardizing_) {
-      const std::vector<double> exact = holds_bytes
+      const std::vector<double> exact = rows.first().holds_bytes()
                                             ? std::vector<double>(image.values.begin(), image.values.end())
                                             : rows.read<double>(row);
       for (size_t i = 0; i < exact.size(); ++i) image.values[i] = standardizing_->standardize(exact[i], i);
