@@ -5,7 +5,7 @@
 /// Each pass is a plain function, in a file with the same name. `compile.cpp` runs them in order.
 namespace trainer::compiler {
 
-/// Fuses a batch norm with the residual add and the ReLU that follow it.
+/// Fuses a batch norm with the activation that follows it, or with a residual add and a ReLU.
 void fuse_norm_activation(graph::Graph& graph);
 
 /// Replaces each op that has a decomposition with simpler ops, until only primitives are left.

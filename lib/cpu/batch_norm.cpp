@@ -1,7 +1,6 @@
 #include "cpu/lines.hpp"
 #include "cpu/lowering.hpp"
 #include "cpu/row_sums.hpp"
-#include "kernels/elementwise.hpp"
 
 namespace trainer::cpu {
 namespace {
@@ -14,11 +13,6 @@ struct Channels {
   const float* bias;
 
   float normalize(float x, int64_t i) const { return kernels::normalize(x, mean[i], scale[i], bias[i]); }
-  /// Backpropagates through the fused ReLU, if there is one.
-  template <bool relu>
-  float unmask(float dy, float x, int64_t i) const {
-    return !relu || normalize(x, i) > 0 ? dy : 0;
-  }
 };
 
 /// Makes Channels from the operands (statistics, weight, bias) that start at `first`.
@@ -57,7 +51,7 @@ class ChannelSource {
   float eps_;
 };
 
-template <bool relu, bool has_residual>
+template <class Activate, bool has_residual>
 Kernel lower_normalize(float eps, LoweringContext& context) {
   return [in = context.in, out = context.out[0], source = ChannelSource(context, 1, eps)] {
     const Lines lines = source.lines;
@@ -67,7 +61,7 @@ Kernel lower_normalize(float eps, LoweringContext& context) {
           for_each_lane(lines[line].count, [&, at = lines[line].first](int64_t i) {
             float value = channels.normalize(x[at + i], i);
             if (has_residual) value += residual[at + i];
-            y[at + i] = relu ? kernels::relu(value) : value;
+            y[at + i] = Activate::forward(value);
           });
         });
   };
@@ -97,11 +91,11 @@ Kernel lower_sums(float eps, LoweringContext& context, const MakeGradient& make_
   };
 }
 
-template <bool relu>
+template <class Activate>
 Kernel lower_parameter_sums(float eps, LoweringContext& context) {
   return lower_sums(eps, context, [in = context.in](const Channels& channels) {
     return [channels, dy = in[0].as(), x = in[1].as()](int64_t at, int64_t i) {
-      return channels.unmask<relu>(dy[at], x[at], i);
+      return Activate::backward(dy[at], channels.normalize(x[at], i));
     };
   });
 }
@@ -117,7 +111,7 @@ Kernel lower_residual_sums(float eps, LoweringContext& context) {
   });
 }
 
-template <bool relu>
+template <class Activate>
 Kernel lower_gradient(float eps, LoweringContext& context) {
   const ChannelSource source(context, 2, eps);
   const Lines lines = source.lines;
@@ -135,7 +129,7 @@ Kernel lower_gradient(float eps, LoweringContext& context) {
         lines.count(), lines.width(),
         [lines, channels, slope, offset, dy = in[0].as(), x = in[1].as(), dx = out.as()](int64_t line) {
           for_each_lane(lines[line].count, [&, at = lines[line].first](int64_t i) {
-            const float gradient = channels.unmask<relu>(dy[at + i], x[at + i], i);
+            const float gradient = Activate::backward(dy[at + i], channels.normalize(x[at + i], i));
             dx[at + i] = kernels::normalize_gradient(gradient, x[at + i], channels.mean[i], channels.scale[i],
                                                      offset[i], slope[i]);
           });
@@ -146,16 +140,17 @@ Kernel lower_gradient(float eps, LoweringContext& context) {
 }  // namespace
 
 Kernel lower(const graph::BatchNorm& op, LoweringContext& context) {
-  const bool has_residual = graph::BatchNorm::has_residual(context.in.size());
-  if (op.relu)
-    return has_residual ? lower_normalize<true, true>(op.eps, context)
-                        : lower_normalize<true, false>(op.eps, context);
-  return has_residual ? lower_normalize<false, true>(op.eps, context)
-                      : lower_normalize<false, false>(op.eps, context);
+  return with_activation(op.activation, [&]<class Activate>(Activate /*activate*/) {
+    return graph::BatchNorm::has_residual(context.in.size())
+               ? lower_normalize<Activate, true>(op.eps, context)
+               : lower_normalize<Activate, false>(op.eps, context);
+  });
 }
 
 Kernel lower(const graph::BatchNormParameterGrads& op, LoweringContext& context) {
-  return op.relu ? lower_parameter_sums<true>(op.eps, context) : lower_parameter_sums<false>(op.eps, context);
+  return with_activation(op.activation, [&]<class Activate>(Activate /*activate*/) {
+    return lower_parameter_sums<Activate>(op.eps, context);
+  });
 }
 
 Kernel lower(const graph::BatchNormResidualGrads& op, LoweringContext& context) {
@@ -165,7 +160,9 @@ Kernel lower(const graph::BatchNormResidualGrads& op, LoweringContext& context) 
 }
 
 Kernel lower(const graph::BatchNormGrad& op, LoweringContext& context) {
-  return op.relu ? lower_gradient<true>(op.eps, context) : lower_gradient<false>(op.eps, context);
+  return with_activation(op.activation, [&]<class Activate>(Activate /*activate*/) {
+    return lower_gradient<Activate>(op.eps, context);
+  });
 }
 
 }  // namespace trainer::cpu

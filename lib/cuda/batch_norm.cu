@@ -1,6 +1,5 @@
 #include "cuda/lowering.hpp"
 #include "cuda/strips.cuh"
-#include "kernels/elementwise.hpp"
 
 namespace trainer::cuda {
 namespace {
@@ -13,20 +12,23 @@ struct Channels {
   Values mean;
   Values scale;
   Values bias;
-  bool relu;
+  graph::Activation activation;
 
   __device__ Values normalize(const Values& x) const {
     return each_lane([](auto... operands) { return kernels::normalize(operands...); }, x, mean, scale, bias);
   }
 
   __device__ Values activate(const Values& y) const {
-    return relu ? each_lane([](float value) { return kernels::relu(value); }, y) : y;
+    return with_activation(activation, [&](auto activate) {
+      return each_lane([&](float value) { return activate.forward(value); }, y);
+    });
   }
 
-  /// Backpropagates through the fused ReLU, if there is one.
-  __device__ Values unmask(const Values& dy, const Values& x) const {
-    return relu ? each_lane([](float gradient, float y) { return y > 0 ? gradient : 0; }, dy, normalize(x))
-                : dy;
+  __device__ Values through_activation(const Values& dy, const Values& x) const {
+    return with_activation(activation, [&](auto activate) {
+      return each_lane([&](float gradient, float y) { return activate.backward(gradient, y); }, dy,
+                       normalize(x));
+    });
   }
 };
 
@@ -34,17 +36,17 @@ struct Channels {
 template <class P>
 class ChannelSource {
  public:
-  ChannelSource(const LoweringContext& context, size_t first, float eps, bool relu)
+  ChannelSource(const LoweringContext& context, size_t first, float eps, graph::Activation activation)
       : statistics_(context.in[first]),
         weight_(context.in[first + 1]),
         bias_(context.in[first + 2]),
         eps_(eps),
-        relu_(relu) {}
+        activation_(activation) {}
 
   __device__ Channels<P> operator()(const Strip& strip) const {
     return {statistics_[strip.column],
             each_lane(std::multiplies<>(), weight_[strip.column], inverse_deviations(strip)),
-            bias_[strip.column], relu_};
+            bias_[strip.column], activation_};
   }
 
   __device__ Lanes<P::width> inverse_deviations(const Strip& strip) const {
@@ -61,13 +63,13 @@ class ChannelSource {
   Packs<Floats<P>> weight_;
   Packs<Floats<P>> bias_;
   float eps_;
-  bool relu_;
+  graph::Activation activation_;
 };
 
 template <class P>
 void normalize(P /*pack*/, const graph::BatchNorm& op, LoweringContext& context) {
   using Values = Lanes<P::width>;
-  const ChannelSource<P> source(context, 1, op.eps, op.relu);
+  const ChannelSource<P> source(context, 1, op.eps, op.activation);
   const Packs<P> x(context.in[0]);
   const Packs<P> y(context.out[0]);
   if (!graph::BatchNorm::has_residual(context.in.size())) {
@@ -122,7 +124,7 @@ __device__ void add_terms(Sums<2, P>& sums, const Lanes<P::width>& gradient, con
 template <class P>
 void parameter_gradients(P /*pack*/, graph::BatchNormParameterGrads op, LoweringContext& context) {
   using Values = Lanes<P::width>;
-  const ChannelSource<P> source(context, 2, op.eps, op.relu);
+  const ChannelSource<P> source(context, 2, op.eps, op.activation);
   const Packs<P> dy(context.in[0]);
   const Packs<P> x(context.in[1]);
   sum_strips<2, P>(
@@ -131,7 +133,7 @@ void parameter_gradients(P /*pack*/, graph::BatchNormParameterGrads op, Lowering
         const Channels<P> channels = source(strip);
         strip.walk(
             [&](unsigned /*index*/, const Values& incoming, const Values& input) {
-              add_terms<P>(sums, channels.unmask(incoming, input), input, channels.mean);
+              add_terms<P>(sums, channels.through_activation(incoming, input), input, channels.mean);
             },
             dy, x);
       },
@@ -177,7 +179,7 @@ void residual_gradients(P /*pack*/, float eps, LoweringContext& context) {
 template <class P>
 void input_gradient(P /*pack*/, const graph::BatchNormGrad& op, LoweringContext& context) {
   using Values = Lanes<P::width>;
-  const ChannelSource<P> source(context, 2, op.eps, op.relu);
+  const ChannelSource<P> source(context, 2, op.eps, op.activation);
   const Packs<P> dy(context.in[0]);
   const Packs<P> x(context.in[1]);
   const Packs<Floats<P>> weight_gradient(context.in[5]);
@@ -191,7 +193,7 @@ void input_gradient(P /*pack*/, const graph::BatchNormGrad& op, LoweringContext&
     const Values offset = each_lane(product, bias_gradient[strip.column], source.inverse_counts(strip));
     strip.walk(
         [&](unsigned i, const Values& incoming, const Values& input) {
-          Values gradient = channels.unmask(incoming, input);
+          Values gradient = channels.through_activation(incoming, input);
           for (unsigned k = 0; k < P::width; ++k)
             gradient[k] = kernels::normalize_gradient(gradient[k], input[k], channels.mean[k],
                                                       channels.scale[k], offset[k], slope[k]);

@@ -195,7 +195,8 @@ class NodeTranslation {
         "BatchNormalization", {in_[0], in_[2], in_[3], whole_.names[running[0]], whole_.names[running[1]]},
         {{"epsilon", op.eps}});
     if (BatchNorm::has_residual(in_.size())) y = model_.add_node("Add", {y, in_[4]});
-    return op.relu ? model_.add_node("Relu", {y}) : y;
+    if (op.activation == Activation::none) return y;
+    return add_expression(row_of(function_of(op.activation)).onnx, {{"x", y}}, 0, model_);
   }
 
   std::string operator()(const Upsample& op) const {

@@ -190,7 +190,7 @@ TEST_CASE("computing batch norms again saves memory and changes no bit") {
       x = emit(MatMul{}, {x, in[1]});
       Values operands{x, emit(BatchStatistics{}, {emit(Moments{}, {x})}), in[2], in[3]};
       operands.insert(operands.end(), residual.begin(), residual.end());
-      return emit(BatchNorm{.eps = 1e-5F, .relu = true}, operands);
+      return emit(BatchNorm{.eps = 1e-5F, .activation = Activation::relu}, operands);
     };
     Value x = in[0];
     for (int block = 0; block < 5; ++block) x = norm(norm(x, {}), {x});

@@ -48,6 +48,18 @@ TEST_CASE("a batch norm takes in the add and ReLU behind it unless its own outpu
   }
 }
 
+TEST_CASE("a batch norm takes in other activations, but not past an add") {
+  for (const bool adds : {false, true}) {
+    Sketch s;
+    const Value x = s.input({4, 8});
+    const Value norm = emit(BatchNorm{}, {x, s.input({3, 8}), s.input({8}), s.input({8})});
+    s.keep(emit(Unary{Unary::Kind::silu}, {adds ? x + norm : norm}));
+    compiler::simplify_forward(s.graph, {});
+    CHECK(names(compiler::compile(s.graph, {}).graph) ==
+          (adds ? "batch_norm add+silu store" : "batch_norm store"));
+  }
+}
+
 TEST_CASE("what depends on no variable is computed once and in the layout that its reader needs") {
   HostTensor numbers({{1, 2, 1, 2}});
   std::iota(numbers.as<float>().begin(), numbers.as<float>().end(), 1.0F);
@@ -159,8 +171,8 @@ TEST_CASE("the gradients of slices become one concat unless they overlap") {
 TEST_CASE("a residual block's batch norm adds its incoming gradients") {
   Sketch s;
   const Value x = s.input({4, 8});
-  const Value y =
-      emit(BatchNorm{.relu = true}, {x, s.input({3, 8}), s.input({8}), s.input({8}), s.input({4, 8})});
+  const Value y = emit(BatchNorm{.activation = Activation::relu},
+                       {x, s.input({3, 8}), s.input({8}), s.input({8}), s.input({4, 8})});
   differentiate(y + y, s.input({4, 8}), {x}, [&](size_t /*index*/, Value gradient) { s.keep(gradient); });
   CHECK(s.compiled() == "batch_norm batch_norm_residual_grads batch_norm_grad store");
 }

@@ -1,12 +1,15 @@
 #pragma once
 
 #include "graph/ops/common.hpp"
+#include "kernels/activations.hpp"
 #include "kernels/statistics.hpp"
 
 /// Batch norm is split into several ops, which communicate through `statistics`. That is a 3xC tensor of each
 /// channel's mean, its biased variance, and 1 / the number of values that they were computed from. The last
 /// row is 0 for running statistics, so that one gradient formula serves both kinds.
 namespace trainer::graph {
+
+using kernels::Activation;
 
 /// 3xC in f64: each channel's sum, sum of squares and count. Sync batch norm adds these over all ranks.
 /// Any other takes the second output, which is their statistics.
@@ -39,8 +42,8 @@ struct BatchNorm {
   static constexpr auto layouts = all_channels_last;
   static constexpr bool overwrites_input = true;
   float eps = 0;
-  bool pooled = false;  ///< Sync batch norm: the statistics are over all ranks.
-  bool relu = false;
+  bool pooled = false;                       ///< Sync batch norm: the statistics are over all ranks.
+  Activation activation = Activation::none;  ///< After a residual it can only be a ReLU.
 
   static bool has_residual(size_t inputs) { return inputs == 5; }
 
@@ -54,7 +57,7 @@ struct BatchNormParameterGrads {
   static constexpr bool sums_over_inputs = true;
   static constexpr auto layouts = all_channels_last;
   float eps = 0;
-  bool relu = false;
+  Activation activation = Activation::none;
 
   static Types infer(const Types& in) { return {in[3], in[4]}; }
 };
@@ -80,7 +83,7 @@ struct BatchNormGrad {
   static constexpr auto layouts = all_channels_last;
   static constexpr bool overwrites_input = true;
   float eps = 0;
-  bool relu = false;
+  Activation activation = Activation::none;
 
   static Types infer(const Types& in) { return {in[0]}; }
 };

@@ -8,19 +8,25 @@ using namespace graph;
 Value statistics_of(Value x) { return x.graph().add(Moments{}, {x})[1]; }
 
 Case batch_norm(const Shape& shape, const BatchNorm& op, bool residual) {
-  Inputs inputs{images(shape, -1, 3), uniform({shape[1]}), uniform({shape[1]})};
+  // The other activations bend further from zero.
+  const double spread = op.activation > Activation::relu ? 4 : 1;
+  Inputs inputs{images(shape, -1, 3), uniform({shape[1]}, -spread, spread),
+                uniform({shape[1]}, -spread, spread)};
   if (residual) inputs.push_back(images(shape));
   const auto build = [op](Values in) {
     in.insert(in.begin() + 1, statistics_of(in[0]));
     return Values{emit(op, in), in[1]};
   };
-  return {fmt::format("batch norm, relu {}", op.relu), build, inputs, inputs.size()};
+  const std::string_view activation =
+      op.activation == Activation::none ? "none" : row_of(function_of(op.activation)).name;
+  return {fmt::format("batch norm, activation {}", activation), build, inputs, inputs.size()};
 }
 
 /// The result has two readers, as the output of a residual block does.
 Case residual_block(const Shape& shape) {
   const auto build = [](const Values& in) {
-    const Value y = emit(BatchNorm{1e-5F, false, true}, {in[0], statistics_of(in[0]), in[1], in[2], in[3]});
+    const Value y =
+        emit(BatchNorm{1e-5F, false, Activation::relu}, {in[0], statistics_of(in[0]), in[1], in[2], in[3]});
     return Values{concat({y, y}, 0)};
   };
   Case entry{"residual block",
@@ -75,13 +81,18 @@ Cases norm_cases() {
   };
   for (const Shape& shape :
        {Shape{5, 1}, Shape{7, 131}, Shape{3, 32, 9, 7}, Shape{2, 264, 5, 5}, Shape{5, 37, 17, 13}}) {
-    for (const bool relu : {false, true}) {
+    for (const Activation activation : {Activation::none, Activation::relu}) {
       for (const bool residual : {false, true})
-        cases.push_back(batch_norm(shape, {1e-5F, false, relu}, residual));
+        cases.push_back(batch_norm(shape, {1e-5F, false, activation}, residual));
     }
     cases.push_back(batch_norm(shape, {.eps = 0.1F, .pooled = true}, false));
     cases.push_back(frozen_norm(shape));
     cases.push_back(residual_block(shape));
+  }
+  // These are small, because among many values one lands within rounding of a jump in the slope.
+  for (const Activation activation : {Activation::relu6, Activation::hardswish, Activation::silu}) {
+    for (const Shape& shape : {Shape{7, 131}, Shape{3, 32, 3, 5}})
+      cases.push_back(batch_norm(shape, {1e-5F, false, activation}, false));
   }
   for (const bool centers : {false, true}) {
     const char* name = centers ? "layer norm" : "rms norm";

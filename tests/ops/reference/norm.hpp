@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/reference/tensor.hpp"
+#include "ops/reference/op_tables.hpp"
 
 namespace trainer::test::reference {
 
@@ -51,26 +51,31 @@ struct Normalized {
         output(standard * operands[2][channel] + operands[3][channel]) {}
 };
 
+inline ValueAndSlope activate(graph::Activation activation, double x) {
+  if (activation == graph::Activation::none) return {x, 1};
+  return unary_references.at(row_of(function_of(activation)).name).at(x, 0);
+}
+
 inline void compute(const graph::BatchNorm& op, Tensors& in, Tensors& out) {
   for (int64_t i = 0; i < out[0].size(); ++i) {
     const double y = Normalized(in.data(), i, op.eps).output + (in.size() > 4 ? in[4][i] : 0);
-    out[0][i] = op.relu ? std::max(y, 0.0) : y;
+    out[0][i] = activate(op.activation, y).value;
   }
 }
 
 inline void compute(const graph::BatchNormParameterGrads& op, Tensors& in, Tensors& out) {
   for (int64_t i = 0; i < in[0].size(); ++i) {
     const Normalized x(&in[1], i, op.eps);
-    if (op.relu && x.output <= 0) continue;
-    out[0][x.channel] += in[0][i] * x.standard;
-    out[1][x.channel] += in[0][i];
+    const double dy = in[0][i] * activate(op.activation, x.output).slope;
+    out[0][x.channel] += dy * x.standard;
+    out[1][x.channel] += dy;
   }
 }
 
 inline void compute(const graph::BatchNormGrad& op, Tensors& in, Tensors& out) {
   for (int64_t i = 0; i < in[0].size(); ++i) {
     const Normalized x(&in[1], i, op.eps);
-    const double dy = op.relu && x.output <= 0 ? 0 : in[0][i];
+    const double dy = in[0][i] * activate(op.activation, x.output).slope;
     const double through_statistics =
         (in[6][x.channel] + x.standard * in[5][x.channel]) * in[2][2 * in[0].channels() + x.channel];
     out[0][i] = (dy - through_statistics) * in[3][x.channel] / x.deviation;
