@@ -1,7 +1,8 @@
 # What `cmake --install` and CPack put where. No path is compiled in, so the tree can be moved.
 install(TARGETS trainer DESTINATION bin COMPONENT program)
 install(DIRECTORY configs DESTINATION share/trainer COMPONENT program)
-install(PROGRAMS scripts/slurm.sbatch scripts/sweep-loop.sh DESTINATION share/trainer/scripts COMPONENT program)
+install(PROGRAMS scripts/example_data.py scripts/slurm.sbatch scripts/sweep-loop.sh
+  DESTINATION share/trainer/scripts COMPONENT program)
 install(FILES scripts/completion.bash DESTINATION share/bash-completion/completions RENAME trainer COMPONENT program)
 install(FILES README.md DESTINATION share/doc/trainer COMPONENT program)
 install(DIRECTORY docs DESTINATION share/doc/trainer COMPONENT program)

@@ -12,6 +12,8 @@ _trainer() {
     case ${COMP_WORDS[COMP_CWORD - 1]} in
       --split) choices="val test train" ;;
       --decimal) choices="point comma" ;;
+      --task) choices="classification regression" ;;
+      --date-order) choices="day_first month_first year_first" ;;
       --layout) choices="nchw nhwc" ;;
     esac
   fi

@@ -8,7 +8,7 @@ add_dependencies(trainer trainer_commit)
 compile_by_folder(trainer)
 target_compile_options(trainer PRIVATE ${TRAINER_COLD})
 set_source_files_properties(${commit_file} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(trainer PRIVATE trainer_commands trainer_report trainer_schema trainer_cpu CLI11::CLI11)
+target_link_libraries(trainer PRIVATE trainer_commands trainer_init trainer_schema trainer_cpu CLI11::CLI11)
 # The CUDA module calls back into the executable.
 set_target_properties(trainer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} ENABLE_EXPORTS ON)
 if(TARGET trainer_cuda)

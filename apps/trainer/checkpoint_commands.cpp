@@ -6,31 +6,46 @@ namespace {
 
 constexpr const char* checkpoint_help = "A checkpoint file, or a run directory for its newest intact one";
 
-void add_use_options(CLI::App& app, commands::UseRequest& request) {
-  app.add_option("CHECKPOINT", request.checkpoint, checkpoint_help)->required()->type_name("");
+CLI::Option* add_use_options(CLI::App& app, commands::UseRequest& request) {
+  app.add_flag("--best", request.best, "Takes the run's best checkpoint, not its newest");
   app.add_flag("--no-ema", request.no_ema, "Uses the trained weights, not their moving average");
+  return app.add_option("CHECKPOINT", request.checkpoint, checkpoint_help)->required()->type_name("");
+}
+
+bool is_override(const std::string& word) {
+  std::error_code missing;
+  return word.find('=') < word.find('/') && !std::filesystem::exists(word, missing);
+}
+
+/// With --config there is no checkpoint, so the first word is a setting too.
+void check_subject(commands::EvalRequest& request) {
+  if (request.configs.empty() && request.checkpoint.empty())
+    refuse("CHECKPOINT is required, or --config FILE to score a model's starting weights");
+  if (request.configs.empty()) return;
+  if (is_override(request.checkpoint))
+    request.overrides.insert(request.overrides.begin(), std::exchange(request.checkpoint, {}));
+  if (!request.checkpoint.empty() || request.best)
+    refuse("--config scores a model's starting weights, so it takes no CHECKPOINT and no --best");
 }
 
 void add_eval(CLI::App& root, Command& command) {
   CLI::App& app = add_command(root, "eval", "Scores a checkpoint, as one JSON object",
                               "trainer eval runs/fashion_mnist --split test");
   const auto request = std::make_shared<commands::EvalRequest>();
-  add_use_options(app, *request);
+  add_use_options(app, *request)->required(false);
+  add_configs(app, request->configs)
+      ->description("Scores this config's starting weights, in place of a checkpoint");
   add_overrides(app, request->overrides);
   app.add_option("--split", request->split, "The data to score (val)")
       ->check(CLI::IsMember({"val", "test", "train"}));
   add_launch_options(app, command);
   app.callback([request, &command] {
+    check_subject(*request);
     command.run = [request](comm::Communicator& world) {
       commands::evaluate(*request, world, choose_backend);
       return ExitStatus::finished;
     };
   });
-}
-
-bool is_override(const std::string& word) {
-  std::error_code missing;
-  return word.find('=') < word.find('/') && !std::filesystem::exists(word, missing);
 }
 
 void add_predict(CLI::App& root, Command& command) {
@@ -42,19 +57,22 @@ void add_predict(CLI::App& root, Command& command) {
   app.add_option("INPUT", *words,
                  "An image, a folder of images, or a CSV, npy, idx or text file; NAME=FILE for a named "
                  "input; or KEY=VALUE")
-      ->required()
       ->type_name("");
+  app.add_option("--split", request->split,
+                 "Takes one of the run's own splits as input, and adds each sample's label and loss")
+      ->check(CLI::IsMember({"val", "test", "train"}));
+  app.add_flag("--original-size", request->keeps_own_size, "Gives each mask the size of its image");
   app.add_option("-o,--output", request->output, "A .csv or .npy file, or a folder for masks")
       ->required()
       ->type_name("PATH");
-  app.add_option("--head", request->head,
-                 "The named loss whose output to write; by default all, or for .npy the first")
-      ->type_name("NAME");
-  const auto set_decimal = [request](const std::string& mark) {
-    request->decimal = mark == "comma" ? formats::Decimal::comma : formats::Decimal::point;
-  };
-  app.add_option_function<std::string>("--decimal", set_decimal, "For a table whose numbers leave it open")
-      ->check(CLI::IsMember({"point", "comma"}));
+  CLI::Option* head =
+      app.add_option("--head", request->head,
+                     "The named loss whose output to write; by default all, or for .npy the first")
+          ->type_name("NAME");
+  app.add_option("--layer", request->layer, "Writes this layer's output, such as an embedding")
+      ->type_name("NAME")
+      ->excludes(head);
+  add_decimal(app, request->decimal);
   const auto set_layout = [request](const std::string& order) {
     request->layout = order == "nhwc" ? formats::AxisOrder::nhwc : formats::AxisOrder::nchw;
   };
@@ -63,6 +81,7 @@ void add_predict(CLI::App& root, Command& command) {
       ->check(CLI::IsMember({"nchw", "nhwc"}));
   add_launch_options(app, command);
   app.callback([request, words, &command] {
+    if (words->empty() && !request->split) refuse("INPUT is required, or --split val or test");
     for (const std::string& word : *words)
       is_override(word) ? request->overrides.push_back(word) : request->inputs.push_back(word);
     command.run = [request](comm::Communicator& world) {
@@ -115,6 +134,11 @@ void add_export(CLI::App& root, Command& command) {
       ->required()
       ->type_name("PATH");
   app.add_flag("--adapter", request->adapter, "Writes only the LoRA adapters, as a folder for PEFT");
+  app.add_flag("--preprocess", request->preprocesses,
+               "Makes ONNX take raw pixels or numbers, and normalise them itself");
+  app.add_option("--layer", request->layer, "Makes ONNX give this layer's output, such as an embedding")
+      ->type_name("NAME");
+  app.add_flag("--dynamic-size", request->has_dynamic_size, "Makes ONNX take images of any height and width");
   app.add_option("--size", request->size, "The size of ONNX's images, in place of val's")
       ->expected(1, 2)
       ->check(CLI::Range(int64_t{1}, max_side).description(""))

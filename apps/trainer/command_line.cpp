@@ -5,6 +5,7 @@
 #include "doctor.hpp"
 #include "options.hpp"
 #include "schema/schema.hpp"
+#include "unknown_flags.hpp"
 #include "version.hpp"
 
 namespace trainer::app {
@@ -65,6 +66,20 @@ CLI::App& add_command(CLI::App& root, const char* name, const char* purpose, con
   return *root.add_subcommand(name, purpose)->footer("Example:\n  " + example);
 }
 
+CLI::Option* add_configs(CLI::App& app, std::vector<Path>& configs) {
+  return app.add_option("-c,--config", configs, "A YAML config; later ones go on top")
+      ->allow_extra_args(false)
+      ->type_name("FILE");
+}
+
+void add_decimal(CLI::App& app, std::optional<formats::Decimal>& decimal) {
+  const auto set = [&decimal](const std::string& mark) {
+    decimal = mark == "comma" ? formats::Decimal::comma : formats::Decimal::point;
+  };
+  app.add_option_function<std::string>("--decimal", set, "For a table whose numbers leave it open")
+      ->check(CLI::IsMember({"point", "comma"}));
+}
+
 void add_overrides(CLI::App& app, Strings& overrides) {
   app.add_option("SETTING", overrides, "KEY=VALUE, such as optimizer.lr=3e-4")->type_name("");
 }
@@ -93,6 +108,7 @@ Command parse_command_line(Strings arguments) {
       "--version", [] { throw CLI::CallForVersion(); }, "Shows the version, commit, backends and libraries");
   try {
     name_default_command(arguments, root);
+    refuse_unknown_flags(arguments, root);
     std::reverse(arguments.begin(), arguments.end());
     root.parse(arguments);
     return command;

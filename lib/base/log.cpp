@@ -1,5 +1,7 @@
 #include "base/log.hpp"
 
+#include <pthread.h>
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,12 +16,21 @@ namespace {
 
 constexpr size_t max_backlog = 1 << 20;
 
+struct Sink;
+Sink& sink();
+
 struct Sink {
+  // A child must not inherit the lock from a thread that it does not have.
+  Sink() {
+    const auto unlock = [] { sink().mutex.unlock(); };
+    pthread_atfork([] { sink().mutex.lock(); }, unlock, unlock);
+  }
+
   std::mutex mutex;
   Level shown = Level::progress;
   std::optional<Terminal> terminal;
   std::string status;
-  bool has_shown = false;
+  std::string* silenced_error = nullptr;
   std::optional<std::set<std::string>> warnings;
   std::ofstream file;
   std::string backlog;
@@ -31,14 +42,15 @@ Sink& sink() {
 }
 
 void show(std::string_view text) {
+  if (sink().terminal) return sink().terminal->write(text);
   std::fwrite(text.data(), 1, text.size(), stderr);
-  sink().has_shown = true;
 }
 
-/// Leaves the cursor at the start of the status line, so that later output overwrites it. To get there it
-/// moves up and prints a newline, because Open MPI 5 buffers an unfinished line.
+/// Leaves the cursor past the last column of the status line. What another program prints, such as mpirun,
+/// then wraps to a line of its own.
 std::string with_status(std::string_view lines) {
-  return fmt::format("\r\x1b[J{}{}\x1b[A\n", lines, sink().status);
+  constexpr std::string_view to_last_column = "\x1b[9999C ";
+  return fmt::format("\r\x1b[J{}{}{}", lines, sink().status, sink().status.empty() ? "" : to_last_column);
 }
 
 std::string prefix_of(Level level, const std::optional<Terminal>& terminal) {
@@ -64,8 +76,17 @@ const Terminal* status_terminal() {
 void set_status(std::string line) {
   const std::scoped_lock lock(sink().mutex);
   sink().status = std::move(line);
-  // `with_status` moves the cursor up, so there must be a line above the status.
-  show(with_status(sink().has_shown ? "" : "\n"));
+  show(with_status(""));
+}
+
+Silence::Silence() {
+  const std::scoped_lock lock(sink().mutex);
+  outer_ = std::exchange(sink().silenced_error, &error_);
+}
+
+Silence::~Silence() {
+  const std::scoped_lock lock(sink().mutex);
+  sink().silenced_error = outer_;
 }
 
 void drop_repeated_warnings() { sink().warnings.emplace(); }
@@ -89,6 +110,10 @@ void result(std::string_view text) {
 
 void write(Level level, std::string_view message) {
   const std::scoped_lock lock(sink().mutex);
+  if (sink().silenced_error != nullptr) {
+    if (level == Level::error) *sink().silenced_error = message;
+    return;
+  }
   if (level == Level::warning && sink().warnings && !sink().warnings->emplace(message).second) return;
   if (level >= sink().shown) {
     const std::string shown = fmt::format("{}{}\n", prefix_of(level, sink().terminal), message);

@@ -22,6 +22,22 @@ const Terminal* status_terminal();
 /// Keeps `line` at the bottom of the terminal, below the log. An empty string removes it.
 void set_status(std::string line);
 
+/// Drops every line while it lives. That is for work that is done again later, or whose failure is no error.
+class Silence {
+ public:
+  Silence();
+  Silence(const Silence&) = delete;
+  Silence& operator=(const Silence&) = delete;
+  ~Silence();
+
+  /// The last error that was dropped.
+  const std::string& error() const { return error_; }
+
+ private:
+  std::string error_;
+  std::string* outer_;
+};
+
 /// Prints each distinct warning only once, for commands that parse the same config many times.
 void drop_repeated_warnings();
 /// Appends every line to `file`, starting with those already logged.

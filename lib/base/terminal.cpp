@@ -4,6 +4,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cerrno>
+
 #include "base/host.hpp"
 #include "base/text.hpp"
 
@@ -26,6 +29,14 @@ int Terminal::columns() const {
   constexpr int usual = 80;
   winsize size{};
   return ioctl(descriptor_, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : usual;
+}
+
+void Terminal::write(std::string_view text) const {
+  while (!text.empty()) {
+    const ssize_t written = ::write(descriptor_, text.data(), text.size());
+    if (written < 0 && errno != EINTR) return;
+    text.remove_prefix(std::max<ssize_t>(written, 0));
+  }
 }
 
 std::string Terminal::paint(std::string_view text, Colour colour) const {

@@ -16,6 +16,7 @@ class Terminal {
 
   /// The current width, which changes when the window is resized.
   int columns() const;
+  void write(std::string_view text) const;
   bool has_unicode() const { return has_unicode_; }
   /// Adds no colour if NO_COLOR is set.
   std::string paint(std::string_view text, Colour colour) const;

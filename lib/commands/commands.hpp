@@ -45,15 +45,20 @@ struct UseRequest {
   Path checkpoint;
   Strings overrides;
   bool no_ema = false;
+  bool best = false;
 };
 
 struct EvalRequest : UseRequest {
+  std::vector<Path> configs;  ///< In place of a checkpoint.
   std::string split = "val";
 };
 
 struct PredictRequest : UseRequest {
-  std::vector<Path> inputs;  ///< Those that are given as NAME=FILE are among the overrides.
+  std::vector<Path> inputs;          ///< Those that are given as NAME=FILE are among the overrides.
+  std::optional<std::string> split;  ///< In place of inputs.
   std::optional<std::string> head;
+  std::optional<std::string> layer;
+  bool keeps_own_size = false;
   Path output;
   std::optional<formats::Decimal> decimal;
   std::optional<formats::AxisOrder> layout;
@@ -63,6 +68,9 @@ struct ExportRequest : UseRequest {
   Path output;
   Shape size;  ///< Of ONNX's images: none, one side, or height and width.
   bool adapter = false;
+  bool preprocesses = false;
+  bool has_dynamic_size = false;
+  std::optional<std::string> layer;  ///< Its output takes the place of the heads in ONNX.
 };
 
 struct GenerateRequest : UseRequest {
@@ -73,6 +81,12 @@ struct GenerateRequest : UseRequest {
   int64_t top_k = 0;
   double top_p = 1;
   uint64_t seed = 0;
+};
+
+struct ReportRequest {
+  std::vector<Path> directories;
+  Path output;
+  bool shows_samples = true;
 };
 
 ExitStatus train(const TrainRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
@@ -86,6 +100,7 @@ std::string default_metric(const Settings& settings, formats::DataVersion versio
 void evaluate(const EvalRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
 void predict(const PredictRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
 void generate(const GenerateRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
+void write_report(const ReportRequest& request, comm::Communicator& world, const MakeBackend& make_backend);
 void export_model(const ExportRequest& request);
 /// A checkpoint, or a .pt2 file.
 void inspect(const Path& file);

@@ -3,9 +3,8 @@
 
 #include "base/log.hpp"
 #include "commands/predict_inputs.hpp"
-#include "commands/trained_model.hpp"
+#include "commands/predictor.hpp"
 #include "engine/datasets.hpp"
-#include "engine/inference.hpp"
 #include "predict/predictions.hpp"
 
 namespace trainer::commands {
@@ -24,29 +23,25 @@ std::vector<size_t> choose_heads(const PredictRequest& request, const std::vecto
     names.push_back(losses[head].name());
   }
   if (request.head) refuse("--head: no loss is named {}; {}", *request.head, suggest(*request.head, names));
-  if (heads.size() == 1 || predict::Predictions::holds_several_heads(request.output)) return heads;
+  if (heads.size() == 1 || request.layer || predict::Predictions::holds_several_heads(request.output))
+    return heads;
   log::info("{} gets the output of the first loss; --head chooses among {}", request.output.string(),
             join(names));
   return {heads[0]};
 }
 
-void predict_all(engine::Inference& inference, const std::vector<size_t>& heads,
-                 predict::Predictions& predictions, comm::Communicator& world) {
+/// Collective.
+void predict_all(Predictor& predictor, predict::Predictions& predictions, comm::Communicator& world) {
   int64_t written = 0;
-  for (engine::Inference::Pass pass(inference, "predict", std::nullopt, world); !pass.is_over();) {
-    Strings own;
-    pass.run_round([&](int64_t first, const data::Batch& batch, const engine::Inference::Result& result) {
-      for (int64_t i = 0; i < batch.size(); ++i) {
-        predict::Outputs outputs;
-        for (const size_t head : heads) outputs.push_back(predict::Output::of_sample(result[head].output, i));
-        own.push_back(predictions.encode(first + i, outputs));
-      }
-    });
-    const Strings all = world.concatenate(own);
-    world.on_first([&] {
-      for (const std::string& encoded : all) predictions.write(written++, encoded);
-    });
-  }
+  Strings own;
+  predictor.run([&](int64_t index, const predict::Prediction& prediction, const data::Batch& /*batch*/,
+                    int64_t /*position*/) { own.push_back(predictions.encode(index, prediction)); },
+                [&] {
+                  const Strings all = world.concatenate(std::exchange(own, {}));
+                  world.on_first([&] {
+                    for (const std::string& encoded : all) predictions.write(written++, encoded);
+                  });
+                });
 }
 
 data::Selection select_all(const data::SourcePointer& inputs, const data::Usage& usage,
@@ -66,42 +61,15 @@ data::Unlabelled::Options reading_options(const PredictRequest& request, const T
   for (const std::string& split : {splits.exemplar(), std::string("train")}) {
     if (!layout) layout = splits.source_of(split).layout;
   }
-  return {request.decimal, layout, splits.standardizes() && !trained.metadata().means.empty()};
-}
-
-/// Whether a loss was trained on the output that this head gives. `loss.output` can pick another layer's,
-/// whose values are features, not logits.
-bool gives_trained_output(size_t head, const TrainedModel& trained, const engine::Inference& inference) {
-  const run::ResolvedConfig stored = run::stored_config(trained.checkpoint(), 1);
-  graph::Graph graph;
-  engine::Forward forward = inference.feeder().forward(graph, inference.feeder().spec(1), {});
-  const graph::Value model_output = forward.trace.calls.back().output;
-  return std::any_of(stored.settings.losses.begin(), stored.settings.losses.end(), [&](const nn::Loss& loss) {
-    return loss.select_output(forward.trace, model_output).id() == forward.losses[head].output.id();
-  });
-}
-
-/// Collective.
-predict::Head describe_head(size_t head, const TrainedModel& trained, const engine::Inference& inference,
-                            comm::Communicator& world) {
-  const nn::Loss& loss = trained.settings().losses[head];
-  bool is_trained = false;
-  world.on_first([&] { is_trained = gives_trained_output(head, trained, inference); });
-  predict::Head described{.name = loss.name(), .shape = inference.output_shape(head)};
-  if (!world.broadcast(is_trained)) return described;
-  described.task = loss.task();
-  world.together([&] {
-    const Strings& targets = trained.settings().data.target_names();
-    if (targets.empty()) return;
-    if (const auto target = loss.data_target(targets)) described.target = trained.metadata().target(*target);
-  });
-  return described;
+  return {request.decimal, layout, splits.standardizes() && !trained.metadata().means.empty(),
+          splits.missing(splits.exemplar()), splits.source_of("train").date_order};
 }
 
 void refuse_replacing_inputs(const std::vector<Path>& paths, const Path& output,
                              const TrainedModel& trained) {
   for (const Path& path : paths) {
-    if (same_file(path, output)) refuse("--output {} is one of the inputs", output.string());
+    if (same_file(formats::file_of_array(path), output))
+      refuse("--output {} is one of the inputs", output.string());
   }
   trained.configured().refuse_replacing_input(output);
 }
@@ -156,6 +124,51 @@ data::SourcePointer open_texts(const PredictRequest& request, const NamedPaths& 
   return inputs;
 }
 
+/// Collective.
+data::Dataset open_inputs(const PredictRequest& request, const NamedPaths& named, const TrainedModel& trained,
+                          int threads, comm::Communicator& world) {
+  const Settings& settings = trained.settings();
+  settings.data.compare_with_train(settings.data.exemplar());
+  data::Usage usage;
+  world.together([&] { usage.inputs = settings.model.input_usage(settings.data.input_names()); });
+  const data::SourcePointer inputs = settings.data.source_of("train").open_text
+                                         ? open_texts(request, named, trained, usage, world)
+                                         : open_files(request, named, trained, usage, threads, world);
+  std::optional<data::Dataset> dataset;
+  world.together([&] { dataset.emplace(select_all(inputs, usage, settings.data), settings.seed); });
+  return std::move(*dataset);
+}
+
+/// Collective.
+data::Dataset open_split(const PredictRequest& request, const NamedPaths& named, const TrainedModel& trained,
+                         int threads, comm::Communicator& world) {
+  const std::string& split = request.split.value();
+  world.on_first([&] {
+    if (!request.inputs.empty() || !named.empty()) refuse("give inputs or --split, not both");
+    require_split(trained.settings().data, split);
+    refuse_replacing_inputs({}, request.output, trained);
+  });
+  data::DatasetMetadata metadata = trained.metadata();
+  data::Dataset dataset =
+      std::move(engine::open_datasets(trained.settings(), {split}, metadata, world, threads).at(split));
+  world.on_first([&] {
+    if (dataset.predicts_tokens())
+      refuse("--split is for models that predict a label; a language model has eval and generate");
+    if (dataset.text() != nullptr && dataset.text()->samples_per_row() > 0)
+      refuse("--split needs one sample in each row; add data.{}.packing=false",
+             trained.settings().data.owner_of(split));
+  });
+  return dataset;
+}
+
+/// Empty if no sample has an id.
+std::string id_column_of(const data::Dataset& dataset, const data::DatasetMetadata& metadata) {
+  for (int64_t index = 0; !metadata.id_column.empty() && index < dataset.size(); ++index) {
+    if (dataset.name(index).id) return metadata.id_column;
+  }
+  return "";
+}
+
 }  // namespace
 
 void predict(const PredictRequest& request, comm::Communicator& world, const MakeBackend& make_backend) {
@@ -169,38 +182,24 @@ void predict(const PredictRequest& request, comm::Communicator& world, const Mak
   world.together([&] { named = take_named_paths(use.overrides, trained_on); });
   const TrainedModel trained(use, std::move(checkpoint), world);
   const Settings& settings = trained.settings();
-  settings.data.compare_with_train(settings.data.exemplar());
-
-  data::Usage usage;
-  std::vector<size_t> heads;
-  world.together([&] {
-    usage.inputs = settings.model.input_usage(settings.data.input_names());
-    heads = choose_heads(request, settings.losses);
-  });
+  Predictor::Options options{.layer = request.layer, .split = request.split};
+  world.together([&] { options.heads = choose_heads(request, settings.losses); });
   const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
-  engine::DeviceModel model(settings, *backend);
-  const data::SourcePointer inputs =
-      settings.data.source_of("train").open_text
-          ? open_texts(request, named, trained, usage, world)
-          : open_files(request, named, trained, usage, backend->loader_threads(true), world);
-
-  std::optional<data::Dataset> dataset;
-  std::optional<engine::Inference> inference;
-  world.together([&] {
-    dataset.emplace(select_all(inputs, usage, settings.data), settings.seed);
-    inference.emplace(model, *dataset, "the inputs", engine::BatchFeeder::Purpose::prediction, heads)
-        .prepare();
-    dataset->enforce(inference->rules());
-  });
-  trained.load_into(model, dataset->spec().inputs);
-  predict::Predictions::Subject subject{request.output, *inputs};
-  for (const size_t head : heads) subject.heads.push_back(describe_head(head, trained, *inference, world));
+  data::Dataset dataset = (request.split ? open_split : open_inputs)(request, named, trained,
+                                                                     backend->loader_threads(true), world);
+  Predictor predictor(trained, *backend, dataset, std::move(options), world);
+  const predict::Predictions::Subject subject{request.output,
+                                              dataset,
+                                              predictor.heads(),
+                                              id_column_of(dataset, trained.metadata()),
+                                              request.split.has_value(),
+                                              request.keeps_own_size};
   std::unique_ptr<predict::Predictions> predictions;
   world.together([&] { predictions = predict::Predictions::choose(subject); });
   world.on_first([&] { predictions->begin(); });
-  predict_all(*inference, heads, *predictions, world);
+  predict_all(predictor, *predictions, world);
   world.on_first([&] { predictions->finish(); });
-  log::info("wrote {} to {} in {}", count_of(inputs->size(), "prediction"), request.output.string(),
+  log::info("wrote {} to {} in {}", count_of(dataset.size(), "prediction"), request.output.string(),
             format_duration(stopwatch.seconds()));
 }
 

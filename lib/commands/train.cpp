@@ -1,6 +1,7 @@
 #include "base/log.hpp"
 #include "commands/commands.hpp"
 #include "commands/run_setup.hpp"
+#include "run/mlflow_run.hpp"
 #include "train/loop.hpp"
 #include "train/overview.hpp"
 
@@ -54,6 +55,8 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
     } else if (setup->finished_summary() && !request.dry_run) {
       log::info("the run in {} has finished", setup->configured().settings.output_dir.string());
       log::result(*setup->finished_summary() + "\n");
+      if (const Settings& stored = setup->configured().settings; stored.log.mlflow)
+        run::catch_up_mlflow(*stored.log.mlflow, stored.output_dir);
       nothing_to_do = true;
     }
   });

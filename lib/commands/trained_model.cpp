@@ -2,13 +2,12 @@
 
 #include "commands/weights_choice.hpp"
 #include "engine/datasets.hpp"
-#include "state/checkpoint_folder.hpp"
 
 namespace trainer::commands {
 
 std::optional<state::Checkpoint> TrainedModel::open(const UseRequest& request, comm::Communicator& world) {
   std::optional<state::Checkpoint> checkpoint;
-  world.on_first([&] { checkpoint = state::find_checkpoint(request.checkpoint); });
+  world.on_first([&] { checkpoint = open_checkpoint(request); });
   return checkpoint;
 }
 
@@ -39,6 +38,11 @@ void TrainedModel::load_into(engine::DeviceModel& model, const data::TensorSpecs
     model.state_dict().load_bases(checkpoint_->run_metadata.bases);
   });
   model.state_dict().broadcast(world_);
+}
+
+void require_split(const data::Splits& splits, const std::string& name) {
+  if (!splits.has(name))
+    refuse("the run has no data.{}; --split can be {}", name, join(splits.names(), " or "));
 }
 
 }  // namespace trainer::commands

@@ -38,4 +38,7 @@ class TrainedModel {
   data::DatasetMetadata metadata_;
 };
 
+/// Refuses a --split that the config lacks.
+void require_split(const data::Splits& splits, const std::string& name);
+
 }  // namespace trainer::commands

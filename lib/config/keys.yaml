@@ -48,6 +48,7 @@ train:
     mixup_alpha: [number, ~, mixes samples within a micro-batch]
     cutmix_alpha: [number, ~, pastes patches within a micro-batch]
     ema_decay: [number, ~, "keeps a moving average of the model, which is what gets scored"]
+    ema_warmup: [boolean, ~, "raises the decay from 0 to `ema_decay`, as timm does"]
     early_stopping: [<early_stopping>, ~, finishes when scores stop improving]
     max_time: [duration, ~, "per launch: saves after the next update and exits 75"]
     optimize: [boolean, true, "`false` turns off fusion, memory reuse, recomputation and fast paths, for comparison"]
@@ -81,6 +82,13 @@ log:
     every_steps: [integer, 10, how often an update gets a log line and a metrics row]
     samples: [text..., ~, prompts that a language model continues at each validation]
     sample_tokens: [integer, ~, "the most tokens in each continuation; by default 64"]
+    mlflow: [<mlflow>, ~, "also sends the run to an [MLflow](watching.md#mlflow) server"]
+
+mlflow:
+  title: MLflow
+  keys:
+    uri: [text, required, "the server's address, such as `http://localhost:5000`"]
+    experiment: [text, Default, it is created if need be]
 
 distributed:
   title: Ranks
@@ -107,10 +115,10 @@ layer:
       path: [path, required, "a .pt2 file from `torch.export.save`"]
     pretrained:
       path: [path, required, "a Transformers folder, or `hf://OWNER/NAME[@REVISION]`"]
-      num_classes: [integer, ~, "by default the folder's own head; 0 gives the pooled features"]
+      num_classes: [integer | auto, ~, "by default the folder's own head; 0 gives the pooled features"]
       config: [map, ~, "changes to config.json, with the keys of its `model_type` below"]
     gpt2:
-      num_classes: &decoder_classes [integer, ~, "makes it a classifier, and not a language model"]
+      num_classes: &decoder_classes [integer | auto, ~, "makes it a classifier, and not a language model"]
       vocab_size: &vocabulary [integer, ~, "by default the tokenizer's"]
       n_positions: [integer, 1024, ""]
       n_embd: [integer, 768, ""]
@@ -161,7 +169,7 @@ layer:
       attention_bias: [boolean, false, ""]
     bert:
       <<: &encoder
-        num_classes: &classes [integer, required, 0 gives the pooled features]
+        num_classes: &classes [integer | auto, required, 0 gives the pooled features]
         hidden_size: [integer, 768, ""]
         intermediate_size: [integer, 3072, ""]
         num_hidden_layers: [integer, 12, ""]
@@ -217,7 +225,7 @@ layer:
       groups: [integer, 1, ""]
       bias: [boolean, true, ""]
     conv2d:
-      out_channels: [integer, required, ""]
+      out_channels: [integer | auto, required, ""]
       kernel_size: &kernel ["integer | [integer, integer]", required, a pair is height and width]
       stride: ["integer | [integer, integer]", 1, ""]
       padding: ["integer | [integer, integer] | same | valid", 0, ""]
@@ -234,7 +242,7 @@ layer:
       groups: [integer, 1, ""]
       bias: [boolean, true, ""]
     linear:
-      out_features: [integer, required, "of the last axis; images need a `flatten` first"]
+      out_features: [integer | auto, required, "of the last axis; images need a `flatten` first; `auto` is as many as the data has classes or targets"]
       bias: [boolean, true, ""]
     embedding:
       num_embeddings: [integer, required, "ids lie from 0 to below this"]
@@ -290,17 +298,18 @@ layer:
     drop_path:
       p: [number, 0, "the chance that a whole sample becomes zeros, as in timm's stochastic depth"]
     scale:
-      factor: [number, required, ""]
+      factor: [number | auto, required, "`auto` is the standard deviation of the target in data.train"]
+      offset: [number | auto, ~, "is added afterwards; `auto` is the target's mean"]
     upsample:
       scale_factor: ["number | [number, number]", ~, "this or `size_of` is required"]
       size_of: [text, ~, "a layer, as in `inputs`"]
       mode: [nearest | bilinear, nearest, ""]
       align_corners: [boolean, false, "for `bilinear`"]
     resnet18 resnet34 resnet50 resnet101:
-      num_classes: [integer, 1000, 0 gives the pooled features]
+      num_classes: [integer | auto, 1000, 0 gives the pooled features]
       stem: &stem [imagenet | cifar, imagenet, "`cifar` is 3x3, with no pool"]
     deeplabv3plus:
-      num_classes: [integer, required, ""]
+      num_classes: [integer | auto, required, ""]
       backbone: [<backbone>, required, a ResNet]
       output_stride: [16 | 8, 16, ""]
       dropout: [number, 0.1, ""]
@@ -352,9 +361,25 @@ loss:
   types:
     cross_entropy:
       label_smoothing: [number, 0, ""]
-      class_weights: ["[number]", ~, one for each class]
-      ignore_index: [integer, -100, "but 255 on a `segmentation` source"]
-    mse l1 bce_with_logits: {}
+      class_weights: &class_weights ["[number] | balanced", ~, "one for each class; `balanced` is scikit-learn's"]
+      ignore_index: &ignored [integer, -100, "but 255 on a `segmentation` source"]
+    mse l1: {}
+    bce_with_logits:
+      pos_weight: [number... | balanced, ~, "the weight of positives, for all labels or for each; `balanced` is negatives over positives"]
+    huber:
+      delta: [number, 1, ""]
+    focal:
+      gamma: [number, 2, ""]
+      alpha: [number, ~, "the weight of positives, or of all classes but 0, and -1 for none; by default 0.25 on a sigmoid, and none on a softmax"]
+      task: &task [multiclass | binary, ~, "a softmax or a sigmoid; by default `binary` if the target has the output's shape"]
+      class_weights: *class_weights
+      ignore_index: *ignored
+    dice:
+      task: *task
+      ignore_index: *ignored
+    kl_div:
+      temperature: [number, 1, "divides both sides' logits, and its square multiplies the loss"]
+      log_target: [boolean, false, "the data's target holds logits, not probabilities; a layer's always does"]
     exported:
       path: [path, required, "a .pt2 file that maps an output and a target to one loss for each sample"]
       task: [multiclass | binary | regression | none, ~, "what the output means, for metrics and predictions; by default it [follows from the shapes](exported-models.md#your-own-loss)"]
@@ -367,12 +392,17 @@ data:
     val: [<split>, ~, scored during the run]
     test: [<split>, ~, "scored once, at the end"]
     shuffle: [boolean, true, ""]
+    sampler: [uniform | balanced, ~, "`balanced` draws every class equally often, with replacement"]
     drop_last: [boolean, false, "drops an epoch's short last update"]
 
 split:
   title: Sources
   keys:
     holdout: [number, ~, "for val and test, in place of a `type`: this fraction of train"]
+    folds: [integer, ~, "instead of `holdout`: cuts train into this many parts, for cross-validation"]
+    fold: [integer, ~, "which of those parts this split is, from 0"]
+    group: [text, ~, "a column of train; samples with the same value stay in one split"]
+    split_seed: [integer, ~, "chooses the samples of a holdout or a fold; by default 0"]
     range: ["[integer, integer]", ~, "the first sample to use, and the one past the last"]
     transforms: ["[<transform>] | from_train", ~, "`from_train` gives val or test those of train, without the randomness"]
   types:
@@ -384,19 +414,29 @@ split:
     image_list:
       path: [path, required, "a table with the column `path`, and the targets; paths are relative to it"]
       target: [text... | map, ~, "the columns to predict, or a map from names to columns; by default `label`"]
+      labels_as_names: &as_names [boolean, ~, "reads labels such as -1 and 1 as names of classes, not as their positions"]
+      multi_label: [boolean, ~, "a cell holds any number of tags, joined by a vertical bar"]
       decimal: &decimal [point | comma, ~, the decimal mark if the numbers are ambiguous]
       <<: *images
     segmentation:
       images: [path, required, a folder]
       masks: [path, required, "a folder, paired by stem"]
+      mask_suffix: [text, ~, "what follows the image's stem in a mask's name, such as `_mask`"]
       list: [path, ~, a file with a stem on each line]
       mask_values: [map, ~, "turns stored values into classes, as in `{255: 1}`; other values stay"]
       <<: *images
     csv:
       path: [path, required, ""]
       target: [text... | map, ~, "the columns to predict, or a map from names to columns"]
+      labels_as_names: *as_names
       ignore: [text..., ~, columns to leave out of the inputs]
-      standardize: [boolean, false, "scales inputs by train's mean and deviation, in every split"]
+      id: [text, ~, "a column that is no input, and that `predict` writes out"]
+      categorical: [auto | text..., ~, "columns to make one-hot; `auto` takes those of text"]
+      dates: [text..., ~, "columns that become a year, month, day and weekday"]
+      date_order: [day_first | month_first | year_first, ~, "how to read 03/04/2020, if no date tells"]
+      missing: [error | mean | median, ~, "what fills a gap in a number or a date; by default train's setting, or `error`"]
+      skip_unlabelled: [boolean, ~, leaves out the rows that lack a target]
+      standardize: [boolean, false, "scales numbers and dates by train's mean and deviation, in every split"]
       decimal: *decimal
     idx:
       images: [path, required, "MNIST's format, plain or gzip"]
@@ -406,7 +446,7 @@ split:
       path: [path, required, "CIFAR-10, or CIFAR-100 with its fine labels; the binary or the Python edition"]
       split: [train | test, train, "but `test` for val and test"]
     npy:
-      inputs: [path | map, required, "a file of any numeric type, byte order or axis order, or a map from names to files"]
+      inputs: [path | map, required, "an .npy or .npz file, or `FILE.npz:ARRAY`; or a map from names to files"]
       targets: [path | map, ~, "the same; needed unless every loss has an input or a layer as its target"]
       layout: *layout
     text:
@@ -415,6 +455,7 @@ split:
       packing: [boolean, false, "puts several samples in a row; they never see each other"]
       text_column: [text, ~, "the field that holds the text; by default `text`"]
       target: [text, ~, "the field that holds the class; by default `label`"]
+      labels_as_names: *as_names
     tokens:
       path: [path, required, "a .bin file of nanoGPT or llm.c, or a folder of them"]
       max_length: *length
@@ -472,6 +513,32 @@ transform:
       size: ["integer | [integer, integer]", required, the hole's centre is anywhere in the image]
       p: [number, 1, ""]
       fill: [number, 0, ""]
+    pad:
+      padding: [integer..., required, "1, 2 or 4 values: left, top, right, bottom"]
+      fill: [number..., 0, ""]
+      padding_mode: [constant | edge | reflect | symmetric, constant, ""]
+    random_rotation: &rotation
+      degrees: ["number | [number, number]", required, "one number x means from -x to x"]
+      interpolation: &warp_filter [nearest | bilinear, nearest, ""]
+      fill: [number..., 0, ""]
+    random_affine:
+      <<: *rotation
+      translate: ["[number, number]", ~, "the largest shifts, as fractions of the width and the height"]
+      scale: ["[number, number]", ~, ""]
+      shear: [number..., ~, "in degrees: 1 or 2 values along x, or 4 along x and y"]
+    random_grayscale:
+      p: [number, 0.1, ""]
+    gaussian_blur:
+      kernel_size: ["integer | [integer, integer]", required, "odd; a pair is width and height"]
+      sigma: ["number | [number, number]", [0.1, 2], "with one number it is not random, and also applies in `predict`"]
+    trivial_augment_wide: &augment
+      num_magnitude_bins: [integer, 31, "this transform needs values from 0 to 1, so it goes before `normalize`"]
+      interpolation: *warp_filter
+      fill: [number..., ~, ""]
+    rand_augment:
+      num_ops: [integer, 2, ""]
+      magnitude: [integer, 9, ""]
+      <<: *augment
 
 optimizer:
   title: Optimizers
@@ -479,6 +546,7 @@ optimizer:
     lr: [number, 1e-3, ""]
     weight_decay: [number, 0, ""]
     maximize: [boolean, false, ""]
+    layer_decay: [number, ~, "multiplies the lr by this once for each block above a tensor, as timm does"]
     param_groups: ["[<group>]", ~, for each setting the last matching group that sets it wins]
   types:
     sgd:
@@ -492,6 +560,12 @@ optimizer:
     adamw:
       weight_decay: [number, 0.01, ""]
       <<: *adam
+    rmsprop:
+      lr: [number, 1e-2, ""]
+      alpha: [number, 0.99, ""]
+      eps: [number, 1e-8, ""]
+      momentum: [number, 0, ""]
+      centered: [boolean, false, ""]
     muon:
       weight_decay: [number, 0.1, ""]
       momentum: [number, 0.95, "this and the next four are for the hidden matrices"]
@@ -521,6 +595,8 @@ group:
     betas: ["[number, number]", ~, ""]
     eps: [number, ~, ""]
     amsgrad: [boolean, ~, ""]
+    alpha: [number, ~, ""]
+    centered: [boolean, ~, ""]
     muon: [boolean, ~, "under `muon`: whether Muon steps these matrices, and not AdamW"]
 
 schedule:

@@ -77,15 +77,15 @@ void step_chunk(kernels::Optimizer kind, const graph::Segment& segment, const Ch
   };
   const double lr = settings.lr * buffers.lr_factor;
   const auto step = static_cast<double>(buffers.counters[segment.counter_offset]);
-  const auto& state = buffers.state;
-  if (kind == kernels::Optimizer::sgd) {
-    const kernels::SgdRule rule(settings, lr, step);
-    kernels::SgdRule::adds_slot(settings) ? run(rule, state[0]) : run(rule);
-  } else {
-    const kernels::AdamRule rule(settings, lr, step, kind == kernels::Optimizer::adamw);
-    kernels::AdamRule::adds_slot(settings) ? run(rule, state[0], state[1], state[2])
-                                           : run(rule, state[0], state[1]);
-  }
+  const auto apply = [&]<class Rule>(const Rule& rule) {
+    kernels::with_slots<Rule>(
+        settings, [&]<size_t... slot>(std::index_sequence<slot...> /*slots*/) {
+          run(rule, buffers.state[slot]...);
+        });
+  };
+  if (kind == kernels::Optimizer::sgd) return apply(kernels::SgdRule(settings, lr, step));
+  if (kind == kernels::Optimizer::rmsprop) return apply(kernels::RmsPropRule(settings, lr));
+  apply(kernels::AdamRule(settings, lr, step, kind == kernels::Optimizer::adamw));
 }
 
 }  // namespace
@@ -121,12 +121,13 @@ Kernel lower(const graph::OptimizerStep& op, LoweringContext& context) {
   };
 }
 
-Kernel lower(const graph::UpdateEma& op, LoweringContext& context) {
-  return [intake = op.intake, in = context.in] {
+Kernel lower(const graph::UpdateEma& /*op*/, LoweringContext& context) {
+  return [in = context.in] {
     if (in[2].as<graph::GradientStatus>()->accepted == 0) return;
-    for_each_element(in[0].type.elements(), [intake, average = in[0].as(), values = in[1].as()](int64_t i) {
-      average[i] = kernels::move_towards(average[i], values[i], intake);
-    });
+    for_each_element(in[0].type.elements(),
+                     [intake = *in[3].as(), average = in[0].as(), values = in[1].as()](int64_t i) {
+                       average[i] = kernels::move_towards(average[i], values[i], intake);
+                     });
   };
 }
 

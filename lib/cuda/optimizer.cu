@@ -42,9 +42,8 @@ __device__ void step_pack(const Rule& rule, const Buffers& buffers, const graph:
 template <class P, class Rule>
 __device__ void step_pack(const Rule rule, const Buffers& buffers, const graph::Segment& segment,
                           int64_t first) {
-  if (Rule::adds_slot(segment.settings))
-    return step_pack<P>(rule, buffers, segment, first, std::make_index_sequence<Rule::fewest_slots + 1>());
-  step_pack<P>(rule, buffers, segment, first, std::make_index_sequence<Rule::fewest_slots>());
+  kernels::with_slots<Rule>(segment.settings,
+                            [&](auto slots) { step_pack<P>(rule, buffers, segment, first, slots); });
 }
 
 template <class Rule>
@@ -52,6 +51,8 @@ __device__ Rule make_rule(const kernels::Hyperparameters& settings, double lr, d
                           bool decoupled_decay) {
   if constexpr (std::is_same_v<Rule, kernels::SgdRule>) {
     return {settings, lr, step};
+  } else if constexpr (std::is_same_v<Rule, kernels::RmsPropRule>) {
+    return {settings, lr};
   } else {
     return {settings, lr, step, decoupled_decay};
   }
@@ -94,12 +95,13 @@ void step_all(const graph::OptimizerStep& op, LoweringContext& context) {
 }
 
 template <class P>
-void update_ema(P /*pack*/, float intake, LoweringContext& context) {
+void update_ema(P /*pack*/, LoweringContext& context) {
   const Packs<P> average(context.in[0]);
   const Packs<P> values(context.in[1]);
+  const float* intake = context.in[3].as();
   const auto* status = context.in[2].as<graph::GradientStatus>();
   for_each_item(context, context.in[0].elements() / P::width, [=] __device__(unsigned i) {
-    const auto move = [&](float old, float value) { return kernels::move_towards(old, value, intake); };
+    const auto move = [&](float old, float value) { return kernels::move_towards(old, value, *intake); };
     if (status->accepted != 0) average.store(i, each_lane(move, average[i], values[i]));
   });
 }
@@ -143,12 +145,13 @@ void lower(const graph::CheckGradients& op, LoweringContext& context) {
 }
 
 void lower(const graph::OptimizerStep& op, LoweringContext& context) {
+  if (op.kind == kernels::Optimizer::rmsprop) return step_all<kernels::RmsPropRule>(op, context);
   op.kind == kernels::Optimizer::sgd ? step_all<kernels::SgdRule>(op, context)
                                      : step_all<kernels::AdamRule>(op, context);
 }
 
-void lower(const graph::UpdateEma& op, LoweringContext& context) {
-  with_pack_of<float>(context.in[0].elements(), [&](auto pack) { update_ema(pack, op.intake, context); });
+void lower(const graph::UpdateEma& /*op*/, LoweringContext& context) {
+  with_pack_of<float>(context.in[0].elements(), [&](auto pack) { update_ema(pack, context); });
 }
 
 }  // namespace trainer::cuda

@@ -34,6 +34,7 @@ size_t BatchSpec::sample_bytes() const {
 void Batch::resize(const BatchSpec& like, int64_t samples) {
   spec = like;
   spec.size = samples;
+  placements.resize(samples);
   inputs.resize(spec.inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     inputs[i].type = spec.inputs[i].batched(samples);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,14 @@ struct BatchSpec {
   auto operator<=>(const BatchSpec&) const = default;
 };
 
+/// The part of an image that is left after crops and resizes, in its own pixels. Padding makes it reach
+/// outside.
+struct Placement {
+  std::array<int64_t, 2> own_size{};
+  std::array<double, 2> corner{};
+  std::array<double, 2> size{};
+};
+
 /// One target of a batch, row-major. Class labels are floats too, until they go to the device.
 struct TargetBatch {
   std::vector<float> values;
@@ -58,7 +67,8 @@ struct Batch {
   BatchSpec spec;
   std::vector<HostTensor> inputs;
   std::vector<TargetBatch> targets;
-  int64_t tokens = 0;  ///< Of text, without the padding.
+  int64_t tokens = 0;                 ///< Of text, without the padding.
+  std::vector<Placement> placements;  ///< Of each sample's first input, if that is an image.
 
   int64_t size() const { return spec.size; }
   /// Makes room for `samples` like those of `like`, and keeps the memory that it has.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <numeric>
 
 #include "base/parallel_for.hpp"
 
@@ -20,6 +21,7 @@ void keep_freed_memory() {
 }
 
 void put(Sample& sample, int64_t index, Batch& batch) {
+  batch.placements[index] = sample.inputs[0].placement();
   for (size_t i = 0; i < sample.inputs.size(); ++i) {
     const std::span<const std::byte> bytes = sample.inputs[i].bytes();
     std::copy(bytes.begin(), bytes.end(), &batch.inputs[i].data[index * bytes.size()]);
@@ -30,7 +32,32 @@ void put(Sample& sample, int64_t index, Batch& batch) {
   }
 }
 
+/// The label itself, or the likeliest class of a distribution.
+std::optional<float> class_of(const Image& target, const TargetUsage& usage) {
+  const std::vector<float>& values = target.values;
+  if (values.size() == 1 && usage.is_categorical()) return std::isnan(values[0]) ? 0 : values[0];
+  const bool may_be_distribution =
+      usage.kind == TargetUsage::Kind::classes || usage.kind == TargetUsage::Kind::probabilities;
+  if (!may_be_distribution || target.shape.size() != 1 ||
+      !is_one(std::accumulate(values.begin(), values.end(), 0.0)))
+    return std::nullopt;
+  return static_cast<float>(std::ranges::max_element(values) - values.begin());
+}
+
 }  // namespace
+
+std::vector<float> Selection::classes_by_row() const {
+  std::vector<float> classes(source->size());
+  for (size_t target = 0; target < usage.targets.size(); ++target) {
+    const auto has_class = [&](uint32_t row) {
+      const std::optional<float> found = class_of(source->read_target(target, row), usage.targets[target]);
+      classes[row] = found.value_or(0);
+      return found.has_value();
+    };
+    if (std::ranges::all_of(rows, has_class)) return classes;
+  }
+  return {};
+}
 
 Dataset::Dataset(Selection selection, uint64_t seed)
     : selection_(std::move(selection)), text_(dynamic_cast<const TextSource*>(&source())), seed_(seed) {
@@ -42,10 +69,21 @@ Dataset::Dataset(Selection selection, uint64_t seed)
       std::find_if(inputs.begin(), inputs.end(), std::mem_fn(&TensorSpec::is_image)) - inputs.begin();
   for (const TransformStep& step : selection_.transforms)
     transformed_inputs_.push_back(step.choose_inputs(inputs));
-  explain_failure(row, [&] { transform(row, 0, sample); });
+  explain_failure(row, [&] { transform({0, row}, sample); });
   if (text_ != nullptr) text_->pad({&sample, 1});
   spec_ = spec_of(sample);
   if (decodes_images()) keep_freed_memory();
+}
+
+void Dataset::read_as_probabilities(size_t target) {
+  selection_.usage.targets[target].kind = TargetUsage::Kind::probabilities;
+  spec_.targets[target].dtype = DType::f32;
+}
+
+void Dataset::thin_out(int64_t count) {
+  if (count >= size()) return;
+  for (int64_t i = 0; i < count; ++i) selection_.rows[i] = selection_.rows[i * size() / count];
+  selection_.rows.resize(count);
 }
 
 bool Dataset::has_shapes(const Sample& sample, const BatchSpec& spec) {
@@ -82,21 +120,21 @@ void Dataset::read_untransformed(uint32_t row, Sample& sample) const {
   }
 }
 
-void Dataset::transform(uint32_t row, std::optional<int64_t> epoch, Sample& sample) const {
+void Dataset::transform(const Draws& draws, Sample& sample) const {
   for (uint32_t step = 0; step < selection_.transforms.size(); ++step) {
     for (const size_t input : transformed_inputs_[step]) {
       // Every input gets the same draws, so that a pair of images is cropped and flipped alike.
-      kernels::RandomStream random(
-          {seed_, kernels::RandomUse::transform, step, static_cast<uint32_t>(epoch.value_or(0)), row});
+      kernels::RandomStream random({seed_, kernels::RandomUse::transform, step,
+                                    static_cast<uint32_t>(draws.epoch.value_or(0)), draws.item});
       selection_.transforms[step].apply(
           {sample.inputs[input], input == first_image_ ? std::span(sample.targets) : std::span<Target>()},
-          epoch ? &random : nullptr);
+          draws.epoch ? &random : nullptr);
     }
   }
   for (Input& input : sample.inputs) input.image();
 }
 
-void Dataset::read(uint32_t row, std::optional<int64_t> epoch, Sample& sample) const {
+void Dataset::read(uint32_t row, const Draws& draws, Sample& sample) const {
   const auto check_labels = [&] {
     for (const TargetRule& rule : rules_.targets) {
       if (rule.classes > 0) check_target(sample.targets[rule.target].image, rule, row);
@@ -106,7 +144,7 @@ void Dataset::read(uint32_t row, std::optional<int64_t> epoch, Sample& sample) c
     read_untransformed(row, sample);
     for (const IdRule& rule : rules_.ids) check_ids(sample.inputs[rule.input], rule, row);
     check_labels();
-    transform(row, epoch, sample);
+    transform(draws, sample);
     // Masks are padded with one loss's ignore_index, which need not be a class for another loss.
     if (rules_.targets.size() > sample.targets.size()) check_labels();
   };
@@ -141,7 +179,8 @@ void Dataset::recycle(Batch batch) const {
   spares_->batches.push_back(std::move(batch));
 }
 
-Batch Dataset::load(std::span<const uint32_t> indices, std::optional<int64_t> epoch, int threads) const {
+Batch Dataset::load(std::span<const uint32_t> indices, std::optional<int64_t> epoch, int threads,
+                    std::optional<int64_t> position) const {
   if (text_ != nullptr) return std::move(load_runs(indices, epoch, threads).at(0));
   Batch batch = new_batch(spec_, std::ssize(indices));
   // Samples differ in cost, so each thread takes the next one as it comes free.
@@ -149,7 +188,8 @@ Batch Dataset::load(std::span<const uint32_t> indices, std::optional<int64_t> ep
   parallel_for(batch.size(), sample_cost(), threads, [&](int64_t /*begin*/, int64_t /*end*/) {
     Sample sample;
     for (int64_t i = next++; i < batch.size(); i = next++) {
-      read(selection_.rows[indices[i]], epoch, sample);
+      const uint32_t row = selection_.rows[indices[i]];
+      read(row, {epoch, position ? static_cast<uint32_t>(*position + i) : row}, sample);
       if (!has_shapes(sample, spec_)) refuse_other_shape(sample, indices[i]);
       put(sample, i, batch);
     }
@@ -169,8 +209,10 @@ std::vector<Batch> Dataset::load_runs(std::span<const uint32_t> indices, std::op
   std::vector<Sample> samples;
   if (const std::scoped_lock lock(spares_->mutex); !spares_->samples.empty()) samples.swap(spares_->samples);
   samples.resize(indices.size());
-  parallel_for_dynamic(std::ssize(samples), sample_cost(), threads,
-                       [&](int64_t i) { read(selection_.rows[indices[i]], epoch, samples[i]); });
+  parallel_for_dynamic(std::ssize(samples), sample_cost(), threads, [&](int64_t i) {
+    const uint32_t row = selection_.rows[indices[i]];
+    read(row, {epoch, row}, samples[i]);
+  });
   const int64_t tokens = text_ != nullptr ? text_->pad(samples) : 0;
   std::vector<Batch> batches;
   for (auto first = samples.begin(), end = first; first != samples.end(); first = end) {

@@ -22,8 +22,13 @@ struct TargetRule {
   int64_t classes = 0;
   std::optional<int32_t> ignore_index;
   config::Interval values;
-  bool is_whole = false;  ///< The values must be whole numbers.
+  bool is_whole = false;     ///< The values must be whole numbers.
+  bool sums_to_one = false;  ///< Over the classes.
 };
+
+/// Whether probabilities add up to 1, given that they may have been saved with two decimals or in half
+/// precision.
+inline bool is_one(double sum) { return std::abs(sum - 1) <= 0.05; }
 
 /// The ids of an input must be rows of this embedding's table.
 struct IdRule {
@@ -60,6 +65,9 @@ struct Selection {
   std::vector<TransformStep> transforms;
   std::string skip_key;  ///< The setting that would leave unreadable files out, if there is one.
 
+  /// The class of each of `rows`, at its row of the source. It comes from the first target that is one label
+  /// or one distribution for each sample, and is empty if there is none.
+  std::vector<float> classes_by_row() const;
   /// The rows whose files cannot be decoded, with the reasons.
   std::vector<std::pair<uint32_t, std::string>> find_unreadable(const Part& part) const;
 };
@@ -72,6 +80,7 @@ class Dataset {
   int64_t size() const { return std::ssize(selection_.rows); }
   bool decodes_images() const { return selection_.source->storage() == Source::Storage::images; }
   const Source& source() const { return *selection_.source; }
+  const Selection& selection() const { return selection_; }
   const Usage& usage() const { return selection_.usage; }
   /// Null unless the samples are text.
   const TextSource* text() const { return text_; }
@@ -79,10 +88,17 @@ class Dataset {
   /// Of the first sample, after the transforms. For text it is that of the longest.
   const BatchSpec& spec() const { return spec_; }
   std::string locate(int64_t index) const { return source().locate_input(0, selection_.rows[index]); }
+  Source::Name name(int64_t index) const { return source().name(selection_.rows[index]); }
+  /// For a target of classes that turns out to have the shape of the model's output.
+  void read_as_probabilities(size_t target);
+  /// Keeps at most `count` samples, evenly spread.
+  void thin_out(int64_t count);
 
   /// Refuses a sample whose shapes differ from `spec()`. Random transforms draw by `epoch`, and make their
-  /// neutral choice without one.
-  Batch load(std::span<const uint32_t> indices, std::optional<int64_t> epoch, int threads = 1) const;
+  /// neutral choice without one. Where a sample can come up twice in an epoch, `position` gives the first
+  /// one's place in it, so that each time gets other draws.
+  Batch load(std::span<const uint32_t> indices, std::optional<int64_t> epoch, int threads = 1,
+             std::optional<int64_t> position = std::nullopt) const;
   /// Starts a new batch wherever the shapes change.
   std::vector<Batch> load_runs(std::span<const uint32_t> indices, std::optional<int64_t> epoch,
                                int threads = 1) const;
@@ -108,14 +124,20 @@ class Dataset {
     std::vector<Sample> samples;  ///< Empty ones, whose lists `load_runs` fills again.
   };
 
+  /// What identifies a sample's random numbers.
+  struct Draws {
+    std::optional<int64_t> epoch;
+    uint32_t item;
+  };
+
   size_t sample_cost() const { return decodes_images() ? decoding_cost : spec_.sample_bytes(); }
   static bool has_shapes(const Sample& sample, const BatchSpec& spec);
   BatchSpec spec_of(const Sample& sample) const;
   Batch new_batch(const BatchSpec& like, int64_t size) const;
   /// These fill a sample that the caller can use again, which saves allocations.
   void read_untransformed(uint32_t row, Sample& sample) const;
-  void read(uint32_t row, std::optional<int64_t> epoch, Sample& sample) const;
-  void transform(uint32_t row, std::optional<int64_t> epoch, Sample& sample) const;
+  void read(uint32_t row, const Draws& draws, Sample& sample) const;
+  void transform(const Draws& draws, Sample& sample) const;
   /// Adds the file and the way out to an error from reading or transforming an image.
   void explain_failure(uint32_t row, const std::function<void()>& work) const;
 

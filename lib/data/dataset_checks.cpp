@@ -33,6 +33,17 @@ std::string describe_bad_target(float target, const TargetRule& rule) {
   return fmt::format("the target {} is not between {} and {}", target, rule.values.low, rule.values.high);
 }
 
+/// What the probabilities of some position add up to, if that is not 1.
+std::optional<double> find_wrong_sum(const Image& target) {
+  std::vector<float> planes(target.values.size());
+  target.copy_as_planes(planes.data());
+  const size_t positions = planes.size() / target.shape.at(0);
+  std::vector<double> sums(positions);
+  for (size_t i = 0; i < planes.size(); ++i) sums[i % positions] += planes[i];
+  const auto wrong = std::ranges::find_if_not(sums, is_one);
+  return wrong == sums.end() ? std::nullopt : std::optional(*wrong);
+}
+
 std::span<const uint32_t> rows_of(const Indices& rows, const Part& part) {
   const size_t first = rows.size() * part.index / part.count;
   return std::span(rows).subspan(first, rows.size() * (part.index + 1) / part.count - first);
@@ -101,6 +112,12 @@ void Dataset::check_ids(const Input& input, const IdRule& rule, uint32_t row) co
 void Dataset::check_target(const Image& target, const TargetRule& rule, uint32_t row) const {
   const auto bad = std::find_if_not(target.values.begin(), target.values.end(),
                                     [&](float value) { return follows(value, rule); });
+  if (const auto sum = rule.sums_to_one ? find_wrong_sum(target) : std::nullopt) {
+    selection_.place.refuse(
+        fmt::format("{}: the target should be a probability for each class, but adds up to {:g}; several "
+                    "labels need bce_with_logits, and logits need kl_div with log_target",
+                    source().locate_target(rule.target, row), *sum));
+  }
   if (bad == target.values.end()) return;
   const bool is_mask_file = decodes_images() && target.shape.size() == 2;
   const std::string& name = usage().targets[rule.target].name;
@@ -146,7 +163,7 @@ void Dataset::check_one_shape() const {
     const uint32_t row = selection_.rows[index];
     explain_failure(row, [&] {
       read_untransformed(row, sample);
-      transform(row, 0, sample);
+      transform({0, row}, sample);
     });
     if (!has_shapes(sample, spec_)) refuse_other_shape(sample, index);
   }

@@ -31,7 +31,18 @@ std::span<const std::byte> Input::bytes() {
   return ids_.empty() ? std::as_bytes(std::span(image().values)) : std::as_bytes(std::span(ids_));
 }
 
+Placement Input::placement() const {
+  if (placement_ || shape().size() != 3) return placement_.value_or(Placement());
+  return {size(), {}, {static_cast<double>(size()[0]), static_cast<double>(size()[1])}};
+}
+
 void Input::crop(const Box& box, Padding mode, const std::vector<double>& fills) {
+  Placement& placed = placement_.emplace(placement());
+  for (size_t axis = 0; axis < 2; ++axis) {
+    const double scale = placed.size[axis] / static_cast<double>(size()[axis]);
+    placed.corner[axis] += scale * static_cast<double>(axis == 0 ? box.top : box.left);
+    placed.size[axis] = scale * static_cast<double>(axis == 0 ? box.height : box.width);
+  }
   const bool is_inside = box.top >= 0 && box.left >= 0 && box.top + box.height <= image_.height() &&
                          box.left + box.width <= image_.width();
   if (!file_ || !is_inside) return data::crop(image(), box, mode, fills);
@@ -41,6 +52,7 @@ void Input::crop(const Box& box, Padding mode, const std::vector<double>& fills)
 
 void Input::resize(Size size, Filter filter) {
   if (size == image_.size()) return;
+  placement_ = placement();
   const auto pixels = decode();
   image_ = pixels ? resample(*pixels, size, filter) : resample(image_, size, filter);
 }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "data/batch.hpp"
 #include "data/resample.hpp"
 #include "formats/images/image.hpp"
 
@@ -25,6 +26,7 @@ class Input {
   /// Its floats or ids, as they lie in a batch.
   std::span<const std::byte> bytes();
 
+  Placement placement() const;
   void crop(const Box& box, Padding mode, const std::vector<double>& fills);
   void resize(Size size, Filter filter);
 
@@ -35,7 +37,8 @@ class Input {
   Image image_;  ///< Only a shape while there is a file, or if there are ids.
   std::vector<int64_t> ids_;
   std::optional<formats::ImageFile> file_;
-  Size corner_{};  ///< The top left of the part of the file that crops have left.
+  Size corner_{};                       ///< The top left of the part of the file that crops have left.
+  std::optional<Placement> placement_;  ///< Once it has been cropped or resized.
 };
 
 /// One target of a sample.

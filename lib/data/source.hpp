@@ -22,8 +22,9 @@ class Source {
 
   /// A sample's place in `predict`'s output.
   struct Name {
-    std::string shown;  ///< An image's path; file[index] for a row, and file:line for a text.
-    Path relative;      ///< Within the folder that was given, with no extension.
+    std::string shown;              ///< An image's path; file[index] for a row, and file:line for a text.
+    Path relative;                  ///< Within the folder that was given, with no extension.
+    std::optional<std::string> id;  ///< The cell in a table's `id` column.
   };
 
   virtual ~Source() = default;
@@ -36,6 +37,10 @@ class Source {
 
   virtual int64_t size() const = 0;
   virtual Storage storage() const = 0;
+  /// False for a row that is left out because it has no target.
+  virtual bool is_labelled(int64_t /*row*/) const { return true; }
+  /// Whether the input's values were scaled from bytes to [0, 1].
+  virtual bool holds_pixels(size_t /*input*/) const { return storage() == Storage::images; }
   virtual Input read_input(size_t input, int64_t row) const = 0;
   virtual Image read_target(size_t target, int64_t row) const = 0;
 
@@ -43,6 +48,12 @@ class Source {
   virtual std::string locate_input(size_t input, int64_t row) const = 0;
   virtual std::string locate_target(size_t target, int64_t row) const = 0;
   virtual Name name(int64_t row) const { return {locate_input(0, row), std::to_string(row)}; }
+
+ protected:
+  static Name name_in_file(const Path& file, int64_t row) {
+    return {file.string() + "[" + std::to_string(row) + "]",
+            file.stem().string() + "-" + std::to_string(row)};
+  }
 };
 
 }  // namespace trainer::data

@@ -37,35 +37,6 @@ void pack_if_asked(Selection& selection) {
     selection.source = std::move(packed);
 }
 
-/// The target whose proportions a holdout keeps: the first that is one class for each sample.
-std::optional<size_t> target_to_stratify(const Selection& train, const Usage& usage) {
-  for (size_t i = 0; i < usage.targets.size(); ++i) {
-    if (usage.targets[i].is_categorical() && train.source->read_target(i, train.rows[0]).values.size() == 1)
-      return i;
-  }
-  return std::nullopt;
-}
-
-/// Takes `count` rows out of `rows`, evenly across the classes of the target `stratify`. The run's seed is
-/// not used, so runs that differ in seed are scored on the same samples.
-Indices hold_out(const Source& source, Indices& rows, size_t count, std::optional<size_t> stratify) {
-  Indices order = rows;
-  kernels::RandomStream({.use = kernels::RandomUse::holdout}).shuffle(order);
-  if (stratify) {
-    std::vector<float> labels(source.size());
-    for (const uint32_t row : rows) labels[row] = source.read_target(*stratify, row).values[0];
-    std::replace_if(
-        labels.begin(), labels.end(), [](float label) { return std::isnan(label); }, 0.0F);
-    std::stable_sort(order.begin(), order.end(),
-                     [&](uint32_t a, uint32_t b) { return labels[a] < labels[b]; });
-  }
-  Indices held;
-  for (size_t i = 0; i < count; ++i) held.push_back(order[(i * order.size() + order.size() / 2) / count]);
-  std::sort(held.begin(), held.end());
-  std::erase_if(rows, [&](uint32_t row) { return std::binary_search(held.begin(), held.end(), row); });
-  return held;
-}
-
 /// Warns if the holdouts differ from the run's first. They are drawn by position, so adding or removing one
 /// sample changes them.
 void compare_holdouts(const std::map<std::string, Selection>& from_train, DatasetMetadata& metadata) {
@@ -93,8 +64,7 @@ auto at_place(const config::Place& place, const Work& work) {
 }
 
 /// Writes [0.5, 0.5, 0.5] as 0.5, so that the two compare equal.
-void append_per_channel(const config::Value& value, std::vector<double>& numbers) {
-  const std::vector<double> given = value.numbers();
+void append_per_channel(const std::vector<double>& given, std::vector<double>& numbers) {
   const bool is_uniform = std::adjacent_find(given.begin(), given.end(), std::not_equal_to()) == given.end();
   numbers.insert(numbers.end(), given.begin(), is_uniform ? given.begin() + 1 : given.end());
 }
@@ -105,6 +75,10 @@ Splits::Splits(const config::Section& keys, const ModelHints& hints)
     : model_classes_(hints.classes),
       shuffle_(keys.get("shuffle").boolean()),
       drop_last_(keys.get("drop_last").boolean()) {
+  if (const auto sampler = keys.find("sampler"); sampler && sampler->word() == "balanced") {
+    if (!shuffle_) sampler->refuse("it draws samples at random, so shuffle cannot be false");
+    balanced_sampler_ = sampler->place();
+  }
   splits_.emplace("train", parse_split(keys.require("train").section(), "train", hints));
   for (const char* name : {"val", "test"}) {
     if (const auto value = keys.find(name)) splits_[name] = parse_split(value->section(), name, hints);
@@ -120,12 +94,15 @@ Splits::Split Splits::parse_split(const config::Section& keys, const std::string
   Split split{keys.place()};
   const Split train = has("train") ? splits_.at("train") : Split();
   if (name != "train" && !keys.has("type")) {
-    split.holdout = keys.require("holdout", {"type"}).number(config::proper_fraction);
+    split.holdout.emplace(keys);
     split.has_photographs = train.has_photographs;
   } else {
     const auto& [type, parse] = keys.require("type").choice(source_types);
     split.source = parse(keys, {name, hints, train.source.max_length, train.source.text_fields});
     split.has_photographs = type == "image_folder" || type == "image_list" || type == "cifar";
+    if (type == "csv" || type == "image_list" || type == "text") {
+      if (const auto as_names = keys.find("labels_as_names")) split.labels_as_names = as_names->boolean();
+    }
     if (const auto range = keys.find("range")) {
       const int64_t first = range->items(2)[0].integer(0);
       split.range = {first, range->items(2)[1].integer(first + 1)};
@@ -158,8 +135,10 @@ void Splits::parse_transforms(const config::Value& value, Split& split) const {
     const config::Section keys = item.section();
     split.transforms.push_back(parse_transform(keys));
     split.transform_types.insert(keys.require("type").text());
-    if (!keys.require("type").is("normalize")) continue;
-    for (const char* key : {"mean", "std"}) append_per_channel(keys.require(key), split.normalization);
+    if (const auto& normalization = split.transforms.back().normalization) {
+      append_per_channel(normalization->means, split.normalization);
+      append_per_channel(normalization->deviations, split.normalization);
+    }
   }
 }
 
@@ -229,8 +208,8 @@ Listing Splits::list(const std::string& name, const Usage& usage, DataVersion ve
 }
 
 Selection Splits::select(const Split& split, Opening opening) {
-  Selection selection{split.place,
-                      at_place(split.place, [&] { return split.source.open(std::move(opening)); })};
+  Selection selection{.place = split.place, .usage = opening.usage};
+  selection.source = at_place(split.place, [&] { return split.source.open(std::move(opening)); });
   const int64_t size = selection.source->size();
   const auto [first, end] = split.range.value_or(std::pair<int64_t, int64_t>(0, size));
   if (end > size)
@@ -239,22 +218,45 @@ Selection Splits::select(const Split& split, Opening opening) {
     split.place.refuse(fmt::format("is over the limit of {} samples", config::Value::default_max));
   selection.rows.resize(end - first);
   std::iota(selection.rows.begin(), selection.rows.end(), static_cast<uint32_t>(first));
+  std::erase_if(selection.rows, [&](uint32_t row) { return !selection.source->is_labelled(row); });
+  if (selection.rows.empty()) split.place.refuse("no sample in its range has a target");
   return selection;
 }
 
-std::map<std::string, Selection> Splits::divide(Selection train, const Usage& usage) const {
+Strings Splits::group_columns() const {
+  Strings columns;
+  for (const auto& [name, split] : splits_) {
+    if (!split.holdout || !split.holdout->group_column()) continue;
+    if (source_of("train").table.empty())
+      split.place.refuse("group names a column, so data.train must be a CSV file");
+    const std::string& column = *split.holdout->group_column();
+    if (!columns.empty() && columns[0] != column) split.place.refuse("val and test must have the same group");
+    columns = {column};
+  }
+  return columns;
+}
+
+std::map<std::string, Selection> Splits::divide(Selection train, DataVersion version) const {
+  Strings order = names();
+  std::erase_if(order, [this](const std::string& name) { return !splits_.at(name).holdout; });
+  // With folds the test split goes first, so that it is the same for every fold of val.
+  if (std::ranges::any_of(order,
+                          [this](const std::string& name) { return splits_.at(name).holdout->is_fold(); }))
+    std::ranges::reverse(order);
+  Holdout::Structure structure;
+  if (!order.empty() && !has_masks()) structure.classes = train.classes_by_row();
+  for (const std::string& column : group_columns()) {
+    structure.groups =
+        at_place(train.place, [&] { return read_groups(source_of("train").table, column, version); });
+    if (std::ssize(structure.groups) != train.source->size())
+      train.place.refuse("group needs one sample for each row of the file");
+  }
   std::map<std::string, Selection> selections;
   const size_t total = train.rows.size();
-  for (const std::string& name : names()) {
+  for (const std::string& name : order) {
     const Split& split = splits_.at(name);
-    if (split.source.open) continue;
-    const auto count = static_cast<size_t>(std::llround(split.holdout * static_cast<double>(total)));
-    if (count == 0 || count >= train.rows.size()) {
-      split.place.refuse(fmt::format("a holdout of {} of {} samples leaves {} empty", split.holdout, total,
-                                     count == 0 ? name : "train"));
-    }
-    const std::optional<size_t> stratify = has_masks() ? std::nullopt : target_to_stratify(train, usage);
-    selections[name] = {split.place, train.source, hold_out(*train.source, train.rows, count, stratify)};
+    selections[name] = {split.place, train.source,
+                        split.holdout->take_from(train.rows, total, structure, name)};
   }
   selections["train"] = std::move(train);
   return selections;
@@ -267,7 +269,8 @@ std::map<std::string, Selection> Splits::open(const Strings& names, std::map<std
     const bool is_train = name == "train";
     return select(splits_.at(name),
                   {metadata, is_train, usage, standardizes() && (is_train || !metadata.means.empty()),
-                   std::move(listings[name]), model_classes_});
+                   std::move(listings[name]), model_classes_, "layout:", missing(name), group_columns(),
+                   splits_.at(name).labels_as_names});
   };
   const auto load = [&](const Selection& selection, const Indices* measured_rows) {
     at_place(selection.place, [&] { selection.source->load(metadata, measured_rows); });
@@ -277,7 +280,7 @@ std::map<std::string, Selection> Splits::open(const Strings& names, std::map<std
   for (const std::string& name : names) {
     const bool needs_train = owner_of(name) == "train";
     if (needs_train && from_train.empty()) {
-      from_train = divide(open_own("train"), usage);
+      from_train = divide(open_own("train"), metadata.version);
       compare_holdouts(from_train, metadata);
       const Selection& train = from_train.at("train");
       load(train, metadata.means.empty() ? &train.rows : nullptr);

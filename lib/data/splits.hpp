@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "data/dataset.hpp"
+#include "data/holdout.hpp"
 #include "data/sources/sources.hpp"
 
 namespace trainer::data {
@@ -16,6 +16,8 @@ class Splits {
   explicit Splits(const config::Section& keys, const ModelHints& hints = {});
 
   bool shuffle() const { return shuffle_; }
+  /// Where the config asks for classes to be drawn equally often, if it does.
+  const std::optional<config::Place>& balanced_sampler() const { return balanced_sampler_; }
   bool drop_last() const { return drop_last_; }
   Strings names() const;
   bool has(const std::string& name) const { return splits_.contains(name); }
@@ -26,6 +28,11 @@ class Splits {
   [[noreturn]] void refuse_missing_targets(const std::string& name) const;
   bool has_masks() const { return splits_.at("train").source.has_masks; }
   bool standardizes() const { return splits_.at("train").source.standardizes.value_or(false); }
+
+  /// The split's own setting, or else that of train.
+  Missing missing(const std::string& name) const {
+    return source_of(name).missing.value_or(source_of("train").missing.value_or(Missing::error));
+  }
 
   /// The split that shows how the model is meant to be used: val, or else test, or else train.
   std::string exemplar() const;
@@ -61,8 +68,9 @@ class Splits {
   struct Split {
     config::Place place;
     SourceSettings source;  ///< Empty for a holdout.
-    double holdout = 0;
+    std::optional<Holdout> holdout;
     bool has_photographs = false;
+    bool labels_as_names = false;
     std::optional<std::pair<int64_t, int64_t>> range;
     std::vector<TransformStep> transforms;
     bool follows_train = false;
@@ -76,12 +84,16 @@ class Splits {
   void check_names(const std::string& name, const Usage& usage) const;
   static Selection select(const Split& split, Opening opening);
   /// Train, and the holdouts that come out of it.
-  std::map<std::string, Selection> divide(Selection train, const Usage& usage) const;
+  std::map<std::string, Selection> divide(Selection train, DataVersion version) const;
+  /// The column by which holdouts keep samples together, if there is one. It holds for both, or a group
+  /// could end up in train and in the other.
+  Strings group_columns() const;
 
   std::map<std::string, Split> splits_;
   Strings model_classes_;
   bool shuffle_;
   bool drop_last_;
+  std::optional<config::Place> balanced_sampler_;
 };
 
 }  // namespace trainer::data

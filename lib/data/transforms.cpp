@@ -25,6 +25,13 @@ constexpr auto transform_types = std::to_array<config::Option<Type>>({
     {"color_jitter", {parse_color_jitter, Unaugmented::skipped}},
     {"random_erasing", {parse_random_erasing, Unaugmented::skipped}},
     {"cutout", {parse_cutout, Unaugmented::skipped}},
+    {"pad", {parse_pad, Unaugmented::same}},
+    {"random_affine", {parse_random_affine, Unaugmented::skipped}},
+    {"random_rotation", {parse_random_rotation, Unaugmented::skipped}},
+    {"random_grayscale", {parse_random_grayscale, Unaugmented::skipped}},
+    {"gaussian_blur", {parse_gaussian_blur, Unaugmented::skipped}},
+    {"rand_augment", {parse_rand_augment, Unaugmented::skipped}},
+    {"trivial_augment_wide", {parse_trivial_augment_wide, Unaugmented::skipped}},
 });
 
 Transform parse_function(const config::Section& keys) {
@@ -41,6 +48,10 @@ Transform parse_function(const config::Section& keys) {
 
 TransformStep parse_transform(const config::Section& keys) {
   TransformStep step{parse_function(keys), keys.place()};
+  const Type type = keys.require("type").choice(transform_types).value;
+  step.unaugmented = type.parse == parse_gaussian_blur && parse_sigma(keys).is_fixed() ? Unaugmented::same
+                                                                                       : type.unaugmented;
+  if (type.parse == parse_normalize) step.normalization = parse_normalization(keys);
   const auto inputs = keys.find("inputs");
   if (!inputs) return step;
   for (const config::Value& item : inputs->items()) {
@@ -70,18 +81,23 @@ std::vector<size_t> TransformStep::choose_inputs(const TensorSpecs& available) c
   return chosen;
 }
 
-Unaugmented unaugmented(std::string_view type) {
-  for (const auto& row : transform_types) {
-    if (row.name == type) return row.value.unaugmented;
-  }
-  throw std::logic_error(fmt::format("{} is not a transform", type));
-}
-
 Span Span::parse(const config::Value& value, const config::Interval& allowed) {
   const std::vector<config::Value> ends = value.items(2);
   const Span span{ends[0].number(allowed), ends[1].number(allowed)};
   if (span.low > span.high) value.refuse("the lower end must come first");
   return span;
+}
+
+Span Span::parse_around_zero(const config::Value& value) {
+  if (value.is_list()) return parse(value, {});
+  const double reach = value.number(config::non_negative);
+  return {-reach, reach};
+}
+
+void require_grey_or_rgb(SampleView sample, const config::Place& place) {
+  const int64_t channels = sample.input.shape()[0];
+  if (channels != 1 && channels != 3)
+    place.refuse(fmt::format("needs 1 or 3 channels, but samples have {}", channels));
 }
 
 void check_per_channel(const std::vector<double>& values, SampleView sample, const config::Place& place,

@@ -20,11 +20,22 @@ struct SampleView {
 /// Without `random`, a random transform makes its neutral choice: no flip, the central crop.
 using Transform = std::function<void(SampleView sample, kernels::RandomStream* random)>;
 
+/// What a transform does without `random`.
+enum class Unaugmented { same, central, skipped };
+
+/// Each list has one value, or one for each channel.
+struct Normalization {
+  std::vector<double> means;
+  std::vector<double> deviations;
+};
+
 /// One item of a split's `transforms`.
 struct TransformStep {
   Transform apply;
   config::Place place;
   Strings inputs;  ///< As the config names them, if it does.
+  Unaugmented unaugmented{};
+  std::optional<Normalization> normalization;  ///< If that is what it does.
 
   /// The positions of the inputs that it applies to: those that it names, or else the only one, or else all
   /// images.
@@ -32,9 +43,5 @@ struct TransformStep {
 };
 
 TransformStep parse_transform(const config::Section& keys);
-
-/// What a type of transform does without `random`.
-enum class Unaugmented { same, central, skipped };
-Unaugmented unaugmented(std::string_view type);
 
 }  // namespace trainer::data

@@ -17,10 +17,10 @@ std::optional<TensorSpec> find_input(const DatasetMetadata& metadata, const std:
 
 FileKind kind_of(const Path& path, const std::optional<TensorSpec>& trained_on) {
   std::error_code error;
-  const auto status = std::filesystem::status(path, error);
+  const auto status = std::filesystem::status(formats::file_of_array(path), error);
   if (error) refuse("cannot read {}: {}", path.string(), error.message());
   if (is_directory(status)) return FileKind::folder;
-  const std::string extension = lowercase(path.extension().string());
+  const std::string extension = lowercase(formats::file_of_array(path).extension().string());
   if (extension == ".npy" || extension == ".npz") return FileKind::npy;
   if (extension == ".csv" || extension == ".tsv" || extension == ".txt")
     return trained_on && trained_on->is_image() ? FileKind::image_list : FileKind::table;
@@ -74,7 +74,8 @@ Unlabelled::OpenInput Unlabelled::open(Files files, DatasetMetadata& metadata, c
   const Opening opening{.metadata = metadata,
                         .usage = {.inputs = {files.usage}},
                         .standardizes = options.standardizes,
-                        .layout_key = "--layout"};
+                        .layout_key = "--layout",
+                        .missing = options.missing};
   int64_t image = 0;
   for (size_t position = 0; position < files.paths.size(); ++position) {
     const Path& path = files.paths[position];
@@ -90,8 +91,10 @@ Unlabelled::OpenInput Unlabelled::open(Files files, DatasetMetadata& metadata, c
              path.string());
     const SourcePointer source = input.sources.emplace_back(
         kind == FileKind::table
-            ? open_unlabelled_table(path, options.decimal, opening)
-            : open_unlabelled_array(kind == FileKind::npy ? formats::read_npy(path) : formats::read_idx(path),
+            ? open_unlabelled_table(path, options.decimal, options.date_order, opening)
+            : open_unlabelled_array(kind == FileKind::npy
+                                        ? formats::read_npy(path, usual_array_names(files.usage.name, ""))
+                                        : formats::read_idx(path),
                                     options.layout, opening));
     source->load(metadata, nullptr);
     for (int64_t row = 0; row < source->size(); ++row) input.rows.push_back({position, row});
@@ -107,8 +110,7 @@ Unlabelled::Name Unlabelled::name(size_t input, int64_t index) const {
     const Listing::Entry entry = opened.files.images[row];
     return {std::string(entry.image), without_extension(entry.target)};
   }
-  const Path& path = opened.files.paths[position];
-  return {fmt::format("{}[{}]", path.string(), row), fmt::format("{}-{}", path.stem().string(), row)};
+  return opened.sources[position]->name(row);
 }
 
 void Unlabelled::keep(const std::vector<uint32_t>& indices) {

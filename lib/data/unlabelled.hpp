@@ -19,6 +19,8 @@ class Unlabelled : public Source {
     std::optional<formats::Decimal> decimal;
     std::optional<AxisOrder> layout;
     bool standardizes = false;
+    Missing missing = Missing::error;
+    std::optional<formats::DateOrder> date_order;
   };
 
   /// The images that each path stands for, tagged with its position. One rank finds them for all.

@@ -20,14 +20,19 @@ struct InputUsage {
 
 /// How the losses read one target.
 struct TargetUsage {
-  enum class Kind { classes, binary, values };
+  enum class Kind {
+    classes,
+    binary,
+    values,
+    probabilities  ///< Of each class.
+  };
 
   std::string name;
   Kind kind = Kind::classes;
   float padding = 0;  ///< What fills a mask where its image is padded.
 
   /// If so its labels may be names, and a holdout keeps their proportions.
-  bool is_categorical() const { return kind != Kind::values; }
+  bool is_categorical() const { return kind == Kind::classes || kind == Kind::binary; }
 };
 
 /// What the model and the losses will do with the samples. A source gives these tensors, in this order.

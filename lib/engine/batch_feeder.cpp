@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "settings/usage.hpp"
+
 namespace trainer::engine {
 namespace {
 
@@ -13,6 +15,7 @@ void add_rule(std::vector<data::TargetRule>& rules, const data::TargetRule& rule
   if (same == rules.end()) return rules.push_back(rule);
   same->classes = std::min(same->classes, rule.classes);
   same->is_whole |= rule.is_whole;
+  same->sums_to_one |= rule.sums_to_one;
   same->values = {std::max(same->values.low, rule.values.low), std::min(same->values.high, rule.values.high)};
 }
 
@@ -33,13 +36,10 @@ BatchFeeder::BatchFeeder(DeviceModel& model, const data::Dataset& dataset, int64
     if (purpose == Purpose::training && model.settings.train.mixing.is_on() && target.holds_classes())
       targets_.back().partner = {new_buffer(), new_number(), new_number()};
   }
-  const Strings names = names_of(spec.targets);
-  for (const nn::Loss& loss : model.settings.losses) {
-    std::optional<size_t>& position = target_of_loss_.emplace_back();
-    if (purpose == Purpose::prediction) continue;
-    if (const auto name = loss.data_target(model.settings.data.target_names()))
-      position = std::find(names.begin(), names.end(), *name) - names.begin();
-  }
+  for (const nn::Loss& loss : model.settings.losses)
+    target_of_loss_.push_back(purpose == Purpose::prediction
+                                  ? std::nullopt
+                                  : target_position(model.settings, loss, dataset.usage()));
 }
 
 graph::Variable BatchFeeder::input_variable(size_t input, const data::BatchSpec& spec) const {
@@ -70,28 +70,31 @@ Forward BatchFeeder::forward(graph::Graph& graph, const data::BatchSpec& spec, n
       std::tie(traced.sum, traced.token_statistics) = loss.sum_over_tokens(
           traced.output, graph.load(target_variable(targets_[*target].values, *target, spec)));
     } else if (target) {
-      traced.sum = sum_over_targets(result.trace, loss, traced.output, *target, spec);
+      compare_with_data(result.trace, loss, *target, spec, traced);
     } else {
-      traced.target = loss.select_target(result.trace, traced.output, settings.data.target_names());
+      if (loss.task() == nn::Task::classification && dataset_.text() != nullptr &&
+          traced.output.type().rank() == 3)
+        loss.place().refuse(loss.type() +
+                            " has its classes on axis 1, so it cannot compare a language model's logits");
+      traced.target = {loss.select_target(result.trace, traced.output, settings.data.target_names()), false};
       traced.sum = loss.sum(result.trace, traced.output, *traced.target);
     }
   }
   return result;
 }
 
-graph::Value BatchFeeder::sum_over_targets(nn::Trace& trace, const nn::Loss& loss, graph::Value output,
-                                           size_t target, const data::BatchSpec& spec) const {
-  graph::Graph& graph = output.graph();
-  loss.check_fit(output.type(), spec.targets[target].shape);
-  const auto sum_with = [&](graph::BufferId buffer) {
-    return loss.sum(trace, output, graph.load(target_variable(buffer, target, spec)));
-  };
-  const graph::Value sum = sum_with(targets_[target].values);
+void BatchFeeder::compare_with_data(nn::Trace& trace, const nn::Loss& loss, size_t target,
+                                    const data::BatchSpec& spec, Forward::Loss& traced) const {
+  graph::Graph& graph = trace.graph;
+  loss.check_fit(traced.output.type(), spec.targets[target]);
+  traced.target = {graph.load(target_variable(targets_[target].values, target, spec))};
+  traced.sum = loss.sum(trace, traced.output, *traced.target);
   const std::optional<Partner>& partner = targets_[target].partner;
-  if (!partner) return sum;
-  const graph::Value own = sum * graph.load(partner->own_weight);
-  const graph::Value other = sum_with(partner->labels);
-  return own + other * graph.load(partner->other_weight);
+  if (!partner) return;
+  const graph::Value own = *traced.sum * graph.load(partner->own_weight);
+  const graph::Value other =
+      loss.sum(trace, traced.output, {graph.load(target_variable(partner->labels, target, spec))});
+  traced.sum = own + other * graph.load(partner->other_weight);
 }
 
 void BatchFeeder::write(const data::Batch& batch) {
@@ -116,12 +119,15 @@ void BatchFeeder::write_target(const graph::Variable& variable, const std::vecto
   model_.backend.write(variable, std::as_bytes(std::span(labels_)));
 }
 
-double BatchFeeder::divisor(size_t loss, const data::Batch& batch, const Shape& output) const {
-  if (batch.size() == 0) return 0;
-  if (model_.settings.losses[loss].counts_samples()) return static_cast<double>(batch.size());
+double BatchFeeder::divisor(size_t loss, const data::Batch& batch, const Shape& output, int64_t first,
+                            int64_t count) const {
+  if (count == 0) return 0;
   const auto target = target_of(loss);
-  return target ? model_.settings.losses[loss].divisor(batch.targets[*target].values)
-                : static_cast<double>(batch.size() * element_count(output));
+  const int64_t per_sample = element_count(target ? batch.spec.targets[*target].shape : output);
+  std::optional<std::span<const float>> labels;
+  if (target && batch.spec.targets[*target].holds_classes())
+    labels = std::span(batch.targets[*target].values).subspan(first * per_sample, count * per_sample);
+  return model_.settings.losses[loss].divisor(count, output, count * per_sample, labels);
 }
 
 double BatchFeeder::count_targets(size_t loss, const data::Batch& batch) const {
@@ -132,15 +138,16 @@ double BatchFeeder::count_targets(size_t loss, const data::Batch& batch) const {
 
 data::Rules BatchFeeder::rules(const Forward& forward) const {
   data::Rules rules{.ids = id_rules(forward.trace)};
-  for (size_t i = 0; i < forward.losses.size(); ++i) {
+  for (size_t i = 0; i < target_of_loss_.size(); ++i) {
     const auto target = target_of(i);
     if (!target) continue;
     const nn::Loss& loss = model_.settings.losses[i];
     data::TargetRule rule{
         .target = *target, .ignore_index = loss.ignore_index(), .is_whole = loss.takes_integers()};
-    if (loss.task() == nn::Task::classification)
+    rule.sums_to_one = dataset_.usage().targets[*target].kind == data::TargetUsage::Kind::probabilities;
+    if (dataset_.spec().targets[*target].holds_classes())
       rule.classes = forward.losses[i].output.shape()[dataset_.predicts_tokens() ? 2 : 1];
-    if (loss.task() == nn::Task::binary_classification) rule.values = config::zero_to_one;
+    if (rule.sums_to_one || loss.task() == nn::Task::binary_classification) rule.values = config::zero_to_one;
     add_rule(rules.targets, rule);
   }
   return rules;

@@ -8,8 +8,9 @@ namespace trainer::engine {
 struct Forward {
   struct Loss {
     graph::Value output;
-    std::optional<graph::Value> target;  ///< Only where that is an input or a layer, in the output's shape.
-    std::optional<graph::Value> sum;     ///< Nothing when predicting.
+    /// Nothing when predicting, and for tokens. An input or a layer comes in the output's shape.
+    std::optional<nn::Loss::Target> target;
+    std::optional<graph::Value> sum;               ///< Nothing when predicting.
     std::optional<graph::Value> token_statistics;  ///< Only where the targets are the next tokens.
   };
 
@@ -39,7 +40,12 @@ class BatchFeeder {
 
   /// What a batch adds to the divisor that turns a loss's sum into its mean. `output` is the shape of one
   /// sample's output for that loss.
-  double divisor(size_t loss, const data::Batch& batch, const Shape& output) const;
+  double divisor(size_t loss, const data::Batch& batch, const Shape& output) const {
+    return divisor(loss, batch, output, 0, batch.size());
+  }
+  /// The same for `count` of its samples.
+  double divisor(size_t loss, const data::Batch& batch, const Shape& output, int64_t first,
+                 int64_t count) const;
   /// How many of a batch's class labels that loss does not ignore.
   double count_targets(size_t loss, const data::Batch& batch) const;
   /// What the traced model and its losses ask of the samples' values.
@@ -60,8 +66,8 @@ class BatchFeeder {
 
   graph::Variable input_variable(size_t input, const data::BatchSpec& spec) const;
   graph::Variable target_variable(graph::BufferId buffer, size_t target, const data::BatchSpec& spec) const;
-  graph::Value sum_over_targets(nn::Trace& trace, const nn::Loss& loss, graph::Value output, size_t target,
-                                const data::BatchSpec& spec) const;
+  void compare_with_data(nn::Trace& trace, const nn::Loss& loss, size_t target, const data::BatchSpec& spec,
+                         Forward::Loss& traced) const;
   void write_target(const graph::Variable& variable, const std::vector<float>& values);
   std::vector<data::IdRule> id_rules(const nn::Trace& trace) const;
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/log.hpp"
-#include "engine/usage.hpp"
+#include "settings/usage.hpp"
 
 namespace trainer::engine {
 namespace {
@@ -69,10 +69,16 @@ Datasets open_datasets(const Settings& settings, const Strings& splits, data::Da
   Datasets datasets;
   world.together([&] {
     for (const std::string& split : splits)
-      datasets.try_emplace(split, std::move(selections.at(split)), settings.seed);
+      recognise_probabilities(
+          settings,
+          datasets.try_emplace(split, std::move(selections.at(split)), settings.seed).first->second);
   });
   if (splits != settings.data.names()) return datasets;
   metadata.inputs = inputs_in_use(settings, datasets);
+  metadata.pixel_inputs.emplace();
+  for (size_t i = 0; i < usage.inputs.size(); ++i) {
+    if (datasets.at("train").source().holds_pixels(i)) metadata.pixel_inputs->push_back(usage.inputs[i].name);
+  }
   warn_of_other_scales(settings.data, datasets);
   return datasets;
 }

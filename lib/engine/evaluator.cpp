@@ -7,7 +7,7 @@ namespace {
 metrics::Task task_of(const nn::Loss& loss, const Shape& sample, bool any_size) {
   if (!loss.has_metrics()) return {metrics::Task::Kind::unknown, element_count(sample)};
   switch (loss.task()) {
-    case nn::Task::classification: return metrics::Task::multiclass(sample, loss.ignore_index().value());
+    case nn::Task::classification: return metrics::Task::multiclass(sample, loss.ignore_index().value_or(-1));
     case nn::Task::binary_classification: return metrics::Task::multilabel(sample);
     case nn::Task::regression: break;
   }
@@ -21,9 +21,8 @@ std::string warn_of_only_prediction(const std::string& split, const std::string&
       "every prediction{} on data.{} is class {}, so its accuracy is just that class's share; train for "
       "longer{}",
       head.name.empty() ? "" : " of " + head.name, split, class_name,
-      has_class_weights
-          ? fmt::format(", or give rare classes more weight in {}.class_weights", dotted("loss", head.name))
-          : "");
+      fmt::format(", or give rare classes more weight with {}.{}: balanced", dotted("loss", head.name),
+                  has_class_weights ? "class_weights" : "pos_weight"));
 }
 
 }  // namespace
@@ -31,7 +30,7 @@ std::string warn_of_only_prediction(const std::string& split, const std::string&
 Evaluator::Evaluator(DeviceModel& model, const std::string& split, const data::Dataset& dataset,
                      comm::Communicator& world)
     : inference(model, dataset, "data." + split, BatchFeeder::Purpose::evaluation,
-                nn::heads_of(model.settings.losses)),
+                {nn::heads_of(model.settings.losses)}),
       settings_(model.settings),
       split_(split),
       world_(world),
@@ -110,9 +109,14 @@ void Evaluator::add_batch(const data::Batch& batch, const Inference::Result& res
   for (size_t head = 0; head < heads_.size(); ++head) {
     const Inference::LossResult& loss = result[loss_of_head_[head]];
     const auto target = inference.feeder().target_of(loss_of_head_[head]);
-    scorers[head].update({batch.size(), loss.output.as<float>(),
-                          target ? std::span(batch.targets[*target].values) : loss.target.as<float>(),
-                          loss.token_sums});
+    std::span<const float> targets =
+        target ? std::span(batch.targets[*target].values) : loss.target.as<float>();
+    std::vector<float> labels;
+    if (const metrics::Task& task = heads_[head].task;
+        task.kind == metrics::Task::Kind::multiclass &&
+        !(target && batch.spec.targets[*target].holds_classes()))
+      targets = labels = metrics::likeliest_classes(targets, batch.size(), task.outputs);
+    scorers[head].update({batch.size(), loss.output.as<float>(), targets, loss.token_sums});
   }
   for (size_t i = 0; i < result.size(); ++i) {
     totals[2 * i] += result[i].sum;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr double seconds_between_lines = 10;
 
-std::vector<Shape> output_shapes(const Forward& forward) {
+std::vector<Shape> shapes_of_outputs(const Forward& forward) {
   std::vector<Shape> shapes;
   shapes.reserve(forward.losses.size());
   for (const Forward::Loss& loss : forward.losses) shapes.push_back(without_batch(loss.output.shape()));
@@ -17,33 +17,40 @@ std::vector<Shape> output_shapes(const Forward& forward) {
 }  // namespace
 
 Inference::Inference(DeviceModel& model, const data::Dataset& dataset, std::string name,
-                     BatchFeeder::Purpose purpose, const std::vector<size_t>& heads)
+                     BatchFeeder::Purpose purpose, Readback readback)
     : model_(model),
       name_(std::move(name)),
-      feeder_(model, dataset, model.settings.eval.batch_size, purpose) {
+      feeder_(model, dataset, model.settings.eval.batch_size, purpose),
+      layer_(std::move(readback.layer)) {
   graph::Graph graph;
   const Forward forward = trace(graph, feeder_.spec(feeder_.largest_batch()));
+  weights_files_ = forward.trace.weights_files;
   rules_ = feeder_.rules(forward);
-  first_shapes_ = output_shapes(forward);
+  first_shapes_ = shapes_of_outputs(forward);
   for (const Forward::Loss& loss : forward.losses) {
     buffers_.emplace_back();
     if (loss.sum) buffers_.back().sum = model.storage.add(model.exchange, loss.sum->type());
+    if (loss.target && readback.sample_losses)
+      buffers_.back().sample_sums = model.storage.add_buffer("batches");
     if (loss.token_statistics) buffers_.back().token_statistics = model.storage.add(model.exchange, {{2}});
   }
   // The buffers get their size now, so that the memory plan counts them.
   const auto new_buffer = [&](graph::Value value) {
     return model.storage.fit(model.storage.add_buffer("batches"), {value.shape()}).buffer;
   };
-  for (const size_t head : heads) {
+  for (const size_t head : readback.heads) {
     if (buffers_[head].token_statistics) continue;
     buffers_[head].output = new_buffer(forward.losses[head].output);
-    if (const auto target = forward.losses[head].target) buffers_[head].target = new_buffer(*target);
+    if (const auto target = forward.losses[head].target; target && !target->is_from_data)
+      buffers_[head].target = new_buffer(target->values);
   }
 }
 
 Forward Inference::trace(graph::Graph& graph, const data::BatchSpec& spec) const {
   try {
-    return feeder_.forward(graph, spec, {});
+    Forward forward = feeder_.forward(graph, spec, {});
+    if (layer_) forward.losses.push_back({layer_->output_within(nn::Scope(forward.trace))});
+    return forward;
   } catch (const InputError& error) {
     refuse("{} (with the {} samples of {})", error.what(), describe(spec.inputs), name_);
   }
@@ -52,18 +59,22 @@ Forward Inference::trace(graph::Graph& graph, const data::BatchSpec& spec) const
 ProgramCache::Planned Inference::plan(const data::BatchSpec& spec) const {
   const compiler::Options options = model_.compiler_options();
   graph::Graph graph;
-  const Forward forward = trace(graph, spec);
+  Forward forward = trace(graph, spec);
   const auto store = [&](graph::BufferId buffer, graph::Value value) {
     graph.store(model_.storage.fit(buffer, {value.shape()}), cast(value, DType::f32));
   };
   for (size_t i = 0; i < buffers_.size(); ++i) {
     if (buffers_[i].output) store(*buffers_[i].output, forward.losses[i].output);
-    if (buffers_[i].target) store(*buffers_[i].target, *forward.losses[i].target);
+    if (buffers_[i].target) store(*buffers_[i].target, forward.losses[i].target->values);
+    if (buffers_[i].sample_sums)
+      store(*buffers_[i].sample_sums,
+            model_.settings.losses[i].sums_by_sample(forward.trace, forward.losses[i].output,
+                                                     *forward.losses[i].target));
     if (buffers_[i].sum) graph.store(*buffers_[i].sum, *forward.losses[i].sum);
     if (buffers_[i].token_statistics)
       graph.store(*buffers_[i].token_statistics, *forward.losses[i].token_statistics);
   }
-  std::vector<Shape> shapes = output_shapes(forward);
+  std::vector<Shape> shapes = shapes_of_outputs(forward);
   if (model_.average) model_.average->substitute_into(graph);
   compiler::simplify_forward(graph, options);
   return {compiler::compile(std::move(graph), options), std::move(shapes)};
@@ -85,11 +96,29 @@ Inference::Result Inference::run(const data::Batch& batch) {
     if (!buffers_[i].sum) continue;
     result[i].sum = model_.backend.get<float>(*buffers_[i].sum);
     result[i].divisor = feeder_.divisor(i, batch, entry.output_shapes[i]);
+    if (buffers_[i].sample_sums) result[i].of_samples = read_sample_losses(i, batch, entry.output_shapes[i]);
     if (!buffers_[i].token_statistics) continue;
     const auto [likelihood, right] = model_.backend.get<std::array<float, 2>>(*buffers_[i].token_statistics);
     result[i].token_sums = {likelihood, right, feeder_.count_targets(i, batch)};
   }
   return result;
+}
+
+std::vector<double> Inference::read_sample_losses(size_t loss, const data::Batch& batch,
+                                                  const Shape& output) const {
+  const HostTensor sums = model_.backend.download({*buffers_[loss].sample_sums, 0, {{batch.size()}}});
+  std::vector<double> losses(batch.size());
+  for (int64_t i = 0; i < batch.size(); ++i) {
+    const double divisor = feeder_.divisor(loss, batch, output, i, 1);
+    if (divisor > 0) losses[i] = model_.settings.losses[loss].weight() * sums.as<float>()[i] / divisor;
+  }
+  return losses;
+}
+
+double Inference::loss_of(const Result& result, int64_t sample) {
+  double total = 0;
+  for (const LossResult& loss : result) total += loss.of_samples.empty() ? 0 : loss.of_samples[sample];
+  return total;
 }
 
 Inference::Pass::Pass(Inference& inference, std::string title, std::optional<int64_t> epoch,
@@ -117,9 +146,10 @@ void Inference::Pass::run_round(const Visit& visit) {
   int64_t first = first_of(round_++);
   world_.together([&] {
     if (first >= inference_.feeder_.dataset().size()) return;
-    for (const data::Batch& batch : loaded_.next()) {
+    for (data::Batch& batch : loaded_.next()) {
       visit(first, batch, inference_.run(batch));
       first += batch.size();
+      inference_.feeder_.dataset().recycle(std::move(batch));
     }
   });
   is_over() ? bar_.remove() : bar_.update([this] { return status(); });

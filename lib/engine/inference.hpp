@@ -17,13 +17,27 @@ class Inference {
     double sum = 0;
     double divisor = 0;
     std::array<double, 3> token_sums{};  ///< A language model has these in place of its output.
+    std::vector<double> of_samples;      ///< What it adds to the loss that each sample would have alone.
   };
   using Result = std::vector<LossResult>;
 
-  /// `name` is what errors call the data set. `heads` are the losses whose outputs are read back.
-  Inference(DeviceModel& model, const data::Dataset& dataset, std::string name, BatchFeeder::Purpose purpose,
-            const std::vector<size_t>& heads);
+  /// What is read back, beside the losses' sums.
+  struct Readback {
+    std::vector<size_t> heads;  ///< The losses whose outputs are.
+    bool sample_losses = false;
+    /// Its output follows those of the losses, as if it were one more. `heads` must name that position.
+    std::optional<nn::Reference> layer;
+  };
 
+  /// `name` is what errors call the data set.
+  Inference(DeviceModel& model, const data::Dataset& dataset, std::string name, BatchFeeder::Purpose purpose,
+            Readback readback);
+
+  /// The total loss of one sample of a batch, if `sample_losses` was asked for.
+  static double loss_of(const Result& result, int64_t sample);
+
+  /// As the model's layers name them.
+  const std::vector<std::pair<std::string, nn::WeightsFile>>& weights_files() const { return weights_files_; }
   const BatchFeeder& feeder() const { return feeder_; }
   const data::Rules& rules() const { return rules_; }
   /// The shape of a loss's output for the first sample.
@@ -64,6 +78,7 @@ class Inference {
   struct LossBuffers {
     std::optional<graph::BufferId> output;
     std::optional<graph::BufferId> target;
+    std::optional<graph::BufferId> sample_sums;
     std::optional<graph::Variable> sum;
     std::optional<graph::Variable> token_statistics;
   };
@@ -72,10 +87,13 @@ class Inference {
   ProgramCache::Planned plan(const data::BatchSpec& spec) const;
   const ProgramCache::Entry& program(const data::BatchSpec& spec);
   Result run(const data::Batch& batch);
+  std::vector<double> read_sample_losses(size_t loss, const data::Batch& batch, const Shape& output) const;
 
   DeviceModel& model_;
   std::string name_;
   BatchFeeder feeder_;
+  std::optional<nn::Reference> layer_;
+  std::vector<std::pair<std::string, nn::WeightsFile>> weights_files_;
   data::Rules rules_;
   std::vector<Shape> first_shapes_;
   std::vector<LossBuffers> buffers_;

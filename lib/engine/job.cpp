@@ -9,8 +9,14 @@ namespace trainer::engine {
 namespace {
 
 /// Compares the number of classes that data.train names with what the losses on that target can tell apart.
-void check_class_count(const data::TargetUsage& target, const Strings& names, const data::TargetRule& rule,
-                       const config::Place& model) {
+void check_class_count(const data::TargetUsage& target, const data::TargetMetadata& known,
+                       const data::TargetRule& rule, const config::Place& model) {
+  if (known.is_multi_label) {
+    if (target.kind != data::TargetUsage::Kind::binary)
+      model.refuse("with multi_label, the loss must be bce_with_logits, focal or dice");
+    return;
+  }
+  const Strings& names = known.classes;
   const int64_t classes = std::ssize(names);
   const std::string which = target.name == data::default_target ? "" : " for " + target.name;
   if (classes > 0 && classes != 2 && target.kind == data::TargetUsage::Kind::binary) {
@@ -46,10 +52,12 @@ void check_for_training(const Job& job) {
   const data::Dataset& train = job.datasets.at("train");
   for (const data::TargetRule& rule : job.train_step->model_info().rules.targets) {
     const data::TargetUsage& target = train.usage().targets[rule.target];
-    check_class_count(target, job.metadata.target(target.name).classes, rule, settings.model.place());
+    check_class_count(target, job.metadata.target(target.name), rule, settings.model.place());
   }
   if (const auto obstacle = settings.train.mixing.obstacle(train.spec().inputs))
     settings.train.place.refuse(*obstacle);
+  if (const auto& sampler = settings.data.balanced_sampler(); sampler && samples_by_class(train).empty())
+    sampler->refuse("balanced needs a target that is one class for each sample");
   train.check_one_shape();
   warn_of_inputs_beyond_bce(job);
 }
@@ -123,8 +131,7 @@ Job::Job(const Settings& settings, const Strings& splits, std::optional<int> ran
       if (ranks && split == "train") {
         train_step.emplace(model, datasets.at(split), world);
         const std::vector<graph::BufferId> weights = model.tensors.seal();
-        if (const auto decay = settings.train.ema_decay)
-          model.average.emplace(*decay, weights, model.storage);
+        if (settings.train.ema_decay) model.average.emplace(weights, model.storage);
       } else {
         evaluators.try_emplace(split, model, split, datasets.at(split), world);
       }

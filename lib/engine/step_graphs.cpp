@@ -23,6 +23,7 @@ StepGraphs::StepGraphs(DeviceModel& model, const BatchFeeder& feeder, const Mode
                .has_targets = control(),
                .unscale = control(),
                .lr_factor = control({{1}, DType::f64}),
+               .average_intake = control(),
                .status = control(graph::gradient_status_type())};
   for (size_t i = 0; i < model.settings.losses.size(); ++i) controls_.loss_factors.push_back(control());
 
@@ -118,7 +119,7 @@ runtime::Plan StepGraphs::plan_update(int64_t phase) const {
                     {graph.load(statistic_sums_.at(name)), graph.load(controls_.norm_batches), status});
     graph.add(graph::UpdateRunningStats{norm.momentum, std::ssize(norm.statistics)}, operands);
   }
-  if (model_.average) model_.average->add_update(status);
+  if (model_.average) model_.average->add_update(status, graph.load(controls_.average_intake));
   graph.store(controls_.status, status);
   return compiler::compile(std::move(graph), model_.compiler_options());
 }

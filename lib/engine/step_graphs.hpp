@@ -16,6 +16,7 @@ struct StepInputs {
   graph::Variable has_targets;         ///< 0 if every target of the update is ignored.
   graph::Variable unscale;             ///< 1 over the loss scale.
   graph::Variable lr_factor;
+  graph::Variable average_intake;
   graph::Variable status;  ///< Written by the update.
 };
 

@@ -120,6 +120,7 @@ void TrainStep::start(data::LocalBatch local_batch, int64_t step, double lr_fact
   set(controls.has_targets, *std::max_element(divisors_.begin(), divisors_.end()) > 0 ? 1 : 0);
   set(controls.unscale, 1 / loss_scale);
   model_.backend.set(controls.lr_factor, lr_factor);
+  if (settings_.ema_decay) set(controls.average_intake, 1 - settings_.ema_decay->at(step));
   program(OptimizerStep{phase_of(local_batch.start.epoch)}).run();
 
   for (data::Batch& batch : local_batch.batches) feeder_.dataset().recycle(std::move(batch));

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "formats/scalar.hpp"
 #include "tensor/tensor.hpp"
 
@@ -43,7 +44,13 @@ void check_size(const Array& array);
 
 /// MNIST's format, plain or gzipped.
 Array read_idx(const Path& file);
-Array read_npy(const Path& file);
+/// `file` is for errors.
+Array parse_npy(const Path& file, Bytes bytes);
+/// An .npy file, or an array of an .npz archive, as in data.npz:x. If the path names none and the archive has
+/// several, it takes the only one that has one of `usual_names`.
+Array read_npy(const Path& path, const Strings& usual_names = {});
+/// data.npz for data.npz:x, and else the path itself.
+Path file_of_array(const Path& path);
 /// The header of an npy file of fp32 values.
 std::string npy_header(const Shape& shape);
 

@@ -102,7 +102,7 @@ Decimal DecimalFinder::decide(const std::string& file, char separator) const {
   if (either_ && !point_ && !comma_ && !is_usual) {
     refuse(
         "{}, line {}: {} may have decimals or thousands, and no other number tells; set decimal to point or "
-        "comma",
+        "comma, or for init and predict pass --decimal",
         file, either_.line, either_.cell);
   }
   return comma_ ? Decimal::comma : Decimal::point;

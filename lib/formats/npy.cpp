@@ -48,10 +48,9 @@ Shape parse_shape(std::string_view text, const Path& file) {
 
 }  // namespace
 
-Array read_npy(const Path& file) {
-  Array array{.file = file, .data = map_file(file)};
+Array parse_npy(const Path& file, Bytes bytes) {
+  Array array{.file = file, .data = std::move(bytes)};
   std::string_view& rest = array.data.view;
-  if (rest.starts_with("PK")) refuse("{} is an .npz archive; save each array with numpy.save", file.string());
   if (!rest.starts_with(magic) || rest.size() < magic.size() + 6)
     refuse("{} is not an npy file", file.string());
   const size_t length_bytes = rest[magic.size()] == 1 ? 2 : 4;

@@ -20,12 +20,17 @@ onnx::TensorProto::DataType onnx_type(DType dtype) {
   return dtype == DType::i32 ? onnx::TensorProto::INT32 : onnx::TensorProto::INT64;
 }
 
-void describe(onnx::ValueInfoProto& value, const std::string& name, const TensorType& tensor) {
+void describe(onnx::ValueInfoProto& value, const std::string& name, const TensorType& tensor,
+              const Strings& open_axes) {
   value.set_name(name);
   onnx::TypeProto::Tensor& type = *value.mutable_type()->mutable_tensor_type();
   type.set_elem_type(onnx_type(tensor.dtype));
   type.mutable_shape()->add_dim()->set_dim_param("N");
-  for (const int64_t size : without_batch(tensor.shape)) type.mutable_shape()->add_dim()->set_dim_value(size);
+  for (size_t axis = 1; axis < tensor.rank(); ++axis) {
+    auto& dimension = *type.mutable_shape()->add_dim();
+    open_axes[axis].empty() ? dimension.set_dim_value(tensor.shape[axis])
+                            : dimension.set_dim_param(open_axes[axis]);
+  }
 }
 
 struct SetAttribute {
@@ -60,15 +65,16 @@ OnnxModel::OnnxModel() : model_(std::make_unique<onnx::ModelProto>()) {
 
 OnnxModel::~OnnxModel() = default;
 
-void OnnxModel::add_input(const std::string& name, const TensorType& type) {
-  describe(*model_->mutable_graph()->add_input(), name, type);
+void OnnxModel::add_input(const std::string& name, const TensorType& type, const Strings& open_axes) {
+  describe(*model_->mutable_graph()->add_input(), name, type, open_axes);
 }
 
-void OnnxModel::add_output(const std::string& name, const std::string& value, const TensorType& type) {
+void OnnxModel::add_output(const std::string& name, const std::string& value, const TensorType& type,
+                           const Strings& open_axes) {
   onnx::GraphProto& graph = *model_->mutable_graph();
   add_node("Identity", {value});
   graph.mutable_node()->rbegin()->set_output(0, name);
-  describe(*graph.add_output(), name, type);
+  describe(*graph.add_output(), name, type, open_axes);
 }
 
 int64_t OnnxModel::type_code(DType dtype) { return onnx_type(dtype); }

@@ -20,9 +20,10 @@ class OnnxModel {
   OnnxModel();
   ~OnnxModel();
 
-  /// The first axis of each `type` stands for N.
-  void add_input(const std::string& name, const TensorType& type);
-  void add_output(const std::string& name, const std::string& value, const TensorType& type);
+  /// The first axis of each `type` stands for N. Another axis has any size if `open_axes` gives it a name.
+  void add_input(const std::string& name, const TensorType& type, const Strings& open_axes);
+  void add_output(const std::string& name, const std::string& value, const TensorType& type,
+                  const Strings& open_axes);
 
   /// The number that a Cast's `to` takes.
   static int64_t type_code(DType dtype);

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/host.hpp"
 
 namespace trainer::formats {
 
@@ -37,9 +38,7 @@ size_t ZipFile::size(const std::string& name) const {
   return stored.size;
 }
 
-Bytes ZipFile::read(const std::string& name) const {
-  // Weights barely compress, and torch.save stores them uncompressed.
-  constexpr size_t max_growth = 16;
+Bytes ZipFile::read(const std::string& name, size_t max_growth) const {
   const size_t limit = size(name);
   if (limit > std::max<size_t>(1 << 20, max_growth * bytes_.view.size())) {
     refuse(
@@ -50,7 +49,9 @@ Bytes ZipFile::read(const std::string& name) const {
                                                                   zip_fclose);
   zip_stat_t stored{};
   zip_stat(archive_.get(), name.c_str(), 0, &stored);
+  host::require_memory(static_cast<double>(limit), path_.string());
   std::string content;
+  content.reserve(limit);
   std::array<char, 1 << 16> block{};
   while (member && content.size() <= limit) {
     const zip_int64_t count = zip_fread(member.get(), block.data(), block.size());

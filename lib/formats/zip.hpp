@@ -17,8 +17,9 @@ class ZipFile {
   bool contains(const std::string& name) const;
   /// The size that the member claims to have.
   size_t size(const std::string& name) const;
-  /// Verifies the member's size and checksum.
-  Bytes read(const std::string& name) const;
+  /// Verifies the member's size and checksum. It may be `max_growth` times as large as the whole file.
+  /// Weights barely compress, and torch.save stores them uncompressed.
+  Bytes read(const std::string& name, size_t max_growth = 16) const;
 
  private:
   Path path_;

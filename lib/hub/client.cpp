@@ -67,20 +67,21 @@ Client::Client(std::string repository)
   while (endpoint_.ends_with('/')) endpoint_.pop_back();
 }
 
-Response Client::follow(Request request, bool stops_at_storage) const {
+http::Response Client::follow(http::Request request, bool stops_at_storage) const {
+  request.stall_seconds = host::environment_number("HF_HUB_DOWNLOAD_TIMEOUT", request.stall_seconds);
   constexpr int max_redirects = 10;
   request.token = token_;
   for (int redirects = 0; redirects <= max_redirects; ++redirects) {
-    const Response response = send(request);
+    const http::Response response = http::send(request);
     if (response.status == 408 || response.status == 429 || response.status >= 500)
-      throw TransientError(fmt::format("the server answered {}", response.status));
+      throw http::TransientError(fmt::format("the server answered {}", response.status));
     if (response.redirect.empty() || (stops_at_storage && response.headers.contains("x-linked-etag")))
       return response;
     request.url = response.redirect;
     // The Hub redirects within itself too, for a renamed model, and still needs the token there.
-    if (origin_of(request.url) != origin_of(endpoint_)) request.token.clear();
+    if (http::origin_of(request.url) != http::origin_of(endpoint_)) request.token.clear();
   }
-  refuse("{} redirects more than {} times", origin_of(endpoint_), max_redirects);
+  refuse("{} redirects more than {} times", http::origin_of(endpoint_), max_redirects);
 }
 
 void Client::retry(int tries, const std::function<void()>& work, const size_t& progress) const {
@@ -88,11 +89,11 @@ void Client::retry(int tries, const std::function<void()>& work, const size_t& p
     const size_t before = progress;
     try {
       return work();
-    } catch (const TransientError& error) {
+    } catch (const http::TransientError& error) {
       failures = progress > before ? 1 : failures + 1;
       if (failures == tries)
         throw Unreachable(
-            fmt::format("cannot get {} from {}: {}", repository_, origin_of(endpoint_), error.what()));
+            fmt::format("cannot get {} from {}: {}", repository_, http::origin_of(endpoint_), error.what()));
       const std::chrono::duration<double> wait(0.25 * (1 << failures));
       log::warning("{}: {}; trying again in {:g} s", repository_, error.what(), wait.count());
       std::this_thread::sleep_for(wait);
@@ -100,10 +101,10 @@ void Client::retry(int tries, const std::function<void()>& work, const size_t& p
   }
 }
 
-void Client::refuse_status(const Response& response) const {
+void Client::refuse_status(const http::Response& response) const {
   const long status = response.status;
   if (status != 401 && status != 403 && status != 404)
-    refuse("{} answered {} for {}", origin_of(endpoint_), status, repository_);
+    refuse("{} answered {} for {}", http::origin_of(endpoint_), status, repository_);
   refuse(
       "the Hub does not give out {} (status {}); check the name and the revision. A private or gated model "
       "needs {}",
@@ -118,8 +119,8 @@ std::string Client::find_commit(const std::string& revision, int tries) const {
     body += bytes;
   };
   const std::string url =
-      fmt::format("{}/api/models/{}/revision/{}", endpoint_, repository_, escaped(revision));
-  Response response;
+      fmt::format("{}/api/models/{}/revision/{}", endpoint_, repository_, http::escaped(revision));
+  http::Response response;
   retry(tries, [&] {
     body.clear();
     response = follow({.url = url, .receive = receive});
@@ -128,14 +129,14 @@ std::string Client::find_commit(const std::string& revision, int tries) const {
   const auto json = nlohmann::json::parse(body, nullptr, false);
   if (!json.contains("sha") || !json["sha"].is_string() ||
       !is_hexadecimal(json["sha"].get<std::string>(), sha1_digits))
-    refuse("{} names no commit for {}; is it a Hugging Face Hub?", origin_of(endpoint_), repository_);
+    refuse("{} names no commit for {}; is it a Hugging Face Hub?", http::origin_of(endpoint_), repository_);
   return json["sha"];
 }
 
 std::optional<RemoteFile> Client::describe(const std::string& commit, const std::string& file) const {
   RemoteFile remote{fmt::format("{}/{}/resolve/{}", endpoint_, repository_, commit)};
-  for (const std::string& part : split(file, '/')) remote.url += "/" + escaped(part);
-  Response response;
+  for (const std::string& part : split(file, '/')) remote.url += "/" + http::escaped(part);
+  http::Response response;
   retry(usual_tries, [&] { response = follow({remote.url}, true); });
   const std::string cause = response.header("x-error-code");
   if (response.status == 404 && (cause.empty() || cause == "EntryNotFound")) return std::nullopt;
@@ -146,7 +147,7 @@ std::optional<RemoteFile> Client::describe(const std::string& commit, const std:
   std::erase(remote.digest, '"');
   // It becomes the name of a file too.
   if (!is_hexadecimal(remote.digest, sha1_digits) && !is_hexadecimal(remote.digest, sha256_digits))
-    refuse("{} gives no digest for {} of {}", origin_of(endpoint_), file, repository_);
+    refuse("{} gives no digest for {} of {}", http::origin_of(endpoint_), file, repository_);
   remote.size = parse_size(response.header(response.redirect.empty() ? "content-length" : "x-linked-size"));
   return remote;
 }
@@ -159,7 +160,8 @@ void Client::download(const RemoteFile& remote, const std::string& title, const 
     if (has_digest(partial, remote.digest)) return;
     fs::remove(partial);
     // Once it may be the fault of an earlier download that this one continued.
-    if (!std::exchange(has_failed_before, true)) throw TransientError(title + " does not have its digest");
+    if (!std::exchange(has_failed_before, true))
+      throw http::TransientError(title + " does not have its digest");
     refuse("{} of {} does not have the digest that the Hub gives for it", title, repository_);
   };
   retry(usual_tries, work, most_bytes);
@@ -176,7 +178,7 @@ void Client::download_rest(const RemoteFile& remote, const std::string& title, c
   const auto status = [&] {
     const auto all = static_cast<double>(remote.size.value_or(done));
     const auto so_far = static_cast<double>(done);
-    return Status{escaped(title),
+    return Status{http::escaped(title),
                   so_far / all,
                   {{fmt::format("{} of {}", format_bytes(so_far), format_bytes(all)), 1},
                    {bar.time_left(so_far - static_cast<double>(start), all - so_far), 2}}};
@@ -189,11 +191,11 @@ void Client::download_rest(const RemoteFile& remote, const std::string& title, c
     most_bytes = std::max(most_bytes, done);
     bar.update(status);
   };
-  const Response response = follow({.url = remote.url, .first_byte = start, .receive = receive});
+  const http::Response response = follow({.url = remote.url, .first_byte = start, .receive = receive});
   // 416 means that nothing is left to send.
   if (response.status >= 300 && response.status != 416) refuse_status(response);
   if (response.status != 416 && done < remote.size.value_or(done))
-    throw TransientError(title + " is cut short");
+    throw http::TransientError(title + " is cut short");
   file.sync();
 }
 

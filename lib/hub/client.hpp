@@ -4,8 +4,9 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "hub/http.hpp"
+#include "http/http.hpp"
 
+/// Models on the Hugging Face Hub, in huggingface_hub's cache.
 namespace trainer::hub {
 
 /// The length of a commit's name, and of the digest of a file that git holds.
@@ -39,15 +40,15 @@ class Client {
   void download(const RemoteFile& remote, const std::string& title, const Path& partial) const;
 
  private:
-  /// Repeats `work` while it throws a TransientError, with longer and longer waits. The count starts anew
-  /// after a try that has raised `progress`.
+  /// Repeats `work` while it throws a http::TransientError, with longer and longer waits. The count starts
+  /// anew after a try that has raised `progress`.
   void retry(int tries, const std::function<void()>& work, const size_t& progress = 0) const;
   /// Follows redirects. With `stops_at_storage` it stops at one that already describes the file.
-  Response follow(Request request, bool stops_at_storage = false) const;
+  http::Response follow(http::Request request, bool stops_at_storage = false) const;
   /// Raises `most_bytes` to the size that `partial` reaches.
   void download_rest(const RemoteFile& remote, const std::string& title, const Path& partial,
                      size_t& most_bytes) const;
-  [[noreturn]] void refuse_status(const Response& response) const;
+  [[noreturn]] void refuse_status(const http::Response& response) const;
 
   std::string repository_;
   std::string endpoint_;

@@ -7,8 +7,8 @@
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "http/http.hpp"
 #include "hub/cache.hpp"
-#include "hub/http.hpp"
 
 namespace trainer::hub {
 namespace {
@@ -43,7 +43,7 @@ Location::Location(const config::Value& value) {
   if (parts.size() < 2) value.refuse("expected hf://OWNER/NAME, as in hf://openai-community/gpt2");
   const size_t at = parts[1].find('@');
   repository_ = parts[0] + "/" + parts[1].substr(0, at);
-  std::string revision = at == std::string::npos ? "main" : unescaped(parts[1].substr(at + 1));
+  std::string revision = at == std::string::npos ? "main" : http::unescaped(parts[1].substr(at + 1));
   auto rest = parts.begin() + 2;
   if (revision == "refs" && parts.size() >= 4) {
     revision = join({revision, parts[2], parts[3]}, "/");

@@ -40,6 +40,11 @@ OnnxModel::Attributes attributes_of(const Conv& op) {
   return attributes;
 }
 
+OnnxModel::Attributes bilinear_attributes(const Upsample& op) {
+  return {{"mode", "linear"},
+          {"coordinate_transformation_mode", op.align_corners ? "align_corners" : "half_pixel"}};
+}
+
 /// One node's translation. It has no catch-all, so a new op does not compile until it has an ONNX form, a
 /// decomposition, or a place in `NeverExported`.
 class NodeTranslation {
@@ -61,6 +66,7 @@ class NodeTranslation {
   }
 
   std::string operator()(const Constant& op) const {
+    require_at_every_size(op, [](const Constant& one) { return one.values->data; });
     const HostTensor& other = *twin<Constant>().values;
     if (other.data == op.values->data) return model_.add_constant(*op.values);
     if (output().dtype != DType::i64 || output().rank() > 1) refuse_batch_dependence();
@@ -86,10 +92,11 @@ class NodeTranslation {
 
   std::string operator()(const Reshape& op) const {
     if (op.shape == input().shape) return in_[0];
+    if (output_follows_image()) return model_.add_node("Reshape", {in_[0], borrowed_output_shape(1)});
     // A constant shape lets runtimes fuse more, and it can leave one size open.
     Shape shape = op.shape;
     for (size_t axis = 0; axis < shape.size(); ++axis) {
-      if (follows_batch(node_.outputs[0], axis)) shape[axis] = -1;
+      if (whole_.follows_batch(node_.outputs[0], axis)) shape[axis] = -1;
     }
     const bool is_enough = std::count(shape.begin(), shape.end(), -1) <= 1;
     return model_.add_node("Reshape", {in_[0], is_enough ? model_.add_integers(shape) : output_shape()});
@@ -106,7 +113,8 @@ class NodeTranslation {
   }
 
   std::string operator()(const Slice& op) const {
-    if (follows_batch(node_.inputs[0], op.axis)) refuse_batch_dependence();
+    if (whole_.follows_batch(node_.inputs[0], op.axis)) refuse_batch_dependence();
+    require_at_every_size(op, [](const Slice& one) { return std::pair(one.start, one.length); });
     return model_.add_node(
         "Slice", {in_[0], model_.add_integers({op.start}), model_.add_integers({op.start + op.length}),
                   model_.add_integers({static_cast<int64_t>(op.axis)})});
@@ -114,6 +122,7 @@ class NodeTranslation {
 
   std::string operator()(const Unary& op) const {
     if (twin<Unary>().parameter != op.parameter) refuse_batch_dependence();
+    require_at_every_size(op, [](const Unary& one) { return one.parameter; });
     return add_expression(row_of(op.kind).onnx, {{"x", in_[0]}}, op.parameter, model_);
   }
 
@@ -155,7 +164,10 @@ class NodeTranslation {
 
   std::string operator()(const Embedding& /*op*/) const { return model_.add_node("Gather", in_); }
 
-  std::string operator()(const Conv& op) const { return model_.add_node("Conv", in_, attributes_of(op)); }
+  std::string operator()(const Conv& op) const {
+    require_at_every_size(op, [](const Conv& one) { return attributes_of(one); });
+    return model_.add_node("Conv", in_, attributes_of(op));
+  }
 
   std::string operator()(const ConvInputGrad& op) const {
     const Window& window = op.forward.window;
@@ -171,12 +183,17 @@ class NodeTranslation {
   }
 
   std::string operator()(const MaxPool& op) const {
+    require_at_every_size(op, [](const MaxPool& one) { return attributes_of(one.window); });
     return model_.add_node("MaxPool", in_, attributes_of(op.window));
   }
 
   std::string operator()(const AvgPool& op) const {
-    if (op.window.size == image_size(input().shape) && op.window.padding == Extent{})
+    const auto is_global = [](const AvgPool& one, const Shape& images) {
+      return one.window.size == image_size(images) && one.window.padding == Extent{};
+    };
+    if (is_global(op, input().shape) && at_every_size<AvgPool>(is_global))
       return model_.add_node("GlobalAveragePool", in_);
+    require_at_every_size(op, [](const AvgPool& one) { return attributes_of(one.window); });
     OnnxModel::Attributes attributes = attributes_of(op.window);
     attributes["count_include_pad"] = 1;
     return model_.add_node("AveragePool", in_, attributes);
@@ -200,6 +217,7 @@ class NodeTranslation {
   }
 
   std::string operator()(const Upsample& op) const {
+    if (whole_.follows_image(node_.inputs[0], 2) || output_follows_image()) return resize_at_any_size(op);
     switch (op.mode) {
       case Upsample::Mode::nearest: return pick_nearest(op);
       case Upsample::Mode::area: return average_areas(op);
@@ -212,8 +230,43 @@ class NodeTranslation {
   const TensorType& input() const { return whole_.graph.type(node_.inputs[0]); }
   const TensorType& output() const { return whole_.graph.type(node_.outputs[0]); }
 
-  bool follows_batch(ValueId id, size_t axis) const {
-    return whole_.graph.type(id).shape[axis] != whole_.other_graph.type(id).shape[axis];
+  bool output_follows_image() const {
+    return std::ranges::any_of(all_axes(output().rank()),
+                               [this](size_t axis) { return whole_.follows_image(node_.outputs[0], axis); });
+  }
+
+  /// Whether holds(op, its input's shape) at every other size of image.
+  template <class Kind, class Holds>
+  bool at_every_size(const Holds& holds) const {
+    return std::ranges::all_of(whole_.resized_graphs, [&](const Graph* resized) {
+      const Node& node = resized->nodes()[whole_.producers[node_.outputs[0]]];
+      return holds(*node.as<Kind>(), node.inputs.empty() ? Shape() : resized->type(node.inputs[0]).shape);
+    });
+  }
+
+  template <class Kind, class Project>
+  void require_at_every_size(const Kind& op, const Project& project) const {
+    if (!at_every_size<Kind>(
+            [&](const Kind& other, const Shape& /*input*/) { return project(other) == project(op); }))
+      refuse_size_dependence();
+  }
+
+  [[noreturn]] void refuse_size_dependence() const {
+    refuse(
+        "--dynamic-size: the {} in the layer {} depends on the size of the image in a way that ONNX cannot "
+        "follow; use --size",
+        node_.name(), node_.scope);
+  }
+
+  /// The output's shape as a tensor, from the sizes of earlier values. `open_axes` of them may be left as -1.
+  std::string borrowed_output_shape(int open_axes = 0) const {
+    Strings sizes;
+    for (size_t axis = 0; axis < output().rank(); ++axis) {
+      const std::optional<std::string> size = whole_.find_size(node_.outputs[0], axis);
+      if (!size && open_axes-- == 0) refuse_size_dependence();
+      sizes.push_back(size ? *size : model_.add_integers({-1}));
+    }
+    return model_.add_node("Concat", sizes, {{"axis", 0}});
   }
 
   [[noreturn]] void refuse_batch_dependence() const {
@@ -231,10 +284,11 @@ class NodeTranslation {
 
   /// The output's shape as a tensor, for whatever batch size the input has.
   std::string output_shape() const {
+    if (output_follows_image()) return borrowed_output_shape();
     Shape fixed = output().shape;
     Shape per_sample(fixed.size());
     for (size_t axis = 0; axis < fixed.size(); ++axis) {
-      if (!follows_batch(node_.outputs[0], axis)) continue;
+      if (!whole_.follows_batch(node_.outputs[0], axis)) continue;
       per_sample[axis] = std::exchange(fixed[axis], 0) / BatchSizes::first;
       if (per_sample[axis] * BatchSizes::second != whole_.other_graph.type(node_.outputs[0]).shape[axis])
         refuse_batch_dependence();
@@ -252,9 +306,7 @@ class NodeTranslation {
   }
 
   std::string resize_bilinear(const Upsample& op) const {
-    const OnnxModel::Attributes attributes{
-        {"mode", "linear"},
-        {"coordinate_transformation_mode", op.align_corners ? "align_corners" : "half_pixel"}};
+    const OnnxModel::Attributes attributes = bilinear_attributes(op);
     if (op.factor[0] > 0 && !op.align_corners) {
       // Rounded down to fp32, the factor could give a size that is one short.
       const auto scale = [&](size_t axis) {
@@ -269,6 +321,22 @@ class NodeTranslation {
         "Concat", {model_.add_node("Shape", in_, {{"end", 2}}), model_.add_integers(integers_of(op.size))},
         {{"axis", 0}});
     return model_.add_node("Resize", {in_[0], "", "", sizes}, attributes);
+  }
+
+  std::string resize_at_any_size(const Upsample& op) const {
+    if (op.mode == Upsample::Mode::area) refuse_size_dependence();
+    if (op.mode == Upsample::Mode::bilinear && op.factor[0] > 0 && !op.align_corners)
+      return resize_bilinear(op);
+    OnnxModel::Attributes attributes{
+        {"mode", "nearest"}, {"nearest_mode", "floor"}, {"coordinate_transformation_mode", "asymmetric"}};
+    if (op.mode == Upsample::Mode::bilinear) attributes = bilinear_attributes(op);
+    if (op.factor[0] == 0)
+      return model_.add_node("Resize", {in_[0], "", "", borrowed_output_shape()}, attributes);
+    // With other factors, runtimes do not all round as PyTorch does.
+    if (op.factor[0] != std::floor(op.factor[0]) || op.factor[1] != std::floor(op.factor[1]))
+      refuse_size_dependence();
+    const std::vector<float> scales{1, 1, static_cast<float>(op.factor[0]), static_cast<float>(op.factor[1])};
+    return model_.add_node("Resize", {in_[0], "", model_.add_floats(scales, {4})}, attributes);
   }
 
   /// Runtimes round Resize's positions in ways of their own, which here would move whole pixels.

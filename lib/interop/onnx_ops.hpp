@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "formats/onnx.hpp"
 #include "graph/graph.hpp"
 
@@ -19,6 +21,13 @@ struct OnnxTranslation {
   const Strings& names;     ///< Of the values that have been translated.
   std::string batch_input;  ///< An input whose first axis gives the batch size.
   formats::OnnxModel& model;
+  std::vector<const graph::Graph*> resized_graphs;  ///< The same at other sizes of image, if those are open.
+
+  bool follows_batch(graph::ValueId id, size_t axis) const;
+  bool follows_image(graph::ValueId id, size_t axis) const;
+  /// An axis's size as a tensor of one element, if it is fixed or a value that has been translated has it
+  /// too.
+  std::optional<std::string> find_size(graph::ValueId id, size_t axis) const;
 
   /// Gives the name of the node's first output.
   std::string add(const graph::Node& node) const;

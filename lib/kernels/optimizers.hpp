@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cmath>
+#include <utility>
 
 #include "kernels/elementwise.hpp"
 
 /// torch.optim's arithmetic. A rule is made once per tensor and update, then applied to each element.
 namespace trainer::kernels {
 
-enum class Optimizer { sgd, adam, adamw };
+enum class Optimizer { sgd, adam, adamw, rmsprop };
 
 struct Hyperparameters {
   double lr = 0;
@@ -20,14 +21,17 @@ struct Hyperparameters {
   double beta2 = 0;
   double eps = 0;
   bool amsgrad = false;
+  double alpha = 0;
+  bool centered = false;
 };
 
-/// A slot is one number of optimizer state for each weight. A rule has `fewest_slots`, and one more if
-/// `adds_slot`.
+/// A slot is one number of optimizer state for each weight. A rule has from `fewest_slots` to
+/// `most_slots`, and an `apply` for each count.
 class SgdRule {
  public:
   static constexpr unsigned fewest_slots = 0;
-  PORTABLE static bool adds_slot(const Hyperparameters& h) { return h.momentum != 0; }
+  static constexpr unsigned most_slots = 1;
+  PORTABLE static unsigned slots(const Hyperparameters& h) { return h.momentum != 0 ? 1 : 0; }
 
   /// `step` counts the tensor's own updates, from 1.
   PORTABLE SgdRule(const Hyperparameters& h, double lr, double step)
@@ -54,7 +58,8 @@ class SgdRule {
 class AdamRule {
  public:
   static constexpr unsigned fewest_slots = 2;
-  PORTABLE static bool adds_slot(const Hyperparameters& h) { return h.amsgrad; }
+  static constexpr unsigned most_slots = 3;
+  PORTABLE static unsigned slots(const Hyperparameters& h) { return h.amsgrad ? 3 : 2; }
 
   PORTABLE AdamRule(const Hyperparameters& h, double lr, double step, bool decoupled_decay)
       : coupled_decay_(decoupled_decay ? 0.0F : static_cast<float>(h.weight_decay)),
@@ -90,6 +95,62 @@ class AdamRule {
 
   float coupled_decay_, shrink_, intake1_, beta2_, intake2_, step_size_, unbias2_, eps_;
 };
+
+class RmsPropRule {
+ public:
+  static constexpr unsigned fewest_slots = 1;
+  static constexpr unsigned most_slots = 3;
+  PORTABLE static unsigned slots(const Hyperparameters& h) {
+    return 1 + (h.momentum != 0 ? 1 : 0) + (h.centered ? 1 : 0);
+  }
+
+  PORTABLE RmsPropRule(const Hyperparameters& h, double lr)
+      : lr_(static_cast<float>(lr)),
+        decay_(static_cast<float>(h.weight_decay)),
+        alpha_(static_cast<float>(h.alpha)),
+        intake_(static_cast<float>(1 - h.alpha)),
+        momentum_(static_cast<float>(h.momentum)),
+        eps_(static_cast<float>(h.eps)),
+        centered_(h.centered) {}
+
+  PORTABLE void apply(float gradient, float& weight, float& square) const {
+    weight -= lr_ * scaled(gradient + decay_ * weight, square, 0);
+  }
+
+  /// `other` is the mean gradient if it is centered, and else the momentum.
+  PORTABLE void apply(float gradient, float& weight, float& square, float& other) const {
+    const float decayed = gradient + decay_ * weight;
+    const float average = other + intake_ * (decayed - other);
+    const float step = scaled(decayed, square, centered_ ? average : 0);
+    other = centered_ ? average : momentum_ * other + step;
+    weight -= lr_ * (centered_ ? step : other);
+  }
+
+  PORTABLE void apply(float gradient, float& weight, float& square, float& buffer, float& average) const {
+    const float decayed = gradient + decay_ * weight;
+    average += intake_ * (decayed - average);
+    buffer = momentum_ * buffer + scaled(decayed, square, average);
+    weight -= lr_ * buffer;
+  }
+
+ private:
+  PORTABLE float scaled(float gradient, float& square, float average) const {
+    square = alpha_ * square + intake_ * gradient * gradient;
+    return gradient / (std::sqrt(square - average * average) + eps_);
+  }
+
+  float lr_, decay_, alpha_, intake_, momentum_, eps_;
+  bool centered_;
+};
+
+/// Calls visit(std::index_sequence) with the indices of the slots that the rule has under these settings.
+template <class Rule, unsigned count = Rule::fewest_slots, class Visit>
+PORTABLE void with_slots(const Hyperparameters& h, const Visit& visit) {
+  if constexpr (count < Rule::most_slots) {
+    if (Rule::slots(h) > count) return with_slots<Rule, count + 1>(h, visit);
+  }
+  visit(std::make_index_sequence<count>());
+}
 
 /// Whether an update is applied, and how its gradients are scaled. It stays on the device, so the optimizer
 /// never waits for the host.

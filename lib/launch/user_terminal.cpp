@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/host.hpp"
 #include "base/text.hpp"
@@ -50,8 +51,10 @@ std::optional<Terminal> find_terminal() {
   const Path descriptors = fmt::format("/proc/{}/fd", *launcher);
   const std::string device = target_of(descriptors / "2");
   if (!device.starts_with("/dev/") || !reads_our_stderr(descriptors)) return std::nullopt;
-  // The descriptor is used only to query the terminal's size, and stays open until the process exits.
-  return Terminal::at(open(device.c_str(), O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
+  // The log goes straight to the terminal, because Open MPI 5 would hold back the bar's unfinished line.
+  // Ranks are not in the foreground, so under `stty tostop` writing would suspend them.
+  std::signal(SIGTTOU, SIG_IGN);
+  return Terminal::at(open(device.c_str(), O_WRONLY | O_NOCTTY | O_CLOEXEC));
 }
 
 }  // namespace trainer::launch

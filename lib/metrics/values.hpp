@@ -35,6 +35,9 @@ struct ClassReport {
   std::vector<std::vector<int64_t>> confusion;
 };
 
+/// A table with a row for each class. Of many classes it has those with the lowest f1.
+std::string format_classes(const ClassReport& report);
+
 /// The results of one pass over a split.
 struct Evaluation {
   int64_t samples = 0;

@@ -159,6 +159,8 @@ nn::Layer parse_activation(const std::string& type, const Section& keys) {
     if (const auto form = keys.find("approximate"); form && form->word() == "tanh")
       op.kind = Unary::gelu_tanh;
   }
+  if (const auto offset = row.kind == Unary::scale ? keys.find("offset") : std::nullopt)
+    return nn::scale_and_shift(op.parameter, static_cast<float>(offset->number()));
   return nn::activation(type, op);
 }
 

@@ -54,6 +54,8 @@ Layer mean(const std::vector<int64_t>& dims, bool keepdim);
 // layers/elementwise.cpp
 
 Layer activation(std::string type, graph::Unary op);
+/// x * factor + offset, in fp32, since it gives a regression the units of its target.
+Layer scale_and_shift(float factor, float offset);
 Layer relu();
 Layer dropout(double p);
 /// Stochastic depth: dropout of whole samples.

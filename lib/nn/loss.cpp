@@ -4,38 +4,9 @@
 #include <cctype>
 
 #include "base/contains.hpp"
-#include "data/batch.hpp"
 
 namespace trainer::nn {
 namespace {
-
-using kernels::Distance;
-
-constexpr auto loss_types = std::to_array<config::Option<std::optional<Distance>>>({
-    {"cross_entropy", std::nullopt},
-    {"mse", Distance::squared},
-    {"l1", Distance::absolute},
-    {"bce_with_logits", Distance::logistic},
-    {"exported", std::nullopt},
-});
-
-int32_t parse_ignore_index(const config::Section& keys, bool has_masks) {
-  // Targets travel as floats, which hold whole numbers up to here.
-  constexpr int64_t max_label = 1 << 24;
-  return static_cast<int32_t>(
-      keys.get_or("ignore_index", has_masks ? "255" : "-100").integer(-max_label, max_label));
-}
-
-graph::CrossEntropy parse_cross_entropy(const config::Section& keys, bool has_masks) {
-  graph::CrossEntropy op;
-  op.label_smoothing = static_cast<float>(keys.get("label_smoothing").number(config::zero_to_one));
-  op.ignore_index = parse_ignore_index(keys, has_masks);
-  if (const auto weights = keys.find("class_weights")) {
-    for (const double weight : weights->numbers(config::non_negative))
-      op.class_weights.push_back(static_cast<float>(weight));
-  }
-  return op;
-}
 
 /// It becomes part of metrics' names, of a table's columns and of an ONNX output.
 std::string parse_loss_name(const config::Value& value) {
@@ -81,38 +52,12 @@ void warn_of_noisy_target(Trace& trace, Value target, Value output, const Refere
 }  // namespace
 
 Loss::Loss(const config::Value& value, bool has_masks, const ParseCustomLoss& parse_custom)
-    : place_(value.place()) {
+    : place_(value.place()), criterion_(parse_criterion(value.section(), has_masks, parse_custom)) {
   const config::Section keys = value.section();
-  const auto& [type, distance] = keys.get("type").choice(loss_types);
-  if (type == "exported") {
-    op_ = parse_custom(keys);
-    if (task() == Task::classification) ignore_index_ = parse_ignore_index(keys, has_masks);
-  } else if (distance) {
-    op_ = graph::PointwiseLoss{*distance};
-  } else {
-    ignore_index_ = op_.emplace<graph::CrossEntropy>(parse_cross_entropy(keys, has_masks)).ignore_index;
-  }
   if (const auto name = keys.find("name")) name_ = parse_loss_name(*name);
   if (const auto target = keys.find("target")) target_.emplace(*target);
   if (const auto output = keys.find("output")) output_.emplace(*output);
   if (const auto weight = keys.find("loss_weight")) weight_ = weight->number(config::non_negative);
-}
-
-Task Loss::task() const {
-  if (const auto* custom = std::get_if<CustomLoss>(&op_)) return custom->task.value_or(Task::regression);
-  const auto* distance = std::get_if<graph::PointwiseLoss>(&op_);
-  if (distance == nullptr) return Task::classification;
-  return distance->kind == Distance::logistic ? Task::binary_classification : Task::regression;
-}
-
-bool Loss::has_metrics() const {
-  const auto* custom = std::get_if<CustomLoss>(&op_);
-  return custom == nullptr || custom->task;
-}
-
-bool Loss::takes_integers() const {
-  const auto* custom = std::get_if<CustomLoss>(&op_);
-  return custom != nullptr && custom->takes_integers;
 }
 
 std::optional<std::string> Loss::data_target(const Strings& targets) const {
@@ -139,10 +84,11 @@ Value Loss::select_target(Trace& trace, Value output, const Strings& data_target
   if (!input && reference.name == data::default_input) reference.refuse_as_ambiguous(trace);
   const Value target =
       input ? trace.inputs[*input].second : reference.value_within(Scope(trace), data_targets);
-  if (task() == Task::classification) {
+  if (takes_labels()) {
     reference.place.refuse(
-        "cross_entropy takes class labels from the data's targets; for an input or a layer, use mse, l1 or "
-        "bce_with_logits");
+        fmt::format("{} takes class labels from the data's targets; for an input or a layer, use mse, l1 or "
+                    "bce_with_logits, or kl_div for a teacher's logits",
+                    type()));
   }
   if (target.type().dtype == DType::i64)
     reference.place.refuse(
@@ -157,37 +103,52 @@ Value Loss::select_target(Trace& trace, Value output, const Strings& data_target
                               per_sample(without_batch(output.shape())), reference.name,
                               per_sample(without_batch(target.shape()))));
   }
+  check_classes(without_batch(output.shape()));
   return graph::reshape(cast(detach(target), DType::f32), output.shape());
 }
 
-void Loss::check_fit(const TensorType& output, const Shape& target) const {
+void Loss::check_fit(const TensorType& output, const data::TensorSpec& target) const {
   if (!has_metrics()) return;
   const Shape sample = without_batch(output.shape);
-  const bool takes_classes = task() == Task::classification;
-  const Shape wanted = takes_classes && !sample.empty() ? without_batch(sample) : sample;
-  if (squeezed(wanted) != squeezed(target)) {
+  const Shape wanted = target.holds_classes() && !sample.empty() ? without_batch(sample) : sample;
+  if (squeezed(wanted) != squeezed(target.shape)) {
     place_.refuse(fmt::format("the output is {}, which needs {} of {}, but the data's are {}",
-                              per_sample(sample), takes_classes ? "class labels" : "targets",
-                              per_sample(wanted), per_sample(target)));
+                              per_sample(sample), target.holds_classes() ? "class labels" : "targets",
+                              per_sample(wanted), per_sample(target.shape)));
   }
-  if (takes_classes && (sample.empty() || sample[0] < 2))
-    place_.refuse("cross_entropy needs two or more outputs; for one, use bce_with_logits or mse");
-  const auto* op = std::get_if<graph::CrossEntropy>(&op_);
-  if (op != nullptr && !op->class_weights.empty() && std::ssize(op->class_weights) != sample[0]) {
-    place_.refuse(fmt::format("class_weights has {} values, but the output has {} classes",
-                              op->class_weights.size(), sample[0]));
-  }
+  check_classes(sample);
 }
 
-Value Loss::sum(Trace& trace, Value output, Value targets) const {
-  if (const auto* custom = std::get_if<CustomLoss>(&op_))
-    return reduce(graph::Reduce::Kind::sum, custom->of_each_sample(trace, output, targets), {0});
-  if (const auto* op = std::get_if<graph::CrossEntropy>(&op_)) return emit(*op, {output, targets});
-  return emit(std::get<graph::PointwiseLoss>(op_), {output, graph::reshape(targets, output.shape())});
+void Loss::check_classes(const Shape& sample) const {
+  if (task() != Task::classification) return;
+  if (sample.empty() || sample[0] < 2)
+    place_.refuse(fmt::format("{} needs two or more outputs; for one, use bce_with_logits or mse", type()));
+  if (const auto& weights = criterion_.class_weights; !weights.empty() && std::ssize(weights) != sample[0])
+    place_.refuse(
+        fmt::format("class_weights has {} values, but the output has {} classes", weights.size(), sample[0]));
+}
+
+Value Loss::terms_of(Trace& trace, Value output, const Target& target) const {
+  const bool has_own_form = !target.is_from_data && criterion_.terms_for_layer;
+  return (has_own_form ? criterion_.terms_for_layer : criterion_.terms)(trace, output, target.values);
+}
+
+Value Loss::sums_by_sample(Trace& trace, Value output, const Target& target) const {
+  const Value terms = terms_of(trace, output, target);
+  const int64_t samples = terms.shape()[0];
+  return graph::reshape(sum_to(terms, with_batch(samples, Shape(terms.type().rank() - 1, 1))), {samples});
+}
+
+Value Loss::sum(Trace& trace, Value output, const Target& target) const {
+  const bool has_labels = !is_floating(target.values.type().dtype);
+  if (criterion_.fused && has_labels == takes_labels())
+    return emit(*criterion_.fused,
+                {output, has_labels ? target.values : graph::reshape(target.values, output.shape())});
+  return reduce(graph::Reduce::Kind::sum, sums_by_sample(trace, output, target), {0});
 }
 
 std::pair<Value, Value> Loss::sum_over_tokens(Value output, Value targets) const {
-  const auto* op = std::get_if<graph::CrossEntropy>(&op_);
+  const auto* op = criterion_.fused ? std::get_if<graph::CrossEntropy>(&*criterion_.fused) : nullptr;
   if (op == nullptr) place_.refuse("the targets are the next tokens, which need cross_entropy");
   const Shape& shape = output.shape();
   if (shape.size() != 3 || Shape{shape[0], shape[1]} != targets.shape()) {
@@ -195,7 +156,7 @@ std::pair<Value, Value> Loss::sum_over_tokens(Value output, Value targets) const
         fmt::format("the targets are the next tokens, so the output must be {}x(vocabulary), but it is {}",
                     per_sample(without_batch(targets.shape())), per_sample(without_batch(shape))));
   }
-  check_fit({{shape[0], shape[2]}}, {});
+  check_classes({shape[2]});
   graph::Graph& graph = output.graph();
   targets = graph::reshape(targets, {shape[0] * shape[1]});
   if (const graph::Node* product = find_output_product(output);
@@ -210,13 +171,22 @@ std::pair<Value, Value> Loss::sum_over_tokens(Value output, Value targets) const
   return {emit(*op, {logits, targets}), token_statistics(logits, targets, op->ignore_index)};
 }
 
-double Loss::divisor(std::span<const float> targets) const {
-  const auto* op = std::get_if<graph::CrossEntropy>(&op_);
-  if (op == nullptr) return static_cast<double>(targets.size());
+double Loss::divisor(int64_t samples, const Shape& output, int64_t values,
+                     std::optional<std::span<const float>> labels) const {
+  const int64_t classes = output.empty() ? 1 : output[0];
+  switch (criterion_.divisor) {
+    case Criterion::Divisor::values: return static_cast<double>(values);
+    case Criterion::Divisor::samples: return static_cast<double>(samples);
+    case Criterion::Divisor::samples_and_classes: return static_cast<double>(samples * classes);
+    case Criterion::Divisor::labels: break;
+  }
+  if (!labels) return static_cast<double>(values) / static_cast<double>(classes);
+  const std::vector<float>& weights = criterion_.class_weights;
+  const int32_t ignored = ignore_index().value();
   double total = 0;
-  for (const float target : targets) {
+  for (const float target : *labels) {
     const auto label = static_cast<int32_t>(target);
-    if (label != op->ignore_index) total += op->class_weights.empty() ? 1 : op->class_weights[label];
+    if (label != ignored) total += weights.empty() ? 1 : weights[label];
   }
   return total;
 }

@@ -11,6 +11,9 @@ struct Reference {
   config::Place place;
 
   explicit Reference(const config::Value& value) : name(value.text()), place(value.place()) {}
+  Reference(const char* flag, std::string named)
+      : name(std::move(named)),
+        place{{std::make_shared<const config::Source>(config::Source{"command line", "", false})}, flag} {}
 
   /// The output of that layer within `container`, which must have been applied by now.
   Value output_within(const Scope& container) const;

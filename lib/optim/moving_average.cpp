@@ -7,9 +7,11 @@
 
 namespace trainer::optim {
 
-MovingAverage::MovingAverage(double decay, const std::vector<graph::BufferId>& buffers,
-                             graph::Storage& storage)
-    : weight_(static_cast<float>(1 - decay)) {
+double AverageDecay::at(int64_t step) const {
+  return warms_up ? std::min(limit, 1 - std::pow(1 + static_cast<double>(step), -2.0 / 3)) : limit;
+}
+
+MovingAverage::MovingAverage(const std::vector<graph::BufferId>& buffers, graph::Storage& storage) {
   for (const graph::BufferId buffer : buffers) {
     const TensorType type = storage.flat(buffer).type;
     if (type.elements() > 0) shadows_[buffer] = storage.add(storage.add_buffer("moving average"), type);
@@ -27,20 +29,21 @@ void MovingAverage::substitute_into(graph::Graph& graph) const {
   }
 }
 
-void MovingAverage::add_update(graph::Value status) const {
+void MovingAverage::add_update(graph::Value status, graph::Value intake) const {
   graph::Graph& graph = status.graph();
   for (const auto& [buffer, shadow] : shadows_)
-    graph.add(graph::UpdateEma{weight_}, {graph.load(shadow), graph.load({buffer, 0, shadow.type}), status});
+    graph.add(graph::UpdateEma{}, {graph.load(shadow), graph.load({buffer, 0, shadow.type}), status, intake});
 }
 
-void warn_of_young_average(double decay, int64_t updates) {
+void warn_of_young_average(const AverageDecay& decay, int64_t updates) {
   constexpr double harmless_weight = 0.05;
-  const double initial_weight = std::pow(decay, static_cast<double>(updates));
-  if (initial_weight <= harmless_weight) return;
+  const double initial_weight = std::pow(decay.limit, static_cast<double>(updates));
+  if (decay.warms_up || initial_weight <= harmless_weight) return;
   log::warning(
       "with train.ema_decay {}, the moving average is still {:.0f}% the initial weights after {}, and it is "
-      "what gets scored and exported; lower ema_decay, or pass --no-ema to eval, predict and export",
-      decay, 100 * initial_weight, count_of(updates, "update"));
+      "what gets scored and exported; lower ema_decay, set ema_warmup, or pass --no-ema to eval, predict and "
+      "export",
+      decay.limit, 100 * initial_weight, count_of(updates, "update"));
 }
 
 }  // namespace trainer::optim

@@ -8,10 +8,15 @@ namespace {
 Strings slot_names(kernels::Optimizer kind, const Parameter& parameter) {
   const kernels::Hyperparameters& settings = parameter.settings;
   if (parameter.uses_muon) return {"momentum_buffer"};
-  if (kind == kernels::Optimizer::sgd)
-    return kernels::SgdRule::adds_slot(settings) ? Strings{"momentum_buffer"} : Strings{};
+  if (kind == kernels::Optimizer::sgd) return settings.momentum != 0 ? Strings{"momentum_buffer"} : Strings{};
+  if (kind == kernels::Optimizer::rmsprop) {
+    Strings names{"square_avg"};
+    if (settings.momentum != 0) names.emplace_back("momentum_buffer");
+    if (settings.centered) names.emplace_back("grad_avg");
+    return names;
+  }
   Strings names{"exp_avg", "exp_avg_sq"};
-  if (kernels::AdamRule::adds_slot(settings)) names.emplace_back("max_exp_avg_sq");
+  if (settings.amsgrad) names.emplace_back("max_exp_avg_sq");
   return names;
 }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "optim/layer_decay.hpp"
+
 namespace trainer::optim {
 namespace {
 
@@ -14,30 +16,41 @@ constexpr auto optimizer_types = std::to_array<config::Option<Optimizer>>({
     {"adam", Optimizer::adam},
     {"adamw", Optimizer::adamw},
     {"muon", Optimizer::adamw},
+    {"rmsprop", Optimizer::rmsprop},
 });
 
 /// Parses torch.optim's keys. The optimizer gets a default for each missing key, but a param group does not.
 Overrides parse_overrides(const config::Section& keys, Optimizer kind, bool has_muon, bool with_defaults) {
   const auto find = [&](const char* key) { return with_defaults ? keys.get(key) : keys.find(key); };
-  Overrides result;
-  if (const auto value = find("lr")) result.lr = value->number(config::non_negative);
+  const auto number = [&](const char* key, const config::Interval& allowed = config::non_negative) {
+    const auto value = find(key);
+    return value ? std::optional(value->number(allowed)) : std::nullopt;
+  };
+  const auto flag = [&](const char* key) {
+    const auto value = find(key);
+    return value ? std::optional(value->boolean()) : std::nullopt;
+  };
+  Overrides result{.lr = number("lr")};
   if (kind == Optimizer::sgd || has_muon) {
-    if (const auto value = find("momentum")) result.momentum = value->number(config::non_negative);
-    if (const auto value = has_muon ? std::nullopt : find("dampening")) result.dampening = value->number();
-    if (const auto value = find("nesterov")) result.nesterov = value->boolean();
+    result.momentum = number("momentum");
+    if (!has_muon) result.dampening = number("dampening", {});
+    result.nesterov = flag("nesterov");
   }
-  if (kind != Optimizer::sgd) {
+  if (kind == Optimizer::rmsprop) {
+    result.alpha = number("alpha", config::zero_to_one);
+    result.eps = number("eps");
+    result.momentum = number("momentum");
+    result.centered = flag("centered");
+  } else if (kind != Optimizer::sgd) {
     if (const auto value = find("betas")) {
       result.beta1 = value->items(2)[0].number(config::below_one);
       result.beta2 = value->items(2)[1].number(config::below_one);
     }
-    if (const auto value = find("eps")) result.eps = value->number(config::non_negative);
-    if (const auto value = find("amsgrad")) result.amsgrad = value->boolean();
+    result.eps = number("eps");
+    result.amsgrad = flag("amsgrad");
   }
-  if (const auto value = find("weight_decay")) {
-    result.weight_decay = value->number(config::non_negative);
-  }
-  if (const auto value = find("maximize")) result.maximize = value->boolean();
+  result.weight_decay = number("weight_decay");
+  result.maximize = flag("maximize");
   return result;
 }
 
@@ -63,6 +76,8 @@ void apply(const Overrides& overrides, Parameter& parameter) {
   take(overrides.beta2, settings.beta2);
   take(overrides.eps, settings.eps);
   take(overrides.amsgrad, settings.amsgrad);
+  take(overrides.alpha, settings.alpha);
+  take(overrides.centered, settings.centered);
   if (parameter.weights.type.rank() == 2) take(overrides.muon, parameter.uses_muon);
   take(overrides.frozen_epochs, parameter.frozen_epochs);
 }
@@ -95,6 +110,8 @@ Settings::Settings(const config::Section& keys)
       kind_(keys.require("type").choice(optimizer_types).value),
       muon_(parse_muon(keys)),
       defaults_(parse_overrides(keys, kind_, muon_.has_value(), true)) {
+  if (const auto decay = keys.find("layer_decay"))
+    layer_decay_ = decay->number({.low = 0, .high = 1, .excludes_low = true});
   const auto groups = keys.find("param_groups");
   if (!groups) return;
   for (const config::Value& item : groups->items()) {
@@ -149,6 +166,7 @@ void Settings::assign(std::vector<Parameter>& parameters) const {
     }
     if (!picked_any) group.place.refuse("matches no parameter of its kind");
   }
+  if (layer_decay_) decay_by_layer(*layer_decay_, parameters);
   for (const Parameter& parameter : parameters) {
     if (!muon_ && parameter.settings.nesterov &&
         (parameter.settings.momentum == 0 || parameter.settings.dampening != 0)) {

@@ -31,8 +31,8 @@ struct Parameter {
 
 /// The hyperparameters that the optimizer block or one param group sets.
 struct Overrides {
-  std::optional<double> lr, weight_decay, momentum, dampening, beta1, beta2, eps;
-  std::optional<bool> maximize, nesterov, amsgrad, muon;
+  std::optional<double> lr, weight_decay, momentum, dampening, beta1, beta2, eps, alpha;
+  std::optional<bool> maximize, nesterov, amsgrad, centered, muon;
   std::optional<int64_t> frozen_epochs;
 };
 
@@ -67,7 +67,8 @@ class Settings {
   double lr() const { return *defaults_.lr; }
   const std::vector<Group>& groups() const { return groups_; }
 
-  /// Sets each hyperparameter of each parameter from the last matching group that gives it.
+  /// Sets each hyperparameter of each parameter from the last matching group that gives it. `parameters`
+  /// are in the order of the model.
   void assign(std::vector<Parameter>& parameters) const;
 
  private:
@@ -77,6 +78,7 @@ class Settings {
   kernels::Optimizer kind_;
   std::optional<MuonSettings> muon_;
   Overrides defaults_;
+  std::optional<double> layer_decay_;
   std::vector<Group> groups_;
 };
 

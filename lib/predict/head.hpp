@@ -13,6 +13,7 @@ struct Head {
   Shape shape;       ///< Of the first sample's output.
   nn::Task task = nn::Task::regression;
   data::TargetMetadata target;
+  bool has_label = false;
 };
 
 /// What one head gives for one sample, row-major.
@@ -26,7 +27,12 @@ struct Output {
   }
 };
 
-/// One for each head.
-using Outputs = std::vector<Output>;
+/// What is known of one sample.
+struct Prediction {
+  std::vector<Output> outputs;                 ///< One for each head.
+  std::vector<std::span<const float>> labels;  ///< The same, and empty for a head without `has_label`.
+  float loss = 0;
+  data::Placement placement;
+};
 
 }  // namespace trainer::predict

@@ -6,6 +6,7 @@
 #include "formats/csv.hpp"
 #include "formats/images/codecs.hpp"
 #include "predict/columns.hpp"
+#include "predict/masks.hpp"
 
 namespace trainer::predict {
 namespace {
@@ -18,12 +19,6 @@ using Subject = Predictions::Subject;
 bool is_per_position(const Head& head) {
   const bool has_positions = head.shape.size() > 1 && element_count(head.shape) > head.shape[0];
   return has_positions && (head.shape.size() == 3 || head.task == Task::classification);
-}
-
-bool gives_masks(const Head& head) {
-  if (head.shape.size() != 3 || !is_per_position(head)) return false;
-  return head.task == Task::classification ? head.shape[0] <= UINT16_MAX
-                                           : head.task == Task::binary_classification && head.shape[0] == 1;
 }
 
 /// A heading, and then the samples one after another.
@@ -41,7 +36,7 @@ class OneFile : public Predictions {
  protected:
   virtual std::string heading() const = 0;
 
-  void check_shapes(int64_t index, const Outputs& outputs) const {
+  void check_shapes(int64_t index, const std::vector<Output>& outputs) const {
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (outputs[i].shape == subject_.heads[i].shape) continue;
       refuse("{} gives {} but {} gives {}, which {} cannot hold together", subject_.inputs.name(0).shown,
@@ -60,7 +55,8 @@ class RawOutputs : public OneFile {
  public:
   using OneFile::OneFile;
 
-  std::string encode(int64_t index, const Outputs& outputs) const override {
+  std::string encode(int64_t index, const Prediction& prediction) const override {
+    const std::vector<Output>& outputs = prediction.outputs;
     check_shapes(index, outputs);
     return {reinterpret_cast<const char*>(outputs[0].values.data()), outputs[0].values.size_bytes()};
   }
@@ -75,20 +71,34 @@ class Table : public OneFile {
  public:
   using OneFile::OneFile;
 
-  std::string encode(int64_t index, const Outputs& outputs) const override {
+  std::string encode(int64_t index, const Prediction& prediction) const override {
+    const std::vector<Output>& outputs = prediction.outputs;
     check_shapes(index, outputs);
-    std::string row = formats::csv_cell(subject_.inputs.name(index).shown);
-    for (size_t i = 0; i < outputs.size(); ++i) row += cells_of(subject_.heads[i], outputs[i].values);
+    const data::Source::Name name = subject_.inputs.name(index);
+    std::string row = formats::csv_cell(name.shown);
+    if (!subject_.id_column.empty()) row += ',' + formats::csv_cell(name.id.value_or(""));
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      row += cells_of(subject_.heads[i], outputs[i].values);
+      if (subject_.heads[i].has_label) row += label_cells_of(subject_.heads[i], prediction.labels[i]);
+    }
+    if (subject_.has_losses) row += fmt::format(",{}", prediction.loss);
     return row + '\n';
   }
 
  private:
   std::string heading() const override {
     Strings names{"input"};
+    if (!subject_.id_column.empty()) names.push_back(subject_.id_column);
     for (const Head& head : subject_.heads) {
-      for (const std::string& name : column_names(head))
-        names.push_back(subject_.heads.size() > 1 ? dotted(head.name, name) : name);
+      Strings outputs = column_names(head);
+      for (std::string& name : outputs)
+        name += subject_.has_losses && (name == "label" || name == "loss") ? "_predicted" : "";
+      for (const Strings& part : {outputs, head.has_label ? label_column_names(head) : Strings()}) {
+        for (const std::string& name : part)
+          names.push_back(subject_.heads.size() > 1 ? dotted(head.name, name) : name);
+      }
     }
+    if (subject_.has_losses) names.emplace_back("loss");
     return formats::csv_row(names) + '\n';
   }
 };
@@ -97,24 +107,11 @@ class Masks : public Predictions {
  public:
   explicit Masks(Subject subject) : subject_(std::move(subject)) {}
 
-  std::string encode(int64_t /*index*/, const Outputs& outputs) const override {
-    const auto& [shape, logits] = outputs[0];
-    formats::Mask mask(shape[1], shape[2], 1);
-    const size_t pixels = mask.values.size();
-    // A single logit stands for class 1, against a class 0 whose logit is 0.
-    const bool is_binary = shape[0] == 1;
-    std::vector<float> largest(pixels);
-    if (!is_binary) std::copy_n(logits.begin(), pixels, largest.begin());
-    std::fill(mask.values.begin(), mask.values.end(), 0);
-    for (int64_t c = 1; c < std::max<int64_t>(shape[0], 2); ++c) {
-      const float* plane = &logits[is_binary ? 0 : c * pixels];
-      for (size_t pixel = 0; pixel < pixels; ++pixel) {
-        if (!(plane[pixel] > largest[pixel])) continue;
-        largest[pixel] = plane[pixel];
-        mask.values[pixel] = c;
-      }
-    }
-    return formats::encode_png_mask(mask);
+  std::string encode(int64_t /*index*/, const Prediction& prediction) const override {
+    const Output& logits = prediction.outputs[0];
+    const uint16_t unseen = logits.shape[0] <= UINT8_MAX ? UINT8_MAX : UINT16_MAX;
+    return formats::encode_png_mask(
+        subject_.keeps_own_size ? mask_at_own_size(logits, prediction.placement, unseen) : mask_of(logits));
   }
 
   void begin() override {
@@ -159,6 +156,9 @@ std::unique_ptr<Predictions> Predictions::choose(const Subject& subject) {
   const auto per_position = std::find_if(subject.heads.begin(), subject.heads.end(), is_per_position);
   const bool fits_table = per_position == subject.heads.end();
   const Head& head = fits_table ? subject.heads[0] : *per_position;
+  if (subject.keeps_own_size &&
+      !(is_folder && gives_masks(head) && subject.inputs.spec().inputs[0].is_image()))
+    refuse("--original-size is for a folder of masks, from a model whose first input is an image");
   if (is_folder && gives_masks(head)) return std::make_unique<Masks>(subject);
   if (!is_folder && extension == ".npy") return std::make_unique<RawOutputs>(subject);
   if (!is_folder && extension == ".csv" && fits_table) return std::make_unique<Table>(subject);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/source.hpp"
+#include "data/dataset.hpp"
 #include "predict/head.hpp"
 
 namespace trainer::predict {
@@ -10,8 +10,11 @@ class Predictions {
  public:
   struct Subject {
     Path output;
-    const data::Source& inputs;
+    const data::Dataset& inputs;
     std::vector<Head> heads;
+    std::string id_column;
+    bool has_losses = false;
+    bool keeps_own_size = false;  ///< Of each image, for its mask.
   };
 
   /// Only a table does.
@@ -20,7 +23,7 @@ class Predictions {
   static std::unique_ptr<Predictions> choose(const Subject& subject);
   virtual ~Predictions() = default;
 
-  virtual std::string encode(int64_t index, const Outputs& outputs) const = 0;
+  virtual std::string encode(int64_t index, const Prediction& prediction) const = 0;
 
   virtual void begin() = 0;
   virtual void write(int64_t index, std::string_view encoded) = 0;

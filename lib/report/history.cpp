@@ -23,4 +23,9 @@ History::History(const Path& run_directory) {
   });
 }
 
+const std::vector<Sample>& History::samples_of(const std::string& metric) {
+  const size_t dot = metric.find('.');
+  return splits[metric.substr(0, dot)][metric.substr(dot + 1)];
+}
+
 }  // namespace trainer::report

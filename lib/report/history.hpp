@@ -24,6 +24,9 @@ struct History {
 
   explicit History(const Path& run_directory);
 
+  /// By a name such as val.loss.
+  const std::vector<Sample>& samples_of(const std::string& metric);
+
   std::map<std::string, Columns> splits;
   Columns group_lr;
   int64_t steps = 0;

@@ -38,6 +38,12 @@ td{{border-top:1px solid var(--rule)}}
 .matrix th{{max-width:200px;padding:0 8px;overflow:hidden;text-overflow:ellipsis;text-align:right;font-weight:400}}
 .matrix th span{{display:block;max-height:150px;margin:0 auto 6px;overflow:hidden;text-overflow:ellipsis;writing-mode:vertical-rl;rotate:180deg}}
 .matrix thead th{{vertical-align:bottom}}
+td.long{{min-width:300px;white-space:pre-wrap;overflow-wrap:anywhere}}
+img{{display:block;width:128px;height:128px;object-fit:contain;image-rendering:pixelated}}
+.strip{{display:flex;flex-wrap:wrap;gap:4px}}
+.sample{{width:158px;font-size:13px;overflow-wrap:anywhere}}
+.sample img{{margin-bottom:6px}}
+.name{{width:0;min-width:100%;margin:4px 0 0;overflow-wrap:anywhere}}
 pre{{font:13px/1.5 ui-monospace,monospace}}
 )";
 
@@ -49,7 +55,7 @@ Html page(const std::string& title, const std::vector<Headline>& headlines, cons
     facts += html("<div><dt>{}</dt><dd>{}</dd></div>", label, value);
   return html(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{0}</title><style>{1}</style></head>
 <body><h1>{0}</h1><dl>{2}</dl>
@@ -71,15 +77,22 @@ Html row_of_cards(const Html& cards) {
 }
 
 Html table(const std::vector<Strings>& rows) {
+  constexpr size_t long_cell = 60;
+  if (rows.empty()) return {};
   Html lines;
   for (const Strings& row : rows) {
     Html cells;
     for (const std::string& cell : row)
-      cells += html(&row == rows.data() ? "<th>{}</th>" : "<td>{}</td>", cell);
+      cells += html(&row == rows.data()       ? "<th>{}</th>"
+                    : cell.size() > long_cell ? R"(<td class="long">{}</td>)"
+                                              : "<td>{}</td>",
+                    cell);
     lines += html("<tr>{}</tr>\n", cells);
   }
   return html(R"(<div class="card"><table>{}</table></div>)", lines);
 }
+
+Html paragraph(const std::string& text) { return text.empty() ? Html() : html("<p>{}</p>", text); }
 
 Html listing(const std::string& text) {
   return text.empty() ? Html() : html(R"(<pre class="card">{}</pre>)", text);

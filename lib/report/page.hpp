@@ -24,6 +24,8 @@ Html grid(const Html& plots);
 Html row_of_cards(const Html& cards);
 /// The first row holds the headings.
 Html table(const std::vector<Strings>& rows);
+/// Empty if the text is.
+Html paragraph(const std::string& text);
 Html listing(const std::string& text);
 
 }  // namespace trainer::report

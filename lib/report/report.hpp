@@ -1,14 +1,16 @@
 #pragma once
 
 #include "base/files.hpp"
-#include "report/html.hpp"
+#include "report/examples.hpp"
 
 namespace trainer::report {
 
-/// Writes report.html in the directory of a run or a sweep, finished or not, and returns its path.
-Path write_report(const Path& directory);
+/// Refuses a directory that is neither a run's nor a sweep's.
+bool is_sweep(const Path& directory);
 
-Html run_page(const Path& directory, const std::string& title);
-Html sweep_page(const Path& directory, const std::string& title);
+/// These may be unfinished.
+Html run_page(const Path& directory, const Examples& examples);
+Html sweep_page(const Path& directory);
+Html comparison_page(const std::vector<Path>& runs);
 
 }  // namespace trainer::report

@@ -4,6 +4,7 @@
 #include "report/page.hpp"
 #include "report/report.hpp"
 #include "run/evaluation_record.hpp"
+#include "run/generated_text.hpp"
 #include "run/run_files.hpp"
 #include "run/summary.hpp"
 
@@ -71,6 +72,23 @@ Html update_plots(History& history) {
   return grid(plots);
 }
 
+/// Of a long run it shows some validations, from the last back to the first.
+Html generated_text(const Path& directory) {
+  constexpr size_t most_steps = 8;
+  std::map<int64_t, std::vector<run::GeneratedText>, std::greater<>> by_step;
+  for (run::GeneratedText& sample : run::read_generated_text(directory))
+    by_step[sample.step].push_back(std::move(sample));
+  if (by_step.empty()) return {};
+  const size_t shown = std::min(by_step.size(), most_steps);
+  std::vector<Strings> rows{{"step", "prompt", "continuation"}};
+  for (size_t i = 0; i < shown; ++i) {
+    const auto position = static_cast<ptrdiff_t>(i * (by_step.size() - 1) / std::max<size_t>(shown - 1, 1));
+    for (const auto& [step, prompt, text] : std::next(by_step.begin(), position)->second)
+      rows.push_back({std::to_string(step), prompt, text});
+  }
+  return table(rows);
+}
+
 std::vector<Headline> headlines(const Path& directory, const History& history, const ClassReports& reports) {
   const auto summary = run::parse_summary(read_if_present(directory / run_files::summary));
   std::vector<Headline> facts{{"status", summary ? name_of(summary->status) : "unfinished"},
@@ -91,7 +109,7 @@ std::vector<Headline> headlines(const Path& directory, const History& history, c
 
 }  // namespace
 
-Html run_page(const Path& directory, const std::string& title) {
+Html run_page(const Path& directory, const Examples& examples) {
   History history(directory);
   Html matrices;
   ClassReports reports;
@@ -104,8 +122,10 @@ Html run_page(const Path& directory, const std::string& title) {
   Html body = section("Metrics", metric_plots(history, reports));
   body += section("Updates", update_plots(history));
   body += section("Confusion", row_of_cards(matrices));
+  body += example_sections(examples);
+  body += section("Generated text", generated_text(directory));
   body += section("Config", listing(read_if_present(directory / run_files::config)));
-  return page(title, headlines(directory, history, reports), body);
+  return page(canonical(directory).filename(), headlines(directory, history, reports), body);
 }
 
 }  // namespace trainer::report

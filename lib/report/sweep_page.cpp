@@ -5,6 +5,7 @@
 #include "report/page.hpp"
 #include "report/report.hpp"
 #include "sweep/directory.hpp"
+#include "sweep/folds.hpp"
 #include "sweep/results.hpp"
 
 namespace trainer::report {
@@ -13,9 +14,28 @@ namespace {
 using sweep::State;
 using sweep::Trial;
 
+std::string status_of(const State& state, const Trial& trial) {
+  return trial.status == Trial::Status::pruned && !state.is_complete ? "waiting" : name_of(trial.status);
+}
+
+/// sweep.json learns how far a trial has come only when that ends or pauses.
+void catch_up_with_unfinished(const sweep::Directory& directory, State& state) {
+  for (size_t index = 0; index < state.trials.size(); ++index) {
+    Trial& trial = state.trials[index];
+    if (trial.status != Trial::Status::unfinished) continue;
+    History history(directory.trial(index));
+    trial.epochs = history.epochs;
+    // An epoch's mean training loss is in no row.
+    for (const Sample& sample :
+         state.metric.starts_with("train.") ? std::vector<Sample>() : history.samples_of(state.metric)) {
+      if (state.cost_of(sample.y) < state.cost_of(trial.score)) trial.score = sample.y;
+    }
+  }
+}
+
 std::string label_of(const State& state, size_t index) {
   const Trial& trial = state.trials[index];
-  Strings parts{fmt::format("trial {} ({})", sweep::trial_name(index), name_of(trial.status))};
+  Strings parts{fmt::format("trial {} ({})", sweep::trial_name(index), status_of(state, trial))};
   for (size_t i = 0; i < state.columns.size(); ++i)
     parts.push_back(state.columns[i].key + " " + trial.values[i]);
   return join(parts, "\n");
@@ -23,8 +43,7 @@ std::string label_of(const State& state, size_t index) {
 
 Curve curve_of(History& history, const std::string& metric, double steps_per_unit) {
   constexpr size_t most_points = 100;
-  const size_t dot = metric.find('.');
-  std::vector<Sample> samples = history.splits[metric.substr(0, dot)][metric.substr(dot + 1)];
+  std::vector<Sample> samples = history.samples_of(metric);
   for (Sample& sample : samples) sample.x /= steps_per_unit;
   return Curve(samples, most_points);
 }
@@ -80,51 +99,71 @@ Html parameter_plot(const State& state, size_t column) {
                                                              : Axis::Kind::linear;
   Plot plot{state.metric, key, is_choice ? Axis(categories) : Axis(kind), Axis(Axis::Kind::automatic)};
   const std::optional<size_t> best = state.best();
-  for (const size_t index : state.ranking()) {
+  for (const size_t index : ranked_then_unfinished(state)) {
     const Trial& trial = state.trials[index];
     if (trial.has_failed()) continue;
     const double value = trial.point[column];
     const double x =
         is_choice ? static_cast<double>(std::distance(choices.begin(), choices.find(value))) : value;
-    const bool is_pruned = trial.status == Trial::Status::pruned;
+    const bool is_partial = trial.status != Trial::Status::finished;
     plot.series.push_back({label_of(state, index), Curve({{x, trial.score}}),
-                           is_pruned ? Series::Mark::rings : Series::Mark::dots,
-                           is_pruned ? std::nullopt : std::optional<size_t>(index == best ? 0 : 1),
-                           index == best ? "best" : name_of(trial.status)});
+                           is_partial ? Series::Mark::rings : Series::Mark::dots,
+                           is_partial ? std::nullopt : std::optional<size_t>(index == best ? 0 : 1),
+                           index == best ? "best" : status_of(state, trial)});
   }
   return draw(std::move(plot));
 }
 
+Html ranking_table(const State& state) {
+  std::vector<Strings> rows{sweep::ranked_rows(state)[0]};
+  for (const size_t index : ranked_then_unfinished(state)) {
+    const Trial& trial = state.trials[index];
+    Strings& row = rows.emplace_back(
+        Strings{sweep::trial_name(index), status_of(state, trial), std::to_string(trial.epochs)});
+    row.insert(row.end(), trial.values.begin(), trial.values.end());
+    row.push_back(sweep::format_score(trial.score));
+  }
+  return table(rows);
+}
+
 std::vector<Headline> headlines(const State& state) {
   std::vector<Headline> facts;
-  if (const auto best = state.best()) {
-    facts = {{"best " + state.metric, sweep::format_score(state.trials[*best].score)},
-             {"best trial", sweep::trial_name(*best)}};
+  if (!state.is_complete) facts.push_back({"status", "unfinished"});
+  const std::string so_far = state.is_complete ? "" : " so far";
+  if (const auto settings = cross_validations(state); !settings.empty()) {
+    facts.push_back({fmt::format("best mean {}{}", state.metric, so_far),
+                     fmt::format("{:#.4g} ± {:#.2g}", settings[0].mean, settings[0].deviation)});
+  } else if (const auto best = state.best()) {
+    facts.insert(facts.end(),
+                 {{"best " + state.metric + so_far, sweep::format_score(state.trials[*best].score)},
+                  {"best trial" + so_far, sweep::trial_name(*best)}});
   }
-  std::map<Trial::Status, int64_t> counts;
+  std::map<std::string, int64_t> counts;
   int64_t epochs = 0;
   for (const Trial& trial : state.trials) {
-    ++counts[trial.status];
+    ++counts[status_of(state, trial)];
     epochs += trial.epochs;
   }
-  for (const auto& [status, count] : counts) facts.push_back({name_of(status), std::to_string(count)});
+  for (const auto& [status, count] : counts) facts.push_back({status, std::to_string(count)});
   facts.push_back({"epochs in all", std::to_string(epochs)});
   return facts;
 }
 
 }  // namespace
 
-Html sweep_page(const Path& directory, const std::string& title) {
+Html sweep_page(const Path& directory) {
   const sweep::Directory files(directory);
-  const State state = files.read();
+  State state = files.read();
+  catch_up_with_unfinished(files, state);
   Html parameters;
   for (size_t column = 0; column < state.columns.size(); ++column)
     parameters += parameter_plot(state, column);
   Html body = section("Curves", curve_plots(files, state));
   body += section("Parameters", grid(parameters));
-  body += section("Ranking", table(sweep::ranked_rows(state)));
+  body += section("Cross-validation", table(sweep::fold_rows(state)));
+  body += section("Ranking", ranking_table(state));
   body += section("Config, with the first trial's values", listing(state.definition));
-  return page(title, headlines(state), body);
+  return page(canonical(directory).filename(), headlines(state), body);
 }
 
 }  // namespace trainer::report

@@ -23,16 +23,7 @@ double wall_time() {
 }
 
 std::string event_of(const state::Row& row) {
-  tensorboard::Scalars scalars;
-  const auto add = [&](const std::string& name, double value) {
-    scalars.emplace_back(row.split + "/" + name, std::isfinite(value) ? value : NAN);
-  };
-  for (const auto& [name, value] : row.metrics) add(name, value);
-  for (const auto& [group, value] : row.group_lr) add("group_lr/" + group, value);
-  if (row.samples_per_second) add("samples_per_second", *row.samples_per_second);
-  if (row.tokens_per_second) add("tokens_per_second", *row.tokens_per_second);
-  if (row.split == "train") add("epoch", static_cast<double>(row.epoch));
-  return tensorboard::event(wall_time(), row.step, scalars);
+  return tensorboard::event(wall_time(), row.step, scalars_of(row));
 }
 
 /// The non-empty event files that we wrote, oldest first. There are several only after a kill during
@@ -59,6 +50,19 @@ std::string name_after(const std::vector<Path>& files) {
 }
 
 }  // namespace
+
+metrics::Metrics scalars_of(const state::Row& row) {
+  metrics::Metrics scalars;
+  const auto add = [&](const std::string& name, double value) {
+    scalars.emplace_back(row.split + "/" + name, std::isfinite(value) ? value : NAN);
+  };
+  for (const auto& [name, value] : row.metrics) add(name, value);
+  for (const auto& [group, value] : row.group_lr) add("group_lr/" + group, value);
+  if (row.samples_per_second) add("samples_per_second", *row.samples_per_second);
+  if (row.tokens_per_second) add("tokens_per_second", *row.tokens_per_second);
+  if (row.split == "train") add("epoch", static_cast<double>(row.epoch));
+  return scalars;
+}
 
 // Events go to a new file, because a running TensorBoard would not notice that the old one was truncated.
 EventLog::EventLog(const Path& run_directory, const std::optional<Path>& source, std::string_view rows) {

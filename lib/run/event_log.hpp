@@ -5,6 +5,9 @@
 
 namespace trainer::run {
 
+/// A row's numbers under the names that TensorBoard and MLflow show, such as val/accuracy.
+metrics::Metrics scalars_of(const state::Row& row);
+
 /// A run's tensorboard/, which has an event for each row of its metrics.
 class EventLog {
  public:

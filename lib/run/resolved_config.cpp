@@ -12,7 +12,7 @@ using config::Difference;
 
 /// Input paths are absolute in a resolved config, which is how this recognises them.
 void for_each_input(const config::Node& node, const std::function<void(const Path&)>& visit) {
-  if (node.text.starts_with('/') && node.key != "output_dir") visit(node.text);
+  if (node.text.starts_with('/') && node.key != "output_dir") visit(formats::file_of_array(node.text));
   for (const config::Node& child : node.children) for_each_input(child, visit);
 }
 
@@ -91,8 +91,11 @@ ResolvedConfig configure_from(const state::Checkpoint& checkpoint, const Strings
           difference.path == "optimizer" ? "optimizer.type" : difference.path, name);
     }
     log::info("{}: {} -> {}", difference.path, difference.before, difference.after);
+    const auto mentions = [&](const char* word) {
+      return (difference.path + difference.after).find(word) != std::string::npos;
+    };
     if (difference.is_under("data") &&
-        (difference.path + difference.after).find("holdout") != std::string::npos)
+        std::ranges::any_of(std::array{"holdout", "folds", ".fold", "split_seed", ".group"}, mentions))
       log::warning("{} now holds out other samples, which the model may have trained on", difference.path);
   }
   return changed;

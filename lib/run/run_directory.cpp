@@ -12,8 +12,8 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The files that a new run deletes, besides the config, metrics and checkpoints.
-constexpr std::array results{run_files::summary, run_files::log,  run_files::profile,
-                             run_files::val,     run_files::test, run_files::report};
+constexpr std::array results{run_files::summary, run_files::log,    run_files::profile, run_files::val,
+                             run_files::test,    run_files::report, run_files::samples, run_files::mlflow};
 
 /// A file that a run would overwrite, in a directory that no run wrote. A copied run may lack the hidden lock
 /// file, so the log and metrics also identify one.
@@ -100,8 +100,11 @@ void RunDirectory::resume(const std::string& config, const state::Checkpoint& ch
     const int64_t step = checkpoint.state.step;
     const state::CheckpointFolder folder = held_checkpoints();
     fs::remove(file(run_files::summary));
-    if (const auto aside = folder.rewind_to(checkpoint))
+    if (const auto aside = folder.rewind_to(checkpoint)) {
       log::warning("checkpoints after step {} were moved to {}", step, (path() / *aside).string());
+      // MLflow cannot take metrics back, so the new branch is a new run there.
+      fs::remove(file(run_files::mlflow));
+    }
     if (const auto& best = checkpoint.state.best) folder.take_best_from(folder, best->row.step);
     fs::remove(file(run_files::test));
     const auto val = parse_evaluation(read_if_present(file(run_files::val)));
@@ -124,6 +127,10 @@ void RunDirectory::fork(const std::string& config, const state::Checkpoint& chec
 
 void RunDirectory::append(const state::Row& row) {
   directory_.use([&] { metrics_->append(row); });
+}
+
+void RunDirectory::append(const GeneratedText& sample) const {
+  directory_.use([&] { OpenFile(file(run_files::samples)).append(to_json(sample) + "\n"); });
 }
 
 void RunDirectory::sync_metrics() {
@@ -178,6 +185,14 @@ void RunDirectory::open(const std::string& config, const std::optional<Path>& so
                         const state::TrainerState& state) {
   write_atomically(file(run_files::config), {config});
   metrics_.emplace(directory_.path(), source, state);
+  if (const auto samples = source ? read_generated_text(*source) : std::vector<GeneratedText>();
+      !samples.empty()) {
+    std::string kept;
+    for (const GeneratedText& sample : samples) {
+      if (state.val && sample.step <= state.val->step) kept += to_json(sample) + "\n";
+    }
+    write_atomically(file(run_files::samples), {kept});
+  }
   log::copy_to(file(run_files::log));
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "run/evaluation_record.hpp"
+#include "run/generated_text.hpp"
 #include "run/metrics_log.hpp"
 #include "run/output_directory.hpp"
 #include "run/summary.hpp"
@@ -43,6 +44,7 @@ class RunDirectory {
 
   /// These throw if the directory has been deleted.
   void append(const state::Row& row);
+  void append(const GeneratedText& sample) const;
   /// Flushes the metrics to disk. Call it before saving, so that a checkpoint is never ahead of the metrics.
   void sync_metrics();
   /// As in `CheckpointFolder`.

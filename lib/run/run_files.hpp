@@ -14,6 +14,8 @@ inline constexpr const char* test = "test.json";
 inline constexpr const char* profile = "profile.json";
 inline constexpr const char* log = "train.log";
 inline constexpr const char* tensorboard = "tensorboard";
+inline constexpr const char* samples = "samples.jsonl";
+inline constexpr const char* mlflow = ".mlflow";
 inline constexpr const char* report = "report.html";
 /// Marks a directory as a sweep's instead.
 inline constexpr const char* sweep = state::sweep_file;

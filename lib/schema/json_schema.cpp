@@ -93,6 +93,31 @@ Json number_like(const char* type, const std::string& pattern) {
   return {{"type", {type, "string"}}, {"pattern", "^" + pattern + "$"}};
 }
 
+/// A list of values, a range, or a map of further keys.
+Json describe_sweep_parameter() {
+  const auto range = [](const char* name, Json end) {
+    const Json ends{{"type", "array"},
+                    {"items", {{"anyOf", {std::move(end), link_to("deferred")}}}},
+                    {"minItems", 2},
+                    {"maxItems", 2}};
+    return Json{{"type", "object"},
+                {"properties", {{name, {{"anyOf", {ends, link_to("deferred")}}}}}},
+                {"required", {name}},
+                {"additionalProperties", false}};
+  };
+  const Json positive{{"allOf", {link_to("number"), {{"exclusiveMinimum", 0}}}}};
+  const Json nested{{"type", "object"},
+                    {"propertyNames", {{"not", {{"enum", {"uniform", "log_uniform", "int"}}}}}},
+                    {"additionalProperties", link_to("sweep_parameter")}};
+  return {{"anyOf",
+           {{{"type", "array"}, {"minItems", 1}},
+            range("uniform", link_to("number")),
+            range("log_uniform", positive),
+            range("int", link_to("integer")),
+            nested,
+            link_to("deferred")}}};
+}
+
 }  // namespace
 
 std::string json_schema() {
@@ -107,6 +132,13 @@ std::string json_schema() {
                      {"pattern", R"(\$\{)"}}}};
   const std::vector<Block> blocks = all_blocks();
   for (size_t i = 1; i < blocks.size(); ++i) definitions[blocks[i].name] = describe(blocks[i]);
+  definitions["sweep_parameter"] = describe_sweep_parameter();
+  Json& parameters = definitions["sweep"]["properties"]["parameters"];
+  parameters["additionalProperties"] = link_to("sweep_parameter");
+  // Under a dotted key the product takes only a list or a range.
+  parameters["patternProperties"][R"(\.)"] = {
+      {"allOf",
+       {link_to("sweep_parameter"), {{"propertyNames", {{"enum", {"uniform", "log_uniform", "int"}}}}}}}};
   Json schema{{"$schema", "http://json-schema.org/draft-07/schema#"}};
   schema.update(describe(blocks.front()));
   schema["title"] = "trainer config";

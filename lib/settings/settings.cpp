@@ -6,6 +6,7 @@
 #include "base/contains.hpp"
 #include "exported/exported_model.hpp"
 #include "models/transformers/preprocessing.hpp"
+#include "settings/derived_keys.hpp"
 
 namespace trainer {
 namespace {
@@ -65,7 +66,11 @@ UpdateSettings parse_update(const Section& keys, int ranks) {
     settings.mixing.mixup_alpha = alpha->number(config::non_negative);
   if (const auto alpha = keys.find("cutmix_alpha"))
     settings.mixing.cutmix_alpha = alpha->number(config::non_negative);
-  if (const auto decay = keys.find("ema_decay")) settings.ema_decay = decay->number(config::below_one);
+  if (const auto decay = keys.find("ema_decay")) settings.ema_decay = {decay->number(config::below_one)};
+  if (const auto warmup = keys.find("ema_warmup"); warmup && warmup->boolean()) {
+    if (!settings.ema_decay) warmup->refuse("needs train.ema_decay, such as 0.999");
+    settings.ema_decay->warms_up = true;
+  }
   if (const auto time = keys.find("max_time")) settings.max_seconds = time->seconds();
   if (const auto stopping = keys.find("early_stopping"))
     settings.patience = stopping->section().require("patience").integer(1);
@@ -95,12 +100,25 @@ CheckpointSettings parse_checkpoint(const Section& keys) {
   return settings;
 }
 
+MlflowSettings parse_mlflow(const Section& keys) {
+  const config::Value value = keys.require("uri");
+  std::string uri = value.text();
+  if (!uri.starts_with("http://") && !uri.starts_with("https://"))
+    value.refuse("expected the address of a server, which starts with http:// or https://");
+  if (uri.find('@') != std::string::npos)
+    value.refuse(
+        "checkpoints would hold this password; set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD");
+  while (uri.ends_with('/')) uri.pop_back();
+  return {uri, keys.get("experiment").text()};
+}
+
 LogSettings parse_log(const Section& keys) {
   LogSettings settings{keys.place(), keys.get("every_steps").integer(1)};
   if (const auto prompts = keys.find("samples")) {
     for (const config::Value& prompt : prompts->items()) settings.prompts.push_back(prompt.text());
   }
   if (const auto tokens = keys.find("sample_tokens")) settings.sample_tokens = tokens->integer(1);
+  if (const auto mlflow = keys.find("mlflow")) settings.mlflow = parse_mlflow(mlflow->section());
   return settings;
 }
 
@@ -147,17 +165,19 @@ void sort_top_level(config::Node& tree) {
 }  // namespace
 
 config::Layers new_layers(const std::vector<Path>& files, const Strings& overrides) {
-  config::Layers layers({.alternatives = {{"train", "epochs", "steps"},
-                                          {"train", "global_batch_size", "gradient_accumulation"},
-                                          {"eval", "every_epochs", "every_steps"},
-                                          {"schedule", "warmup_steps", "warmup_epochs"},
-                                          {"schedule", "milestone_steps", "milestone_epochs"},
-                                          {"schedule", "min_factor", "min_lr"},
-                                          {"", "lr", "lr_mult"},
-                                          {"", "frozen", "frozen_epochs"},
-                                          {"", "classes", "target_shape"},
-                                          {"", "scale_factor", "size_of"}},
-                         .implied_types = {{"layers", "sequential"}, {"holdout", "holdout"}}});
+  config::Layers layers(
+      {.alternatives = {{"train", "epochs", "steps"},
+                        {"train", "global_batch_size", "gradient_accumulation"},
+                        {"eval", "every_epochs", "every_steps"},
+                        {"schedule", "warmup_steps", "warmup_epochs"},
+                        {"schedule", "milestone_steps", "milestone_epochs"},
+                        {"schedule", "min_factor", "min_lr"},
+                        {"", "lr", "lr_mult"},
+                        {"", "frozen", "frozen_epochs"},
+                        {"", "classes", "target_shape"},
+                        {"", "scale_factor", "size_of"},
+                        {"", "holdout", "folds"}},
+       .implied_types = {{"layers", "sequential"}, {"holdout", "holdout"}, {"folds", "holdout"}}});
   for (const Path& file : files) layers.add_file(file);
   for (const std::string& assignment : overrides) layers.add_override(assignment);
   return layers;
@@ -168,7 +188,9 @@ void allow_top_level_keys(const Section& root) {
   root.allow_only(top_level_keys());
 }
 
-Settings parse_settings(config::Node& tree, int ranks, config::Attachments& attachments) {
+namespace {
+
+Settings parse_stated(config::Node& tree, int ranks, config::Attachments& attachments) {
   config::Reader reader(tree, attachments);
   const Section root = reader.root();
   // Check this first, so that a misspelt block is reported as such, and not as a missing one.
@@ -203,6 +225,14 @@ Settings parse_settings(config::Node& tree, int ranks, config::Attachments& atta
   sort_top_level(tree);
   attachments = std::move(reader.attachments());
   return settings;
+}
+
+}  // namespace
+
+Settings parse_settings(config::Node& tree, int ranks, config::Attachments& attachments) {
+  const auto parse = [&](config::Node& stated) { return parse_stated(stated, ranks, attachments); };
+  derive_keys(tree, attachments, parse);
+  return parse(tree);
 }
 
 }  // namespace trainer

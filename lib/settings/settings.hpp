@@ -9,6 +9,7 @@
 #include "models/architecture.hpp"
 #include "nn/loss.hpp"
 #include "optim/loss_scale.hpp"
+#include "optim/moving_average.hpp"
 #include "optim/optimizer.hpp"
 #include "optim/schedule.hpp"
 #include "runtime/device_settings.hpp"
@@ -42,7 +43,7 @@ struct UpdateSettings {
   bool optimize = true;
   bool reproducible = false;
   data::Mixing mixing;
-  std::optional<double> ema_decay;
+  std::optional<optim::AverageDecay> ema_decay;
   std::optional<double> max_seconds;
   std::optional<int64_t> patience;  ///< For early stopping.
 };
@@ -60,11 +61,19 @@ struct CheckpointSettings {
   optim::Monitor monitor;  ///< Its metric is empty where the task is to choose it.
 };
 
+struct MlflowSettings {
+  std::string uri;
+  std::string experiment;
+
+  bool operator==(const MlflowSettings&) const = default;
+};
+
 struct LogSettings {
   config::Place place;
   int64_t every_steps = 0;
   Strings prompts;
   int64_t sample_tokens = 64;
+  std::optional<MlflowSettings> mlflow;
 };
 
 /// A whole config, typed.

@@ -21,7 +21,9 @@ TrainerState decode_trainer_state(const Json& json) {
           .scores_since_best = json.at("scores_since_best"),
           .validation_pending = json.at("validation_pending"),
           .train = decode_optional(json.at("train"), decode_row),
-          .val = decode_optional(json.at("val"), decode_row)};
+          .val = decode_optional(json.at("val"), decode_row),
+          .recent_loss_sum = json.value("recent_loss_sum", 0.0),
+          .recent_loss_weight = json.value("recent_loss_weight", 0.0)};
 }
 
 }  // namespace
@@ -49,7 +51,9 @@ std::string to_json(const TrainerState& state) {
               {"scores_since_best", state.scores_since_best},
               {"validation_pending", state.validation_pending},
               {"train", encode(state.train)},
-              {"val", encode(state.val)}}
+              {"val", encode(state.val)},
+              {"recent_loss_sum", state.recent_loss_sum},
+              {"recent_loss_weight", state.recent_loss_weight}}
       .dump();
 }
 

@@ -25,6 +25,9 @@ struct TrainerState {
   bool validation_pending = false;
   std::optional<Row> train;
   std::optional<Row> val;
+  /// Of the updates since the last row of the training log.
+  double recent_loss_sum = 0;
+  double recent_loss_weight = 0;
 
   /// The epoch of the last update, from 1.
   int64_t epoch() const { return train ? train->epoch : 0; }

@@ -16,7 +16,7 @@ void Directory::check() const {
   if (holds_sweep()) return;
   if (exists(directory_.path() / run::run_files::metrics))
     refuse("{} holds a run; give the sweep another output_dir", name().string());
-  for (const Path& file : {trials(), results_file(), best_config(), report_file()}) {
+  for (const Path& file : {trials(), results_file(), folds_file(), best_config(), report_file()}) {
     if (exists(file)) refuse("{} was not written by a sweep; choose another output_dir", file.string());
   }
 }
@@ -35,7 +35,8 @@ void Directory::lock() {
 void Directory::clear() const {
   if (exists(name_of_best_run()))
     log::warning("{} is from an earlier sweep, and stays", name_of_best_run().string());
-  for (const Path& file : {trials(), results_file(), best_config(), report_file(), state_file()})
+  for (const Path& file : {trials(), results_file(), folds_file(), best_config(), report_file(),
+                           directory_.path() / run::run_files::mlflow, state_file()})
     fs::remove_all(file);
 }
 
@@ -43,6 +44,7 @@ void Directory::write(const State& state) const {
   use([&] {
     write_atomically(state_file(), {to_json(state)});
     write_atomically(results_file(), {results_csv(state)});
+    if (const std::string folds = folds_csv(state); !folds.empty()) write_atomically(folds_file(), {folds});
   });
 }
 

@@ -35,7 +35,7 @@ class Directory {
   /// save.
   void lock();
   void clear() const;
-  /// Writes sweep.json and results.csv.
+  /// Writes sweep.json, results.csv and, if there are folds, folds.csv.
   void write(const State& state) const;
 
  private:
@@ -43,6 +43,7 @@ class Directory {
 
   Path state_file() const { return directory_.path() / run::run_files::sweep; }
   Path results_file() const { return directory_.path() / "results.csv"; }
+  Path folds_file() const { return directory_.path() / "folds.csv"; }
   Path report_file() const { return directory_.path() / run::run_files::report; }
 
   run::OutputDirectory directory_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "formats/csv.hpp"
+#include "sweep/folds.hpp"
 
 namespace trainer::sweep {
 namespace {
@@ -20,6 +21,21 @@ Strings keys_of(const State& state) {
 }
 
 std::string csv_line(Strings cells) { return formats::csv_row(std::move(cells)) + "\n"; }
+
+std::vector<Strings> fold_rows_with(const State& state, std::string (*format)(double)) {
+  std::vector<Strings> rows;
+  for (const CrossValidation& setting : cross_validations(state)) {
+    Strings& row = rows.emplace_back(setting.values);
+    row.insert(row.end(),
+               {std::to_string(setting.trials.size()), format(setting.mean), format(setting.deviation)});
+  }
+  if (rows.empty()) return rows;
+  Strings heading = keys_of(state);
+  std::erase_if(heading, is_fold_key);
+  heading.insert(heading.end(), {"folds", "mean " + state.metric, "std"});
+  rows.insert(rows.begin(), heading);
+  return rows;
+}
 
 }  // namespace
 
@@ -42,6 +58,15 @@ std::string results_csv(const State& state) {
     csv += csv_line(row_of({trial_name(index), name_of(trial.status)}, trial.values,
                            std::isnan(trial.score) ? "" : fmt::format("{}", trial.score)));
   }
+  return csv;
+}
+
+std::vector<Strings> fold_rows(const State& state) { return fold_rows_with(state, format_score); }
+
+std::string folds_csv(const State& state) {
+  std::string csv;
+  for (Strings& row : fold_rows_with(state, [](double score) { return fmt::format("{}", score); }))
+    csv += csv_line(std::move(row));
   return csv;
 }
 

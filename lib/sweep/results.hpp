@@ -11,4 +11,8 @@ std::string format_score(double score);
 std::vector<Strings> ranked_rows(const State& state);
 std::string results_csv(const State& state);
 
+/// A heading, and the mean and spread of each setting over its folds. Empty if there are no folds.
+std::vector<Strings> fold_rows(const State& state);
+std::string folds_csv(const State& state);
+
 }  // namespace trainer::sweep

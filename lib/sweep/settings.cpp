@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sweep/folds.hpp"
+
 namespace trainer::sweep {
 namespace {
 
@@ -59,6 +61,9 @@ Pruner parse_pruner(const config::Section& keys) {
 SweepSettings parse_settings(const config::Section& keys, int64_t seed) {
   SweepSettings settings{parse_search(keys, seed), optim::Monitor(keys, "", "metric")};
   if (const auto pruner = keys.find("pruner")) settings.pruner = parse_pruner(pruner->section());
+  const bool has_folds = std::ranges::any_of(settings.search.space, is_fold_key, &Parameter::key);
+  if (has_folds && (settings.pruner || settings.search.method != Method::grid))
+    keys.refuse("a mean over folds needs every fold of every setting, so it takes a grid, and no pruner");
   return settings;
 }
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/contains.hpp"
 #include "base/error.hpp"
+#include "sweep/folds.hpp"
 
 namespace trainer::sweep {
 
@@ -50,7 +52,9 @@ std::vector<size_t> State::ranking() const {
 }
 
 std::optional<size_t> State::best() const {
+  const std::vector<CrossValidation> settings = cross_validations(*this);
   for (const size_t index : ranking()) {
+    if (!settings.empty() && !contains(settings[0].trials, index)) continue;
     if (trials[index].status == Trial::Status::finished && !std::isnan(trials[index].score)) return index;
   }
   return std::nullopt;
@@ -63,6 +67,7 @@ std::string to_json(const State& state) {
             {"metric", state.metric},
             {"maximize", state.maximize},
             {"data_version", state.data_version},
+            {"complete", state.is_complete},
             {"parameters", Json::array()},
             {"trials", Json::array()}};
   for (const auto& [key, scale] : state.columns)
@@ -95,6 +100,7 @@ State read_state(const Path& file) {
       if (trial.point.size() != state.columns.size() || trial.values.size() != state.columns.size())
         refuse("{} is damaged: a trial lacks a parameter", file.string());
     }
+    state.is_complete = json.value("complete", state.ranking().size() == state.trials.size());
     return state;
   } catch (const Json::exception& error) {
     refuse("{} is damaged: {}", file.string(), error.what());

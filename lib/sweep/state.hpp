@@ -43,12 +43,14 @@ struct State {
   formats::DataVersion data_version = formats::DataVersion::latest;  ///< The same for all trials.
   std::vector<Column> columns;
   std::vector<Trial> trials;
+  bool is_complete = false;  ///< Until then, a pruned trial may yet be promoted.
 
   /// Lower is better; infinite for NaN.
   double cost_of(double score) const { return std::isnan(score) ? INFINITY : maximize ? -score : score; }
   /// All but the unfinished trials, best first.
   std::vector<size_t> ranking() const;
-  /// The best of the trials that finished with a score.
+  /// The best of the trials that finished with a score. With folds it is one of the setting with the best
+  /// mean.
   std::optional<size_t> best() const;
 };
 

@@ -8,7 +8,9 @@
 #include "config/yaml.hpp"
 #include "launch/child.hpp"
 #include "launch/signals.hpp"
+#include "run/mlflow_run.hpp"
 #include "state/checkpoint_folder.hpp"
+#include "sweep/folds.hpp"
 #include "sweep/results.hpp"
 #include "sweep/scheduler.hpp"
 
@@ -97,17 +99,51 @@ void write_best(const Directory& directory, const State& state, size_t index) {
             (exists(checkpoint) ? checkpoint : directory.name_of_trial(index)).string());
 }
 
-ExitStatus report_results(const Directory& directory, const State& state, bool is_complete) {
+ExitStatus report_results(const Directory& directory, const State& state) {
   const std::optional<size_t> best = state.best();
   if (best) write_best(directory, state, *best);
-  if (!is_complete) log::info("the sweep has stopped; the same command with --resume auto goes on");
+  if (!state.is_complete) log::info("the sweep has stopped; the same command with --resume auto goes on");
   if (!state.ranking().empty()) log::result(format_table(ranked_rows(state)));
-  if (!is_complete) return ExitStatus::stopped;
+  if (const std::vector<Strings> rows = fold_rows(state); !rows.empty())
+    log::result("\n" + format_table(rows));
+  if (!state.is_complete) return ExitStatus::stopped;
   if (best) return ExitStatus::finished;
   log::error("no trial finished with a score");
   const auto has_diverged = [](const Trial& trial) { return trial.status == Trial::Status::diverged; };
   return std::all_of(state.trials.begin(), state.trials.end(), has_diverged) ? ExitStatus::diverged
                                                                              : ExitStatus::failed;
+}
+
+/// The rest of the definition has the first trial's values, which would mislead as the whole sweep's.
+std::string sweep_block(const State& state) {
+  config::Node tree = config::parse_yaml(state.definition, {});
+  tree.children.remove_if([](const config::Node& block) { return block.key != "sweep"; });
+  return config::to_yaml(tree);
+}
+
+std::optional<MlflowSettings> find_mlflow(const Study& study, int ranks) {
+  auto first = study.configure(study.points_to_check()[0], ranks).settings.log.mlflow;
+  for (const Point& point : first ? study.points_to_check() : std::vector<Point>()) {
+    if (study.configure(point, ranks).settings.log.mlflow != first)
+      refuse("log.mlflow must be the same for all trials, which are children of one run");
+  }
+  return first;
+}
+
+void finish_in_mlflow(run::MlflowRun& mlflow, const State& state, ExitStatus status) {
+  using enum run::Summary::Status;
+  state::Row row{.split = "best",
+                 .step = std::ranges::count(state.trials, Trial::Status::finished, &Trial::status)};
+  if (const auto settings = cross_validations(state); !settings.empty()) {
+    row.metrics = {{state.metric + ".mean", settings[0].mean},
+                   {state.metric + ".std", settings[0].deviation}};
+  } else if (const auto best = state.best()) {
+    row.metrics = {{state.metric, state.trials[*best].score}};
+  }
+  mlflow.log(row);
+  mlflow.finish(status == ExitStatus::finished  ? finished
+                : status == ExitStatus::stopped ? stopped
+                                                : diverged);
 }
 
 /// The part of a launch that runs while the directory is locked.
@@ -118,13 +154,23 @@ ExitStatus run_locked(const Study& study, const Directory& directory, const Requ
     directory.clear();
     state = study.new_state(request.ranks);
   }
+  state->is_complete = false;
   directory.write(*state);
+  std::optional<run::MlflowRun> mlflow;
+  const std::optional<MlflowSettings> server = find_mlflow(study, request.ranks);
+  if (server) mlflow.emplace(*server, directory.name(), sweep_block(*state));
   std::vector<runtime::DeviceSettings> devices;
   for (const Point& point : study.points_to_check())
     devices.push_back(study.configure(point, request.ranks).settings.device);
   const std::vector<Slot> slots = divide_host(request.jobs, request.ranks, hooks.find_accelerators(devices));
-  const bool is_complete = run_trials(study, directory, slots, request.ranks, *state);
-  return report_results(directory, *state, is_complete);
+  state->is_complete = run_trials(study, directory, slots, request.ranks, *state);
+  directory.write(*state);
+  const ExitStatus status = report_results(directory, *state);
+  for (size_t index = 0; server && index < state->trials.size(); ++index) {
+    if (!run::catch_up_mlflow(*server, directory.trial(index))) break;
+  }
+  if (mlflow) finish_in_mlflow(*mlflow, *state, status);
+  return status;
 }
 
 }  // namespace

@@ -8,7 +8,8 @@ data::DataLoader make_loader(const engine::Job& job, const TrainingPlan& plan,
   const Settings& settings = job.settings();
   const data::Dataset& train = job.datasets.at("train");
   return {train,
-          {plan.batching, settings.seed, settings.data.shuffle(), settings.train.mixing},
+          {plan.batching, settings.seed, settings.data.shuffle(), settings.train.mixing,
+           settings.data.balanced_sampler().has_value()},
           plan.start,
           {world.rank(), world.size(), job.model.backend.loader_threads(train.decodes_images())}};
 }

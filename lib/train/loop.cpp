@@ -20,6 +20,7 @@ class Loop {
         validator_(job, plan, state_, stop_, logger_) {}
 
   ExitStatus run() {
+    if (state_.val) logger_.show_validation(*state_.val);
     stop_.check_batches();
     if (stop_.found_bad_data()) return save_and_stop();
     if (plan_.is_pause_point(state_)) return pause();

@@ -28,6 +28,13 @@ void ProgressReporter::add_wait(double seconds) {
   for (Span* span : {&since_line_, &recent_}) span->waited += seconds;
 }
 
+void ProgressReporter::show_validation(const state::Row& row) {
+  const std::string metric = plan_.best && plan_.best->split == "val" ? plan_.best->metric : "loss";
+  const double value = metrics::metric_value(row.metrics, metric);
+  validation_ = {fmt::format("val {} {:#.3g}", metrics::base_name(metric), value), 4,
+                 fmt::format("val {:#.3g}", value)};
+}
+
 Status ProgressReporter::status(const state::Row& row) {
   Status status{
       epochs_ ? fmt::format("epoch {}/{}", row.epoch, *epochs_) : fmt::format("epoch {}", row.epoch),
@@ -39,6 +46,7 @@ Status ProgressReporter::status(const state::Row& row) {
        {recent_.speed(), 2,
         fmt::format("{:.0f}/s", std::max(recent_.samples, recent_.tokens) / recent_.seconds)},
        {bar_.time_left(updates_, plan_.total_steps - row.step), 6}}};
+  if (validation_) status.fields.insert(status.fields.begin() + 2, *validation_);
   if (const auto waiting = recent_.waiting()) status.fields.push_back({*waiting, 3});
   // The speed is a moving average over about the last ten redraws of the bar.
   constexpr double kept = 0.9;

@@ -14,6 +14,8 @@ class ProgressReporter {
   void add_update(const state::Row& row, int64_t tokens, double seconds);
   /// How long the ranks waited for data, on average.
   void add_wait(double seconds);
+  /// Puts its score on the bar: the monitored one, or else the loss.
+  void show_validation(const state::Row& row);
   /// Its speed is the mean since the previous line.
   void log_line(const state::Row& row);
   /// Removes the bar, and returns the seconds since the start.
@@ -37,6 +39,7 @@ class ProgressReporter {
   std::optional<int64_t> epochs_;
   ProgressBar bar_;
   int64_t updates_ = 0;
+  std::optional<Status::Field> validation_;
   Span since_line_;
   Span recent_;
 };

@@ -7,14 +7,31 @@
 
 namespace trainer::train {
 
+RunLogger::RunLogger(engine::Job& job, const TrainingPlan& plan, comm::Communicator& world,
+                     run::RunDirectory* directory)
+    : job_(job),
+      plan_(plan),
+      world_(world),
+      directory_(directory),
+      reporter_(plan, job.settings().train.epochs) {
+  const std::optional<MlflowSettings>& server = job.settings().log.mlflow;
+  if (directory == nullptr || !server) return;
+  mlflow_.emplace(*server, directory->path(), read_file(directory->config_file().value()));
+  run::for_each_row(directory->path(), [this](const state::Row& row) { mlflow_->log(row); });
+}
+
+void RunLogger::append(const state::Row& row) {
+  directory_->append(row);
+  if (mlflow_) mlflow_->log(row);
+}
+
 void RunLogger::record_update(state::Row row, int64_t tokens, double seconds) {
   if (directory_ == nullptr) return;
   reporter_.add_update(row, tokens, seconds);
-  if (row.step % job_.settings().log.every_steps != 0 && row.step != plan_.total_steps && !row.skipped)
-    return;
+  if (!is_due(row) && row.step != plan_.total_steps) return;
   row.samples_per_second = std::round(static_cast<double>(row.samples) / seconds * 1e4) / 1e4;
   if (tokens > 0) row.tokens_per_second = std::round(static_cast<double>(tokens) / seconds * 100) / 100;
-  directory_->append(row);
+  append(row);
   reporter_.log_line(row);
 }
 
@@ -22,16 +39,17 @@ void RunLogger::record_evaluation(run::EvaluationRecord evaluation, Strings warn
   if (directory_ == nullptr) return;
   const state::Row& row = unwritten_.emplace(std::move(evaluation)).row;
   warnings_[row.split] = std::move(warnings);
-  directory_->append(row);
+  append(row);
   log::info("{}  epoch {}  step {}  {}", row.split, row.epoch, row.step, run::format_scores(*unwritten_));
 }
 
-void RunLogger::record_samples() const {
+void RunLogger::record_samples(int64_t step) const {
   world_.on_first([&] {
     for (size_t i = 0; i < job_.prompts.size(); ++i) {
       std::string text;
       job_.generator->run(job_.prompts[i], {}, [&](std::string_view piece) { text += piece; });
       log::info("sample  {:?} -> {:?}", job_.settings().log.prompts[i], text);
+      directory_->append(run::GeneratedText{step, job_.settings().log.prompts[i], text});
     }
   });
 }
@@ -61,6 +79,7 @@ void RunLogger::finish(const run::Summary& summary) {
     directory_->sync_metrics();
     flush_evaluation();
     directory_->write_summary(json);
+    if (mlflow_) mlflow_->finish(summary.status);
     if (const runtime::Profile* profile = job_.model.backend.profile()) {
       log::requested(profile_tables(*profile));
       log::requested("the trace is in " + directory_->write_profile(chrome_trace(*profile)).string());

@@ -24,11 +24,17 @@ Health Updater::update(state::TrainerState& state) {
   if (std::isfinite(result.loss)) {
     state.epoch_loss_sum += result.loss * result.divisor;
     state.epoch_loss_weight += result.divisor;
+    state.recent_loss_sum += result.loss * result.divisor;
+    state.recent_loss_weight += result.divisor;
   }
   state::Row& row = state.train.emplace(row_of(result, factor, loss_scale));
   row.step = state.step;
   row.epoch = start.epoch + 1;
   row.samples = samples;
+  row.metrics.emplace(row.metrics.begin() + 1, "mean_loss", state.recent_loss_sum / state.recent_loss_weight);
+  // The extra row at a run's last step does not count, so that a run that is then made longer logs the same
+  // means.
+  if (logger_.is_due(row)) state.recent_loss_sum = state.recent_loss_weight = 0;
   logger_.record_update(row, result.tokens, stopwatch.seconds());
 
   const bool can_go_on = plan_.loss_scale ? plan_.loss_scale->observe(

@@ -22,8 +22,9 @@ Validator::Outcome Validator::validate() {
   if (!job_.evaluators.contains("val") || state_.is_validated()) return Outcome::done;
   const std::optional<state::Row> row = evaluate("val");
   if (!row) return Outcome::interrupted;
-  if (job_.generator) logger_.record_samples();
+  if (job_.generator) logger_.record_samples(state_.step);
   state_.val = row;
+  logger_.show_validation(*row);
   track_best(*row);
   return Outcome::done;
 }

@@ -1,4 +1,4 @@
-// Any bytes, as an npy or idx file, are either refused or read to the end.
+// Any bytes, as an npy, npz or idx file, are either refused or read to the end.
 #include "formats/array.hpp"
 #include "input_file.hpp"
 
@@ -6,7 +6,8 @@ using namespace trainer;
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Path path = as_file(data, size);
-  for (const auto read : {formats::read_npy, formats::read_idx}) {
+  const auto read_numpy = +[](const Path& file) { return formats::read_npy(file); };
+  for (const auto read : {read_numpy, formats::read_idx}) {
     read_or_refuse([&] {
       const formats::Array array = read(path);
       std::vector<float> row(element_count(array.row_shape()));

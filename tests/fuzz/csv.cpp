@@ -12,8 +12,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   log::show_from(log::Level::error);
   const Path path = as_file(data, size);
   static const data::Splits splits = [&] {
-    config::Node tree =
-        config::parse_yaml("train: {type: csv, target: y, path: " + path.string() + "}", {"fuzz.yaml", "/"});
+    config::Node tree = config::parse_yaml(
+        "train: {type: csv, target: y, categorical: auto, missing: median, path: " + path.string() + "}",
+        {"fuzz.yaml", "/"});
     return data::Splits(config::Reader(tree).root("data"));
   }();
   read_or_refuse([&] {

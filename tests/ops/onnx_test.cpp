@@ -10,7 +10,7 @@ namespace {
 
 /// Returns false for a case with a training-only op.
 bool export_case(const Case& entry, const Path& file) {
-  const auto trace_case = [&](nn::Trace& trace, graph::Storage& storage, int64_t /*batch_size*/) {
+  const auto trace_case = [&](nn::Trace& trace, graph::Storage& storage, const interop::InputSize& /*size*/) {
     interop::Signature signature;
     graph::Values inputs;
     for (const reference::Tensor& input : entry.inputs) {

@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from safetensors.numpy import save_file
 
 ROOT = Path(__file__).resolve().parents[2]
 TRAINER = str(os.environ.get("TRAINER_TEST_BINARY", ROOT / "build" / "trainer"))
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 PROBE = Path(TRAINER).parent / "tests" / "tokenizer_probe"
 
 
@@ -43,6 +45,9 @@ class Project:
     def refusal(self, config, *arguments):
         (self.folder / "config.yaml").write_text(json.dumps(config, default=str))
         return self.run("--config", "config.yaml", "output_dir=run", "--overwrite", *arguments, status=2).stderr
+
+    def example(self, name):
+        subprocess.run([sys.executable, ROOT / "scripts/example_data.py", name], cwd=self.folder, check=True)
 
     def log(self):
         return (self.folder / "run" / "train.log").read_text()

@@ -14,7 +14,11 @@ from hf_models import write_rows
 from PIL import Image
 from safetensors.torch import save_file
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 def blocks_of(page):
@@ -40,9 +44,9 @@ def validator():
     return jsonschema.Draft7Validator(schema)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=name_of)
 def test_the_examples_work(project, downloads, validator, page):
-    if "hf://" in page.read_text():
+    if "hf://" in page.read_text() or page.parent.name == "how-to":
         downloaded("HuggingFaceTB/SmolLM2-135M-Instruct", "config.json")
     chat = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Ahoy"}]
     write_rows(project.folder / "chats.jsonl", [{"messages": chat}] * 20)
@@ -50,7 +54,7 @@ def test_the_examples_work(project, downloads, validator, page):
         (project.folder / path.name).symlink_to(path)
     (project.folder / "build").symlink_to(Path(TRAINER).parent)
     environment = os.environ | {
-        "PATH": f"{Path(TRAINER).parent}:{os.environ['PATH']}",
+        "PATH": f"{Path(TRAINER).parent}:{Path(sys.executable).parent}:{os.environ['PATH']}",
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
@@ -68,7 +72,7 @@ def test_the_examples_work(project, downloads, validator, page):
             subprocess.run(command, cwd=project.folder, env=environment, stdin=subprocess.DEVNULL, check=True)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / file if file else page
@@ -76,7 +80,7 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
-    assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()
+    assert page == PAGES[0] or f"({name_of(page)})" in PAGES[0].read_text()
 
 
 def test_the_schema_accepts_shipped_and_resolved_configs(project, validator):
@@ -92,6 +96,9 @@ def test_the_schema_accepts_shipped_and_resolved_configs(project, validator):
         "optimiser: {}",
         "train: {epochs: many}",
         "train: {max_time: 1h30}",
+        "sweep: {parameters: {optimizer.lr: {log_uniform: [1, 2, 3]}}}",
+        "sweep: {parameters: {optimizer.lr: {loguniform: [1, 2]}}}",
+        "sweep: {parameters: {seed: {int: [1, many]}}}",
         "loss: {label_smoothing: lots}",
         "optimizer: {type: sgd, betas: [0.9, 0.99]}",
         "model: {layers: [{type: rleu}]}",

@@ -11,6 +11,7 @@ import pytest
 import torch
 import torchvision
 from conftest import TRAINER
+from PIL import Image
 from safetensors import safe_open
 from safetensors.torch import load_file
 from test_layers import LAYERS
@@ -63,6 +64,7 @@ UPSAMPLES = [
     upsample(size_of="small"),
     upsample(size_of="input", mode="bilinear"),
 ]
+RESIZING = [conv(2, 3, stride=3), upsample(scale_factor=2), upsample(size_of="input", mode="bilinear")]
 DEEPLAB = {"type": "deeplabv3plus", "num_classes": 3, "backbone": {"type": "resnet18"}}
 RESNETS = ["resnet18", "resnet34", "resnet50", "resnet101"]
 
@@ -156,3 +158,27 @@ def test_onnx_carries_what_a_caller_must_know(project):
     assert json.loads(metadata["columns"])["features"] == ["a", "b"]
     standardize = {"type": "normalize", "mean": [2, 20], "std": [1, 10]}
     assert json.loads(metadata["transforms"]) == [standardize, *train["transforms"]]
+
+
+@pytest.mark.parametrize("model", [DEEPLAB, {"layers": RESIZING}], ids=["deeplab", "upsample"])
+def test_onnx_takes_raw_pixels_at_any_size(project, photographs, model):
+    np.save(project.folder / "x.npy", np.zeros((4, 3, 32, 32), np.uint8))
+    np.save(project.folder / "y.npy", np.zeros((4, 32, 32), np.int64))
+    normalize = {"type": "normalize", "mean": [0.4, 0.5, 0.6], "std": [0.3, 0.2, 0.1]}
+    train = {"type": "npy", "inputs": "x.npy", "targets": "y.npy", "transforms": [normalize]}
+    project.start(model, None, data={"train": train}, frozen_norms=model is DEEPLAB)
+    project.run("export", "run", "--output", "m.onnx", "--preprocess", "--dynamic-size")
+    session = onnxruntime.InferenceSession(project.folder / "m.onnx")
+    assert json.loads(session.get_modelmeta().custom_metadata_map["transforms"]) == []
+    for width, height in [(32, 32), (75, 41)]:
+        image = Image.open(photographs[0]).resize((width, height))
+        image.save(project.folder / "photo.png")
+        ours = project.predict("photo.png")
+        [theirs] = session.run(None, {"input": np.asarray(image, np.float32).transpose(2, 0, 1)[None]})
+        np.testing.assert_allclose(theirs, ours, rtol=0, atol=1e-4 * np.abs(ours).max())
+
+
+def test_a_model_of_one_size_has_no_dynamic_size(project):
+    project.start({"layers": [conv(2), {"type": "flatten"}, {"type": "linear", "out_features": 2}]}, [1, 4, 4])
+    assert "--dynamic-size" in project.run("export", "run", "--output", "m.onnx", "--dynamic-size", status=2).stderr
+    assert not (project.folder / "m.onnx").exists()

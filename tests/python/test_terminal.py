@@ -62,9 +62,17 @@ def test_training_shows_one_bar_that_goes_at_the_end(small, launcher):
     bar = terminal.bar()
     assert terminal.end() == 75
     assert re.fullmatch(r"epoch 1/9999 [█░]{10,} +0%  step \d+/\d+  loss .*  \d+ samples/s  \w+ left.*", bar)
-    # mpirun announces the signal on the bar's line, unknown to the ranks.
-    assert [line for line in terminal.lines() if "%" in line and not line.startswith("mpirun")] == []
+    # mpirun announces the signal by itself, which must not land on the bar.
+    assert [line for line in terminal.lines() if "%" in line and "mpirun" in line] == []
+    assert "mpirun" in launcher or not any("%" in line for line in terminal.lines())
     assert "step 2/" in (log := (small.folder / "run/train.log").read_text()) and "\x1b" not in log
+
+
+def test_the_bar_shows_the_latest_validation_score(small):
+    terminal = Terminal(small, [TRAINER, *ENDLESS, "eval.every_steps=500", "log.every_steps=1e9"])
+    terminal.read(until=lambda: re.search(rb"%[^\n\r]*val accuracy \d", terminal.output))
+    assert re.search(rb"%[^\n\r]*val accuracy \d", terminal.output)
+    terminal.end()
 
 
 def test_eighty_columns_hold_every_figure(small):

@@ -146,8 +146,9 @@ TEST_CASE("headers may hold numbers") {
   const Folder folder;
   folder.write("new.csv", "400,402\n1,2\n");
   data::DatasetMetadata metadata{.features = {"402", "400"}};
-  const data::SourcePointer unlabelled = data::open_unlabelled_table(
-      folder / "new.csv", std::nullopt, {.metadata = metadata, .usage = {{{data::default_input}}}});
+  const data::SourcePointer unlabelled =
+      data::open_unlabelled_table(folder / "new.csv", std::nullopt, std::nullopt,
+                                  {.metadata = metadata, .usage = {{{data::default_input}}}});
   unlabelled->load(metadata, nullptr);
   CHECK(unlabelled->read_input(0, 0).image().values == Floats{2, 1});
   CHECK(open("900.5,902.25,kind\n1,2,a\n3,4,b\n").metadata.features == Strings{"900.5", "902.25"});

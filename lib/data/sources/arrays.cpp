@@ -64,13 +64,13 @@ class ArrayRows {
     return fmt::format("{}, row {}", part->file.string(), row);
   }
 
- private:
   std::pair<const Array*, int64_t> find(int64_t index) const {
     const Array* part = parts_.data();
     for (; index >= part->rows(); ++part) index -= part->rows();
     return {part, index};
   }
 
+ private:
   std::vector<Array> parts_;
   AxisOrder order_;
   Shape shape_;
@@ -110,6 +110,13 @@ class ArraySource : public Source {
 
   int64_t size() const override { return inputs_[0].size(); }
   Storage storage() const override { return storage_; }
+  bool holds_pixels(size_t input) const override {
+    return !holds_ids_[input] && inputs_[input].first().holds_bytes();
+  }
+  Name name(int64_t index) const override {
+    const auto [part, row] = inputs_[0].find(index);
+    return name_in_file(part->file, row);
+  }
 
   Input read_input(size_t input, int64_t row) const override {
     const ArrayRows& rows = inputs_[input];
@@ -183,6 +190,16 @@ SourcePointer open_arrays(Arrays arrays, std::optional<AxisOrder> layout, const 
   return std::make_shared<ArraySource>(std::move(arrays), layout.value_or(AxisOrder::nchw), opening);
 }
 
+/// An archive of one array gives it to every key, also to one that was meant for labels.
+void refuse_input_as_target(const Arrays& arrays) {
+  for (const std::vector<Array>& target : arrays.targets) {
+    const Path& file = target[0].file;
+    if (file != formats::file_of_array(file) && file == arrays.inputs[0][0].file)
+      refuse("{} would be both the input and the target; for an autoencoder, set loss.target to input",
+             file.string());
+  }
+}
+
 /// Also adds their names to `names`, in the config's order.
 std::map<std::string, Path> parse_files(const config::Value& value, const std::string& fallback,
                                         Strings& names) {
@@ -194,8 +211,8 @@ std::map<std::string, Path> parse_files(const config::Value& value, const std::s
   return files;
 }
 
-SourceSettings parse_arrays(Array (*read)(const Path&), const config::Section& keys, const char* inputs_key,
-                            const char* targets_key) {
+SourceSettings parse_arrays(const std::function<Array(const Path&, const std::string& tensor)>& read,
+                            const config::Section& keys, const char* inputs_key, const char* targets_key) {
   SourceSettings settings{.inputs = {}, .targets = {}, .targets_key = targets_key};
   const auto inputs = parse_files(keys.require(inputs_key), default_input, settings.inputs);
   std::map<std::string, Path> targets;
@@ -206,9 +223,10 @@ SourceSettings parse_arrays(Array (*read)(const Path&), const config::Section& k
   settings.open = [=, layout = settings.layout](const Opening& opening) {
     Arrays arrays;
     for (const InputUsage& input : opening.usage.inputs)
-      arrays.inputs.push_back({read(inputs.at(input.name))});
+      arrays.inputs.push_back({read(inputs.at(input.name), input.name)});
     for (const TargetUsage& target : opening.usage.targets)
-      arrays.targets.push_back({read(targets.at(target.name))});
+      arrays.targets.push_back({read(targets.at(target.name), target.name)});
+    refuse_input_as_target(arrays);
     return open_arrays(std::move(arrays), layout, opening);
   };
   return settings;
@@ -217,11 +235,30 @@ SourceSettings parse_arrays(Array (*read)(const Path&), const config::Section& k
 }  // namespace
 
 SourceSettings parse_idx(const config::Section& keys, const std::string& /*split*/) {
-  return parse_arrays(formats::read_idx, keys, "images", "labels");
+  const auto read = [](const Path& file, const std::string& /*tensor*/) { return formats::read_idx(file); };
+  return parse_arrays(read, keys, "images", "labels");
 }
 
-SourceSettings parse_npy(const config::Section& keys, const std::string& /*split*/) {
-  return parse_arrays(formats::read_npy, keys, "inputs", "targets");
+Strings usual_array_names(const std::string& tensor, const std::string& split) {
+  const Strings plain =
+      tensor == default_input    ? Strings{"x", "input", "inputs", "images", "features", "data", "arr_0"}
+      : tensor == default_target ? Strings{"y", "target", "targets", "label", "labels", "arr_1"}
+                                 : Strings{lowercase(tensor)};
+  if (split.empty()) return plain;
+  // An archive of x and x_test must never give x to another split than train.
+  Strings names = split == "train" ? plain : Strings();
+  for (const std::string& word : split == "val" ? Strings{"val", "valid", "validation"} : Strings{split}) {
+    for (const std::string& name : plain)
+      names.insert(names.end(), {fmt::format("{}_{}", name, word), fmt::format("{}_{}", word, name)});
+  }
+  return names;
+}
+
+SourceSettings parse_npy(const config::Section& keys, const std::string& split) {
+  const auto read = [split](const Path& file, const std::string& tensor) {
+    return formats::read_npy(file, usual_array_names(tensor, split));
+  };
+  return parse_arrays(read, keys, "inputs", "targets");
 }
 
 SourceSettings parse_cifar(const config::Section& keys, const std::string& split) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "formats/csv.hpp"
 
@@ -10,10 +11,13 @@ namespace trainer::data {
 /// work.
 class BadCells {
  public:
-  enum class Kind { missing, text, too_large };
+  enum class Kind { missing, text, too_large, no_date };
 
-  /// A cell of the current row. With `may_ignore`, a column of text gets the advice to ignore it.
-  void add(const formats::CsvReader& table, size_t column, Kind kind, bool may_ignore = false);
+  /// The advice depends on what a column is for.
+  enum class Role { target, input, new_input };
+
+  /// A cell of the current row.
+  void add(const formats::CsvReader& table, size_t column, Kind kind, Role role);
   bool empty() const { return columns_.empty(); }
   [[noreturn]] void refuse_all(const formats::CsvReader& table, int64_t rows) const;
 
@@ -27,6 +31,7 @@ class BadCells {
   };
 
   std::map<size_t, BadColumn> columns_;
+  std::set<Role> roles_with_gaps_;
 };
 
 }  // namespace trainer::data

@@ -25,6 +25,11 @@ class Images : public Source {
   }
   std::string locate_target(size_t /*target*/, int64_t row) const override { return locate_input(0, row); }
 
+  Name name(int64_t row) const override {
+    const Path image = listing_[row].image;
+    return {locate_input(0, row), (root_.empty() ? image.filename() : Path(image)).replace_extension()};
+  }
+
  protected:
   Path root_;
   Listing listing_;
@@ -37,7 +42,8 @@ class Images : public Source {
 /// Images whose labels are the names of their folders, or the cells of `table`.
 class LabelledImages : public Images {
  public:
-  LabelledImages(Path root, Path table, const TargetColumns& columns, int64_t channels, Opening opening)
+  LabelledImages(Path root, Path table, const TargetColumns& columns, int64_t channels, bool has_tags,
+                 Opening opening)
       : Images(std::move(root), std::move(opening.listing), channels, opening.metadata.version),
         table_(std::move(table)) {
     const Strings listed = columns.in_use(opening.usage);
@@ -45,16 +51,27 @@ class LabelledImages : public Images {
     for (TargetUsage target : opening.usage.targets) {
       const Strings& own = columns.columns.at(target.name);
       if (opening.is_train && own != Strings{"label"}) opening.metadata.targets[target.name].columns = own;
+      TargetValues& values = targets_.emplace_back();
+      const TargetMetadata& known = opening.metadata.targets[target.name];
+      if (own.size() == 1 && (has_tags || known.is_multi_label)) {
+        values.tags = encode_tags(labels(listed, position++), target, opening);
+        values.tag_count = std::ssize(known.classes);
+        continue;
+      }
       // Only a target of one column can hold names.
       if (own.size() > 1) target.kind = TargetUsage::Kind::values;
-      Columns& values = targets_.emplace_back();
-      while (values.size() < own.size())
-        values.push_back(encode_labels(labels(listed, position++), target, opening));
+      while (values.columns.size() < own.size())
+        values.columns.push_back(encode_labels(labels(listed, position++), target, opening));
     }
   }
 
   Image read_target(size_t target, int64_t row) const override {
-    const Columns& columns = targets_[target];
+    const auto& [columns, tags, tag_count] = targets_[target];
+    if (tag_count > 0) {
+      Image flags = Image::blank({tag_count});
+      for (const uint32_t tag : tags[row]) flags.values[tag] = 1;
+      return flags;
+    }
     Image values = Image::blank(columns.size() == 1 ? Shape() : Shape{std::ssize(columns)});
     for (size_t i = 0; i < columns.size(); ++i) values.values[i] = columns[i][row];
     return values;
@@ -63,7 +80,12 @@ class LabelledImages : public Images {
   std::string locate_target(size_t /*target*/, int64_t row) const override { return locate_row(row); }
 
  private:
-  using Columns = std::vector<std::vector<float>>;
+  /// It has columns or tags.
+  struct TargetValues {
+    std::vector<std::vector<float>> columns;
+    std::vector<Indices> tags;  ///< For each row.
+    int64_t tag_count = 0;
+  };
 
   std::string locate_row(int64_t row) const {
     return table_.empty() ? (root_ / listing_[row].target).string()
@@ -82,13 +104,15 @@ class LabelledImages : public Images {
   }
 
   Path table_;
-  std::vector<Columns> targets_;
+  std::vector<TargetValues> targets_;
 };
 
 class MaskedImages : public Images {
  public:
-  MaskedImages(int64_t channels, const std::map<int64_t, int64_t>& mask_values, Opening opening)
-      : Images("", std::move(opening.listing), channels, opening.metadata.version), classes_(UINT16_MAX + 1) {
+  MaskedImages(Path folder, int64_t channels, const std::map<int64_t, int64_t>& mask_values, Opening opening)
+      : Images("", std::move(opening.listing), channels, opening.metadata.version),
+        folder_(std::move(folder)),
+        classes_(UINT16_MAX + 1) {
     std::iota(classes_.begin(), classes_.end(), 0);
     for (const auto& [stored, meant] : mask_values) classes_[stored] = static_cast<float>(meant);
   }
@@ -105,7 +129,12 @@ class MaskedImages : public Images {
     return std::string(listing_[row].target);
   }
 
+  Name name(int64_t row) const override {
+    return {locate_input(0, row), Path(listing_[row].image).lexically_relative(folder_).replace_extension()};
+  }
+
  private:
+  Path folder_;
   std::vector<float> classes_;  ///< For each value that a file can hold.
 };
 
@@ -130,7 +159,7 @@ SourceSettings parse_image_folder(const config::Section& keys, const std::string
   const Path root = keys.require("path").input_path();
   return {.open =
               [root, channels = parse_channels(keys)](Opening opening) {
-                return std::make_shared<LabelledImages>(root, "", label_column(), channels,
+                return std::make_shared<LabelledImages>(root, "", label_column(), channels, false,
                                                         std::move(opening));
               },
           .list =
@@ -144,16 +173,20 @@ SourceSettings parse_image_list(const config::Section& keys, const std::string& 
   const Path file = keys.require("path").input_path();
   const auto given = keys.find("target");
   const TargetColumns targets = given ? TargetColumns(*given) : label_column();
+  const auto multi_label = keys.find("multi_label");
   return {.open =
-              [file, targets, channels = parse_channels(keys)](Opening opening) {
-                return std::make_shared<LabelledImages>("", file, targets, channels, std::move(opening));
+              [file, targets, channels = parse_channels(keys),
+               has_tags = multi_label && multi_label->boolean()](Opening opening) {
+                return std::make_shared<LabelledImages>("", file, targets, channels, has_tags,
+                                                        std::move(opening));
               },
           .list =
               [file, targets, decimal = parse_decimal_mark(keys)](const Usage& usage, DataVersion version) {
                 return list_table(file, targets.in_use(usage), decimal, version);
               },
           .targets = targets.names,
-          .skips_unreadable = parse_skipping(keys)};
+          .skips_unreadable = parse_skipping(keys),
+          .table = file};
 }
 
 SourceSettings parse_segmentation(const config::Section& keys, const std::string& /*split*/) {
@@ -161,14 +194,16 @@ SourceSettings parse_segmentation(const config::Section& keys, const std::string
   const Path masks = keys.require("masks").input_path();
   std::optional<Path> stems;
   if (const auto list = keys.find("list")) stems = list->input_path();
+  std::string suffix;
+  if (const auto given = keys.find("mask_suffix")) suffix = given->text();
   std::map<int64_t, int64_t> mask_values;
   if (const auto pairs = keys.find("mask_values")) mask_values = pairs->integer_map(0, UINT16_MAX);
   return {.open =
-              [mask_values, channels = parse_channels(keys)](Opening opening) {
-                return std::make_shared<MaskedImages>(channels, mask_values, std::move(opening));
+              [images, mask_values, channels = parse_channels(keys)](Opening opening) {
+                return std::make_shared<MaskedImages>(images, channels, mask_values, std::move(opening));
               },
           .list = [=](const Usage& /*usage*/,
-                      DataVersion version) { return list_masked(images, masks, stems, version); },
+                      DataVersion version) { return list_masked(images, masks, suffix, stems, version); },
           .skips_unreadable = parse_skipping(keys),
           .has_masks = true,
           .mask_values = mask_values};

@@ -2,27 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
 #include <unordered_map>
 
 #include "base/error.hpp"
-#include "base/log.hpp"
-#include "base/names.hpp"
+#include "data/sources/categories.hpp"
 
 namespace trainer::data {
 namespace {
-
-void warn_of_case_duplicates(const Strings& classes) {
-  std::map<std::string, std::string> seen;
-  Strings twins;
-  for (const std::string& name : classes) {
-    const auto [entry, is_new] = seen.emplace(folded(name), name);
-    if (!is_new) twins.push_back(fmt::format("{} and {}", entry->second, name));
-  }
-  if (!twins.empty())
-    log::warning("these differ only in letter case, but are separate classes: {}", join_some(twins));
-}
 
 /// The number that each distinct label stands for; NaN until it is known.
 using Codes = std::unordered_map<std::string_view, float>;
@@ -39,11 +26,13 @@ Codes collect(const Labels& labels) {
 }
 
 /// None if the labels are numbers.
-Strings learn_classes(const Codes& codes, const Labels& labels, const Strings& of_model) {
+Strings learn_classes(const Codes& codes, const Labels& labels, const Opening& opening) {
+  const Strings& of_model = opening.model_classes;
   const auto is_number = [&](const auto& code) {
     return parse_number(code.first, labels.decimal).has_value();
   };
-  if (!labels.are_names && std::all_of(codes.begin(), codes.end(), is_number)) return {};
+  if (!labels.are_names && !opening.labels_as_names && std::all_of(codes.begin(), codes.end(), is_number))
+    return {};
   std::set<std::string> names;
   for (const auto& [text, code] : codes) names.insert(composed(text));
   Strings classes(names.begin(), names.end());
@@ -51,7 +40,7 @@ Strings learn_classes(const Codes& codes, const Labels& labels, const Strings& o
   std::set<std::optional<size_t>> places;
   for (const std::string& name : classes) places.insert(known.find(name));
   if (places.size() == classes.size() && !places.contains(std::nullopt)) return of_model;
-  warn_of_case_duplicates(classes);
+  warn_of_case_duplicates(classes, "classes");
   return classes;
 }
 
@@ -61,7 +50,7 @@ std::vector<float> encode_labels(const Labels& labels, const TargetUsage& target
   Codes codes = collect(labels);
   Strings& classes = opening.metadata.targets[target.name].classes;
   if (opening.is_train && classes.empty() && target.is_categorical())
-    classes = learn_classes(codes, labels, opening.model_classes);
+    classes = learn_classes(codes, labels, opening);
 
   const NameIndex places(classes);
   const auto encode = [&](int64_t index) {
@@ -82,6 +71,40 @@ std::vector<float> encode_labels(const Labels& labels, const TargetUsage& target
     targets[i] = code;
   }
   return targets;
+}
+
+std::vector<Indices> encode_tags(const Labels& labels, const TargetUsage& target, const Opening& opening) {
+  const auto tags_of = [&](int64_t row) {
+    Strings tags = split(labels.text(row), '|');
+    for (std::string& tag : tags) tag = composed(trim(tag));
+    std::erase(tags, "");
+    return tags;
+  };
+  TargetMetadata& known = opening.metadata.targets[target.name];
+  if (opening.is_train && known.classes.empty()) {
+    std::set<std::string> all;
+    for (int64_t row = 0; row < labels.count; ++row)
+      std::ranges::move(tags_of(row), std::inserter(all, all.end()));
+    if (all.size() < 2)
+      refuse("multi_label needs two or more tags, joined by |, but the file has {}", all.size());
+    known.classes.assign(all.begin(), all.end());
+    known.is_multi_label = true;
+    warn_of_case_duplicates(known.classes, "tags");
+  }
+  if (!known.is_multi_label)
+    refuse("multi_label differs from that of data.train, which holds for every split");
+  const NameIndex places(known.classes);
+  std::vector<Indices> rows(labels.count);
+  for (int64_t row = 0; row < labels.count; ++row) {
+    for (const std::string& tag : tags_of(row)) {
+      const auto place = places.find(tag);
+      if (!place)
+        refuse("{}: {} is not one of the tags that the model learns; {}", labels.locate(row), tag,
+               suggest(tag, known.classes));
+      rows[row].push_back(*place);
+    }
+  }
+  return rows;
 }
 
 TargetColumns::TargetColumns(const config::Value& value) {

@@ -17,6 +17,9 @@ struct Labels {
 /// sorted. A pretrained head that knows all of them keeps its own classes.
 std::vector<float> encode_labels(const Labels& labels, const TargetUsage& target, const Opening& opening);
 
+/// For each sample, the positions of its tags among those of train, sorted. Its label joins them with |.
+std::vector<Indices> encode_tags(const Labels& labels, const TargetUsage& target, const Opening& opening);
+
 /// The columns of a table that make up each of its targets.
 struct TargetColumns {
   Strings names;  ///< In the config's order.

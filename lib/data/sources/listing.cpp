@@ -198,19 +198,26 @@ Listing list_table(const Path& file, const Strings& label_columns, std::optional
   return listing;
 }
 
-Listing list_masked(const Path& images, const Path& masks, const std::optional<Path>& stems,
-                    formats::DataVersion version) {
+Listing list_masked(const Path& images, const Path& masks, std::string mask_suffix,
+                    const std::optional<Path>& stems, formats::DataVersion version) {
+  if (const size_t dot = mask_suffix.rfind('.');
+      dot != std::string::npos &&
+      formats::is_image_extension(lowercase(mask_suffix.substr(dot + 1)), version))
+    mask_suffix.resize(dot);
   const Stems pictures(images, "image", version);
   const Stems labels(masks, "mask", version);
   Listing listing;
   const auto add = [&](const std::string& stem, const std::string& asker) {
-    listing.add({pictures.find(stem, asker).string(), labels.find(stem, asker).string()});
+    listing.add({pictures.find(stem, asker).string(), labels.find(stem + mask_suffix, asker).string()});
   };
   if (!stems) {
     std::set<std::string> seen;
+    const bool holds_masks_too = !mask_suffix.empty() && same_file(images, masks);
     for (const std::string& file : pictures.files) {
+      if (holds_masks_too && folded(stem_of(file)).ends_with(folded(mask_suffix))) continue;
       if (seen.insert(stem_of(file)).second) add(stem_of(file), (images / file).string());
     }
+    if (listing.size() == 0) refuse("{} holds only masks", images.string());
     return listing;
   }
   int64_t line = 0;

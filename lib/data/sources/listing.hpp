@@ -45,8 +45,9 @@ Listing list_images(const Path& root, formats::DataVersion version);
 /// The `path` column of a CSV, with the cells of `label_columns`.
 Listing list_table(const Path& file, const Strings& label_columns, std::optional<formats::Decimal> decimal,
                    formats::DataVersion version);
-/// Pairs images with masks by stem: all, or those that the file `stems` names.
-Listing list_masked(const Path& images, const Path& masks, const std::optional<Path>& stems,
-                    formats::DataVersion version);
+/// Pairs images with masks by stem: all, or those that the file `stems` names. A mask's stem is its image's,
+/// followed by the suffix.
+Listing list_masked(const Path& images, const Path& masks, std::string mask_suffix,
+                    const std::optional<Path>& stems, formats::DataVersion version);
 
 }  // namespace trainer::data

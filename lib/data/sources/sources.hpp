@@ -20,6 +20,9 @@ using SourcePointer = std::shared_ptr<Source>;
 
 using formats::AxisOrder;
 
+/// What fills the gaps in a table's inputs.
+enum class Missing { error, mean, median };
+
 /// What a source is opened with.
 struct Opening {
   DatasetMetadata& metadata;
@@ -29,6 +32,9 @@ struct Opening {
   Listing listing;
   Strings model_classes;                    ///< See ModelHints.
   std::string_view layout_key = "layout:";  ///< How the user would set it, for messages.
+  Missing missing = Missing::error;
+  Strings group_columns;  ///< Those by which holdouts keep samples together.
+  bool labels_as_names = false;
 };
 
 /// A source as the config gives it. Parsing one touches no file.
@@ -42,6 +48,9 @@ struct SourceSettings {
   bool skips_unreadable = false;
   bool has_masks = false;
   std::optional<bool> standardizes;
+  std::optional<Missing> missing;
+  std::optional<formats::DateOrder> date_order;
+  Path table;  ///< The CSV file that has a row for each sample, if there is one.
   std::optional<AxisOrder> layout;
   std::map<int64_t, int64_t> mask_values;
   // For text.
@@ -68,6 +77,8 @@ std::vector<std::pair<std::string, config::Value>> parse_named(const config::Val
 SourceSettings parse_idx(const config::Section& keys, const std::string& split);
 SourceSettings parse_cifar(const config::Section& keys, const std::string& split);
 SourceSettings parse_npy(const config::Section& keys, const std::string& split);
+/// What people call the array for that input or target in an .npz archive. `split` may be empty.
+Strings usual_array_names(const std::string& tensor, const std::string& split);
 SourcePointer open_unlabelled_array(const formats::Array& inputs, std::optional<AxisOrder> layout,
                                     const Opening& opening);
 
@@ -77,10 +88,10 @@ SourceSettings parse_image_list(const config::Section& keys, const std::string& 
 SourceSettings parse_segmentation(const config::Section& keys, const std::string& split);
 SourcePointer open_unlabelled_images(Listing listing, int64_t channels, DataVersion version);
 
-// table.cpp
+// csv.cpp
 SourceSettings parse_csv(const config::Section& keys, const std::string& split);
 SourcePointer open_unlabelled_table(const Path& file, std::optional<formats::Decimal> decimal,
-                                    const Opening& opening);
+                                    std::optional<formats::DateOrder> date_order, const Opening& opening);
 /// Nothing if the config leaves it to the file's numbers.
 std::optional<formats::Decimal> parse_decimal_mark(const config::Section& keys);
 

@@ -113,4 +113,24 @@ Strings choose_features(formats::CsvReader& table, const Columns& taken) {
   return features;
 }
 
+Columns find_text_columns(formats::CsvReader& table, const Columns& columns) {
+  std::vector<int64_t> lead_of_text(columns.size());
+  while (table.next()) {
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const std::string_view cell = table.cells()[columns[i]];
+      if (formats::parse_either_number(cell)) {
+        --lead_of_text[i];
+      } else if (!formats::is_missing(cell)) {
+        ++lead_of_text[i];
+      }
+    }
+  }
+  table.rewind();
+  Columns found;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (lead_of_text[i] > 0) found.push_back(columns[i]);
+  }
+  return found;
+}
+
 }  // namespace trainer::data

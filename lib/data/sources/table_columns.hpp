@@ -12,4 +12,8 @@ using Columns = std::vector<size_t>;
 /// table.
 Strings choose_features(formats::CsvReader& table, const Columns& taken);
 
+/// Those of `columns` in which most cells that are not gaps are not numbers. A few such cells are more likely
+/// typing errors. It rewinds the table.
+Columns find_text_columns(formats::CsvReader& table, const Columns& columns);
+
 }  // namespace trainer::data

@@ -188,6 +188,7 @@ SourceSettings parse_text(const config::Section& keys, const SourceContext& cont
   text.encoder.classifies = target || hints.is_language_model == false;
   text.looks_for_label = !target && !hints.is_language_model;
   SourceSettings settings = with_text_inputs(text, hints);
+  if (format_of(text.path) == TextFormat::table) settings.table = text.path;
   settings.text_fields = text.encoder.fields;
   settings.list = [text](const Usage& /*usage*/, DataVersion /*version*/) { return text.list(); };
   settings.open = [text](const Opening& opening) { return text.open(opening); };

@@ -1,59 +1,12 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "data/transforms/adjustments.hpp"
 #include "data/transforms/parsers.hpp"
 
 namespace trainer::data {
 namespace {
 
 using kernels::RandomStream;
-
-float blended(float value, float other, float ratio) {
-  return std::clamp(ratio * value + (1 - ratio) * other, 0.0F, 1.0F);
-}
-
-float grey_of(const float* rgb) { return 0.2989F * rgb[0] + 0.587F * rgb[1] + 0.114F * rgb[2]; }
-
-void adjust_brightness(Image& image, float factor) {
-  for (float& value : image.values) value = blended(value, 0, factor);
-}
-
-void adjust_contrast(Image& image, float factor) {
-  const auto channels = static_cast<size_t>(image.channels());
-  double sum = 0;
-  for (size_t i = 0; i < image.values.size(); i += channels)
-    sum += channels == 1 ? image.values[i] : grey_of(&image.values[i]);
-  const auto mean = static_cast<float>(sum / static_cast<double>(image.height() * image.width()));
-  for (float& value : image.values) value = blended(value, mean, factor);
-}
-
-void adjust_saturation(Image& image, float factor) {
-  if (image.channels() == 1) return;
-  for (size_t i = 0; i < image.values.size(); i += 3) {
-    const float grey = grey_of(&image.values[i]);
-    for (size_t c = 0; c < 3; ++c) image.values[i + c] = blended(image.values[i + c], grey, factor);
-  }
-}
-
-/// Turns the colour wheel of HSV, which keeps each pixel's largest and smallest channel.
-void adjust_hue(Image& image, float turns) {
-  if (image.channels() == 1) return;
-  for (size_t i = 0; i < image.values.size(); i += 3) {
-    float* rgb = &image.values[i];
-    const float high = std::max({rgb[0], rgb[1], rgb[2]});
-    const float range = high - std::min({rgb[0], rgb[1], rgb[2]});
-    if (range == 0) continue;
-    const float sixths = high == rgb[0]   ? (rgb[1] - rgb[2]) / range
-                         : high == rgb[1] ? 2 + (rgb[2] - rgb[0]) / range
-                                          : 4 + (rgb[0] - rgb[1]) / range;
-    for (int c = 0; c < 3; ++c) {
-      const float ahead = sixths + 6 * turns + static_cast<float>(11 - 2 * c);
-      const float phase = ahead - static_cast<float>(static_cast<int>(ahead / 6) * 6);
-      rgb[c] = high - range * std::clamp(std::min(phase, 4 - phase), 0.0F, 1.0F);
-    }
-  }
-}
 
 struct Jitter {
   void (*adjust)(Image&, float);
@@ -95,9 +48,21 @@ Transform normalize(const config::Place& place, std::vector<double> means, std::
 
 }  // namespace
 
+Normalization parse_normalization(const config::Section& keys) {
+  return {keys.require("mean").numbers(), keys.require("std").numbers(config::positive)};
+}
+
 Transform parse_normalize(const config::Section& keys) {
-  std::vector<double> means = keys.require("mean").numbers();
-  return normalize(keys.place(), std::move(means), keys.require("std").numbers(config::positive));
+  auto [means, deviations] = parse_normalization(keys);
+  return normalize(keys.place(), std::move(means), std::move(deviations));
+}
+
+Transform parse_random_grayscale(const config::Section& keys) {
+  return [place = keys.place(), p = keys.get("p").number(config::zero_to_one)](SampleView sample,
+                                                                               RandomStream* random) {
+    require_grey_or_rgb(sample, place);
+    if (random != nullptr && random->uniform() < p) make_grey(sample.input.image());
+  };
 }
 
 Transform parse_color_jitter(const config::Section& keys) {
@@ -115,9 +80,7 @@ Transform parse_color_jitter(const config::Section& keys) {
   add("saturation", adjust_saturation, 1, config::non_negative);
   add("hue", adjust_hue, 0, {.low = -0.5, .high = 0.5});
   return [jitters, place = keys.place()](SampleView sample, RandomStream* random) {
-    const int64_t channels = sample.input.shape()[0];
-    if (channels != 1 && channels != 3)
-      place.refuse(fmt::format("needs 1 or 3 channels, but samples have {}", channels));
+    require_grey_or_rgb(sample, place);
     if (random == nullptr) return;
     std::vector<Jitter> order = jitters;
     random->shuffle(order);

@@ -38,25 +38,21 @@ Size parse_size(const Section& keys) {
   return size;
 }
 
-template <class Work>
-void for_each_mask(SampleView sample, const Work& work) {
-  for (Target& target : sample.targets) {
-    if (target.is_mask_of(sample.input)) work(target);
-  }
-}
-
 void crop(SampleView sample, const Box& box, Padding mode = Padding::constant,
           const std::vector<double>& fills = {0}) {
   for_each_mask(sample, [&](Target& mask) { crop(mask.image, box, Padding::constant, {mask.padding}); });
   sample.input.crop(box, mode, fills);
 }
 
+void check_pixels(SampleView sample, Size size, const config::Place& place) {
+  if (size[0] <= formats::max_image_pixels / size[1]) return;
+  place.refuse(fmt::format("{} would become {}x{}, over the limit of {} pixels",
+                           to_string(sample.input.shape()), size[0], size[1], formats::max_image_pixels));
+}
+
 void resize(SampleView sample, Size size, Filter filter, const config::Place& place) {
   size = {std::max<int64_t>(size[0], 1), std::max<int64_t>(size[1], 1)};
-  if (size[0] > formats::max_image_pixels / size[1]) {
-    place.refuse(fmt::format("{} would become {}x{}, over the limit of {} pixels",
-                             to_string(sample.input.shape()), size[0], size[1], formats::max_image_pixels));
-  }
+  check_pixels(sample, size, place);
   for_each_mask(
       sample, [&](Target& mask) { mask.image = resample(mask.image, size, {Filter::Kind::nearest_exact}); });
   sample.input.resize(size, filter);
@@ -65,47 +61,54 @@ void resize(SampleView sample, Size size, Filter filter, const config::Place& pl
 /// Halves go to the even neighbour, as in Python.
 int64_t rounded(double value) { return std::llrint(value); }
 
+/// The keys `padding`, `fill` and `padding_mode`.
+struct Border {
+  Size before{};
+  Size after{};
+  std::vector<double> fills;
+  Padding mode;
+
+  Border(const Section& keys, const config::Value& padding)
+      : fills(keys.get("fill").numbers()), mode(keys.get("padding_mode").choice(padding_modes).value) {
+    const std::vector<config::Value> sides = padding.items();
+    if (sides.size() != 1 && sides.size() != 2 && sides.size() != 4)
+      padding.refuse("expected 1, 2 or 4 values");
+    // torchvision's order: left, top, right, bottom.
+    const auto side = [&](size_t index) { return sides[index % sides.size()].integer(0); };
+    before = {side(1), side(0)};
+    after = {side(3), side(2)};
+  }
+};
+
 class RandomCrop {
  public:
   explicit RandomCrop(const Section& keys)
       : place_(keys.place()),
         size_(parse_size(keys)),
         pad_if_needed_(keys.get("pad_if_needed").boolean()),
-        fills_(keys.get("fill").numbers()),
-        mode_(keys.get("padding_mode").choice(padding_modes).value) {
-    const config::Value padding = keys.get("padding");
-    const std::vector<config::Value> sides = padding.items();
-    if (sides.size() != 1 && sides.size() != 2 && sides.size() != 4)
-      padding.refuse("expected 1, 2 or 4 values");
-    // torchvision's order: left, top, right, bottom.
-    const auto side = [&](size_t index) { return sides[index % sides.size()].integer(0); };
-    before_ = {side(1), side(0)};
-    after_ = {side(3), side(2)};
-  }
+        border_(keys, keys.get("padding")) {}
 
   void operator()(SampleView sample, RandomStream* random) const {
-    check_per_channel(fills_, sample, place_, "fill");
+    check_per_channel(border_.fills, sample, place_, "fill");
     Size corner{};
     for (size_t axis = 0; axis < 2; ++axis) {
-      const int64_t slack = sample.input.size()[axis] + before_[axis] + after_[axis] - size_[axis];
+      const int64_t slack =
+          sample.input.size()[axis] + border_.before[axis] + border_.after[axis] - size_[axis];
       if (slack < 0 && !pad_if_needed_) {
         place_.refuse(fmt::format("cannot crop {}x{} from images of {}; set padding or pad_if_needed",
                                   size_[0], size_[1], to_string(sample.input.shape())));
       }
       const int64_t offset = random != nullptr ? random->below(std::abs(slack) + 1) : std::abs(slack) / 2;
-      corner[axis] = (slack < 0 ? -offset : offset) - before_[axis];
+      corner[axis] = (slack < 0 ? -offset : offset) - border_.before[axis];
     }
-    crop(sample, {corner[0], corner[1], size_[0], size_[1]}, mode_, fills_);
+    crop(sample, {corner[0], corner[1], size_[0], size_[1]}, border_.mode, border_.fills);
   }
 
  private:
   config::Place place_;
   Size size_;
   bool pad_if_needed_;
-  std::vector<double> fills_;
-  Padding mode_;
-  Size before_{};
-  Size after_{};
+  Border border_;
 };
 
 /// As torchvision does: tries ten boxes of a random area and aspect ratio, and if none fits, takes the
@@ -176,6 +179,18 @@ Transform parse_center_crop(const Section& keys) {
       return slack < 0 || rounds_down ? slack / 2 : rounded(static_cast<double>(slack) / 2);
     };
     crop(sample, {start(0), start(1), size[0], size[1]});
+  };
+}
+
+Transform parse_pad(const Section& keys) {
+  return [place = keys.place(), border = Border(keys, keys.require("padding"))](SampleView sample,
+                                                                                RandomStream* /*random*/) {
+    check_per_channel(border.fills, sample, place, "fill");
+    const auto side = [&](size_t axis) {
+      return border.before[axis] + sample.input.size()[axis] + border.after[axis];
+    };
+    check_pixels(sample, {side(0), side(1)}, place);
+    crop(sample, {-border.before[0], -border.before[1], side(0), side(1)}, border.mode, border.fills);
   };
 }
 

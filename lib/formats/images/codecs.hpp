@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -43,7 +44,11 @@ inline constexpr std::string_view exif_prefix{"Exif\0\0", 6};
 /// EXIF's code, from 1 for upright to 8, as Pillow's `exif_transpose` finds it.
 int orientation_of(const ImageHeader& header, DataVersion version);
 
-/// With Pascal VOC's palette, or as 16-bit grey if a class is past 255.
+/// Of one channel or three.
+std::string encode_png(const Pixels& pixels);
+/// The colour of a class in Pascal VOC's palette.
+std::array<uint8_t, 3> colour_of_class(uint8_t index);
+/// With that palette, or as 16-bit grey if a class is past 255.
 std::string encode_png_mask(const Mask& mask);
 /// Whether `encode_png_mask` wrote these bytes.
 bool is_own_png_mask(std::string_view bytes);

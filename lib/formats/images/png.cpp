@@ -131,6 +131,22 @@ Mask decode_png_mask(std::string_view bytes) {
 
 const Codec png_codec{is_png, read_png_header, decode_png, decode_png_mask};
 
+std::string encode_png(const Pixels& pixels) {
+  PngEncoder encoder;
+  png_set_IHDR(encoder.png, encoder.info, pixels.width, pixels.height, 8,
+               pixels.channels == 1 ? PNG_COLOR_TYPE_GRAY : PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
+               PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+  png_write_info(encoder.png, encoder.info);
+  for (int64_t y = 0; y < pixels.height; ++y) png_write_row(encoder.png, pixels.at(y));
+  png_write_end(encoder.png, nullptr);
+  return encoder.bytes;
+}
+
+std::array<uint8_t, 3> colour_of_class(uint8_t index) {
+  static const auto palette = voc_palette();
+  return {palette[index].red, palette[index].green, palette[index].blue};
+}
+
 std::string encode_png_mask(const Mask& mask) {
   const bool is_deep = *std::max_element(mask.values.begin(), mask.values.end()) > UINT8_MAX;
   PngEncoder encoder;

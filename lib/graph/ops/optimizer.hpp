@@ -49,10 +49,10 @@ struct OptimizerStep {
   }
 };
 
-/// (average, values, status): average += intake * (values - average), if the status accepts the update.
+/// (average, values, status, intake): average += intake * (values - average), if the status accepts the
+/// update.
 struct UpdateEma {
   static constexpr std::string_view name = "update_ema";
-  float intake = 0;
 
   static Types infer(const Types& /*in*/) { return {}; }
   static Writes writes(size_t /*input_count*/) { return {.inputs = {0}}; }

@@ -19,6 +19,11 @@ Value align_with(Value x, const Shape& like) {
 
 Layer activation(std::string type, graph::Unary op) { return one_op(std::move(type), op); }
 
+Layer scale_and_shift(float factor, float offset) {
+  return one_float_input(
+      "scale", [=](const Scope& /*scope*/, Value x) { return cast(x, DType::f32) * factor + offset; });
+}
+
 Layer relu() { return activation("relu", {graph::Unary::Kind::relu}); }
 
 Layer dropout(double p) {

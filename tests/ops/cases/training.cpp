@@ -28,8 +28,12 @@ Case step(Optimizer kind, const Hyperparameters& settings, size_t slots, double 
   Inputs inputs{uniform({flat_size}), uniform({flat_size}), given({steps, steps, steps}, DType::i64),
                 given({0.5}, DType::f64), given({2, 0.75, 1, accepted, 2})};
   const double most = steps == 0 ? 0 : 1;
-  for (size_t slot = 0; slot < slots; ++slot)
-    inputs.push_back(uniform({flat_size}, slot == 0 ? -most : 0, most));
+  for (size_t slot = 0; slot < slots; ++slot) {
+    // RMSprop's first slot is a mean of squares, which is never below the square of the mean.
+    const bool holds_squares = slot == 0 && kind == Optimizer::rmsprop;
+    inputs.push_back(holds_squares ? uniform({flat_size}, 1, 2)
+                                   : uniform({flat_size}, slot == 0 ? -most : 0, most));
+  }
   return one_op("optimizer_step", OptimizerStep{kind, segments(settings), 0.875F}, inputs);
 }
 
@@ -60,8 +64,20 @@ Cases training_cases() {
   }
   for (const double accepted : {0, 1}) {
     for (const int64_t size : {int64_t{7}, flat_size})
-      cases.push_back(one_op("update_ema", UpdateEma{0.25F},
-                             {uniform({size}), uniform({size}), given({1, 1, 1, accepted, 1})}));
+      cases.push_back(
+          one_op("update_ema", UpdateEma{},
+                 {uniform({size}), uniform({size}), given({1, 1, 1, accepted, 1}), given({0.25})}));
+  }
+  for (const unsigned momentum : {0, 1}) {
+    for (const unsigned centered : {0, 1}) {
+      const Hyperparameters settings{.lr = 0.5,
+                                     .weight_decay = 0.1,
+                                     .momentum = 0.9 * momentum,
+                                     .eps = 1e-2,
+                                     .alpha = 0.9,
+                                     .centered = centered == 1};
+      cases.push_back(step(Optimizer::rmsprop, settings, 1 + momentum + centered, 6));
+    }
   }
   for (const double steps : {0, 6}) {
     cases.push_back(step(Optimizer::sgd, {.lr = 0.5, .weight_decay = 0.1}, 0, steps));

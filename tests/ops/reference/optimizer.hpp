@@ -48,6 +48,19 @@ inline void step_adam(const kernels::Hyperparameters& h, double lr, double step,
       lr * mean / (1 - std::pow(h.beta1, step)) / (std::sqrt(square / (1 - std::pow(h.beta2, step))) + h.eps);
 }
 
+inline void step_rmsprop(const kernels::Hyperparameters& h, double lr, const Element& e) {
+  const double gradient = e.gradient + h.weight_decay * e.weight;
+  double variance = e.state[0][e.at] = h.alpha * e.state[0][e.at] + (1 - h.alpha) * gradient * gradient;
+  if (h.centered) {
+    double& mean = e.state[h.momentum != 0 ? 2 : 1][e.at];
+    mean = h.alpha * mean + (1 - h.alpha) * gradient;
+    variance -= mean * mean;
+  }
+  double direction = gradient / (std::sqrt(variance) + h.eps);
+  if (h.momentum != 0) direction = e.state[1][e.at] = h.momentum * e.state[1][e.at] + direction;
+  e.weight -= lr * direction;
+}
+
 inline void compute(const graph::OptimizerStep& op, Tensors& in, Tensors& /*out*/) {
   const Tensor& status = in[4];
   if (status[3] == 0) return;
@@ -62,6 +75,8 @@ inline void compute(const graph::OptimizerStep& op, Tensors& in, Tensors& /*out*
                             in.data() + 5, at};
       if (op.kind == kernels::Optimizer::sgd) {
         step_sgd(h, h.lr * in[3][0], step, element);
+      } else if (op.kind == kernels::Optimizer::rmsprop) {
+        step_rmsprop(h, h.lr * in[3][0], element);
       } else {
         step_adam(h, h.lr * in[3][0], step, op.kind == kernels::Optimizer::adamw, element);
       }
@@ -69,9 +84,9 @@ inline void compute(const graph::OptimizerStep& op, Tensors& in, Tensors& /*out*
   }
 }
 
-inline void compute(const graph::UpdateEma& op, Tensors& in, Tensors& /*out*/) {
+inline void compute(const graph::UpdateEma& /*op*/, Tensors& in, Tensors& /*out*/) {
   for (int64_t i = 0; in[2][3] != 0 && i < in[0].size(); ++i)
-    in[0][i] = (1.0 - op.intake) * in[0][i] + op.intake * in[1][i];
+    in[0][i] = (1.0 - in[3][0]) * in[0][i] + in[3][0] * in[1][i];
 }
 
 }  // namespace trainer::test::reference

@@ -1,4 +1,4 @@
-#include "hub/http.hpp"
+#include "http/http.hpp"
 
 #include <curl/curl.h>
 
@@ -8,7 +8,7 @@
 #include "base/host.hpp"
 #include "base/text.hpp"
 
-namespace trainer::hub {
+namespace trainer::http {
 namespace {
 
 std::string take_string(char* text) {
@@ -28,7 +28,7 @@ class Transfer {
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     set(CURLOPT_CONNECTTIMEOUT, connect_seconds);
     set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-    set(CURLOPT_LOW_SPEED_TIME, static_cast<long>(host::environment_number("HF_HUB_DOWNLOAD_TIMEOUT", 30)));
+    set(CURLOPT_LOW_SPEED_TIME, request.stall_seconds);
     set(CURLOPT_NOBODY, request.receive ? 0L : 1L);
     set(CURLOPT_HEADERFUNCTION, &Transfer::on_header);
     set(CURLOPT_HEADERDATA, this);
@@ -37,6 +37,18 @@ class Transfer {
     if (request.first_byte > 0) set(CURLOPT_RANGE, range_.c_str());
     if (const auto certificates = host::environment("SSL_CERT_FILE"))
       set(CURLOPT_CAINFO, certificates->c_str());
+    set(CURLOPT_NOPROGRESS, 0L);
+    set(CURLOPT_XFERINFOFUNCTION, &Transfer::on_progress);
+    set(CURLOPT_XFERINFODATA, this);
+    if (request.json) {
+      headers_.reset(curl_slist_append(nullptr, "Content-Type: application/json"));
+      set(CURLOPT_HTTPHEADER, headers_.get());
+      set(CURLOPT_POSTFIELDS, request.json->c_str());
+    }
+    if (!request.user.empty()) {
+      set(CURLOPT_USERNAME, request.user.c_str());
+      set(CURLOPT_PASSWORD, request.password.c_str());
+    }
     if (request.token.empty()) return;
     set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
@@ -71,10 +83,20 @@ class Transfer {
     return size;
   }
 
+  static int on_progress(Transfer* self, curl_off_t /*to_receive*/, curl_off_t /*received*/,
+                         curl_off_t /*to_send*/, curl_off_t /*sent*/) {
+    return self->request_.stop.stop_requested() ? 1 : 0;
+  }
+
   // An exception must not pass through libcurl.
   static size_t on_body(const char* data, size_t /*one*/, size_t size, Transfer* self) {
     const long code = self->status();
-    if (code != 200 && code != 206) return size;
+    if (code != 200 && code != 206) {
+      constexpr size_t enough = 2000;
+      std::string& complaint = self->response_.complaint;
+      complaint.append(data, std::min(size, enough - complaint.size()));
+      return size;
+    }
     try {
       // A server may ignore the range, and send the whole file.
       self->request_.receive((code == 206 ? self->request_.first_byte : 0) + self->received_, {data, size});
@@ -88,6 +110,7 @@ class Transfer {
 
   const Request& request_;
   std::string range_;
+  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr, curl_slist_free_all};
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{curl_easy_init(), curl_easy_cleanup};
   Response response_;
   size_t received_ = 0;
@@ -118,4 +141,4 @@ std::string unescaped(std::string_view text) {
   return take_string(curl_easy_unescape(nullptr, std::string(text).c_str(), 0, nullptr));
 }
 
-}  // namespace trainer::hub
+}  // namespace trainer::http
