@@ -41,6 +41,12 @@ state::Bases load_state(engine::Job& job, const state::Checkpoint* checkpoint, b
   return job.model.state_dict().load_bases({});
 }
 
+void report_finished(const Settings& settings, const std::string& summary) {
+  log::info("the run in {} has finished", settings.output_dir.string());
+  log::result(summary + "\n");
+  if (settings.log.mlflow) run::catch_up_mlflow(*settings.log.mlflow, settings.output_dir);
+}
+
 }  // namespace
 
 ExitStatus train(const TrainRequest& request, comm::Communicator& world, const MakeBackend& make_backend) {
@@ -53,10 +59,7 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
     if (request.print_config) {
       log::result(setup->run_metadata().config);
     } else if (setup->finished_summary() && !request.dry_run) {
-      log::info("the run in {} has finished", setup->configured().settings.output_dir.string());
-      log::result(*setup->finished_summary() + "\n");
-      if (const Settings& stored = setup->configured().settings; stored.log.mlflow)
-        run::catch_up_mlflow(*stored.log.mlflow, stored.output_dir);
+      report_finished(setup->configured().settings, *setup->finished_summary());
       nothing_to_do = true;
     }
   });

@@ -89,8 +89,8 @@ Span Span::parse(const config::Value& value, const config::Interval& allowed) {
 }
 
 Span Span::parse_around_zero(const config::Value& value) {
-  if (value.is_list()) return parse(value, {});
-  const double reach = value.number(config::non_negative);
+  if (value.items().size() != 1) return parse(value, {});
+  const double reach = value.items()[0].number(config::non_negative);
   return {-reach, reach};
 }
 

@@ -15,7 +15,7 @@ std::string as_comment(std::string text, const std::string& indent) {
       text, [](unsigned char c) { return c < ' '; }, ' ');
   std::string lines;
   std::string line = indent + "#";
-  for (const std::string& word : split(text, ' ')) {
+  for (const std::string& word : split(trim(text), ' ')) {
     if (line.size() + word.size() >= width && line.size() > indent.size() + 1)
       lines += std::exchange(line, indent + "#") + "\n";
     line += " " + word;

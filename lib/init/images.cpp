@@ -133,7 +133,7 @@ void add_photographs(Draft& draft, const Looks& looks, const OtherSplits& others
   draft.leave_line();
   if (is_pretrained) draft.explain("The new layer learns five times as fast as the rest.");
   draft.add("optimizer: {{type: adamw, lr: 0.001, weight_decay: 0.05{}}}",
-            is_pretrained ? ", param_groups: [{match: \"*fc.*\", lr_mult: 5}]" : "");
+            is_pretrained ? ", param_groups: [{name: head, match: \"*fc.*\", lr_mult: 5}]" : "");
   add_epochs(draft, target.train_samples(), is_pretrained ? 150 : 1000, is_pretrained ? 5 : 20,
              is_pretrained ? 12 : 40);
 }

@@ -2,6 +2,7 @@
 
 #include "base/contains.hpp"
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "base/names.hpp"
 #include "init/recipes.hpp"
 #include "tensor/tensor.hpp"
@@ -14,6 +15,20 @@ bool is_named_like_id(const std::string& name) {
   constexpr std::array names{"id", "uuid", "key", "name", "rownames", "index", "no", "nr"};
   return contains(names, lower) || lower.ends_with("_id") || lower.ends_with(" id") ||
          lower.ends_with(".id") || lower.starts_with("id_") || name.ends_with("Id") || name.ends_with("ID");
+}
+
+constexpr int64_t telling_rows = 10;
+
+bool holds_ids(const ColumnProfile& column) {
+  return is_named_like_id(column.name) && (column.is_whole || !column.is_numeric());
+}
+
+bool names_each_row(const ColumnProfile& column) {
+  // Years count up too, but not from 0 or 1.
+  const bool is_row_number = column.is_numeric() && column.counts_rows && column.filled() >= telling_rows &&
+                             column.counts.contains("1");
+  const bool holds_codes = column.texts > column.numbers && !column.is_date() && !column.is_prose();
+  return column.is_distinct() && (holds_ids(column) || is_row_number || holds_codes);
 }
 
 /// What each column is for.
@@ -33,18 +48,11 @@ struct Roles {
   }
 
   void assign(const ColumnProfile& column) {
-    constexpr int64_t telling_rows = 10;
     const int64_t values = std::ssize(column.counts) + (column.gaps > 0 ? 1 : 0);
-    const bool is_id_by_name = is_named_like_id(column.name) && (column.is_whole || !column.is_numeric());
-    // Years count up too, but not from 0 or 1.
-    const bool is_row_number = column.is_numeric() && column.counts_rows && column.filled() >= telling_rows &&
-                               column.counts.contains("1");
     if (values < 2 || (column.is_numeric() && column.counts.size() < 2))
       return ignore(column, column.counts.empty() ? "is empty" : "never changes");
-    if (column.is_distinct() && (is_id_by_name || is_row_number ||
-                                 (column.texts > column.numbers && !column.is_date() && !column.is_prose())))
-      return add_id(column);
-    if (is_id_by_name) repeated_ids.push_back(column.name);
+    if (names_each_row(column)) return add_id(column);
+    if (holds_ids(column)) repeated_ids.push_back(column.name);
     if (column.is_numeric() || column.is_date()) {
       if (column.is_date()) dates.push_back(column.name);
       if (column.gaps > 0) with_gaps.push_back(column.name);
@@ -52,6 +60,7 @@ struct Roles {
     } else if (column.is_prose()) {
       ignore(column, "is free text, which --text would learn from");
     } else if (column.numbers > column.texts && values > telling_rows) {
+      log::warning("the column {} is left out, because {:?} is not a number", column.name, column.first_text);
       ignore(column,
              fmt::format("has text such as \"{}\" among its numbers, so mend or empty those cells to use it",
                          column.first_text));
@@ -153,7 +162,8 @@ void add_linear_model(Draft& draft, const Target& target) {
                                                      : 1;
   draft.explain("The weight decay equals the default penalty of scikit-learn's linear models.");
   draft.add(
-      "optimizer:\n  type: adam\n  lr: 0.05\n  weight_decay: {:.2g}\n  param_groups: [{{kind: bias, "
+      "optimizer:\n  type: adam\n  lr: 0.05\n  weight_decay: {:.2g}\n  param_groups: [{{name: biases, kind: "
+      "bias, "
       "weight_decay: 0}}]",
       penalty / static_cast<double>(rows));
   add_training_length(draft, linear_steps, std::min<int64_t>(rows, 1024));
@@ -179,7 +189,8 @@ int64_t add_hidden_layers(Draft& draft, const Target& target) {
   add_output_scale(draft, target);
   draft.leave_line();
   draft.add(
-      "optimizer:\n  type: adamw\n  lr: 0.003\n  weight_decay: {:.2g}\n  param_groups: [{{match: \"wide.*\", "
+      "optimizer:\n  type: adamw\n  lr: 0.003\n  weight_decay: {:.2g}\n  param_groups: [{{name: wide, match: "
+      "\"wide.*\", "
       "lr: 0.02, weight_decay: 0.01}}]",
       std::clamp(3000.0 / static_cast<double>(rows), 0.01, 3.0));
   add_training_length(draft, steps, batch_size);

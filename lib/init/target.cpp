@@ -132,6 +132,13 @@ void Target::add_loss_and_metrics(Draft& draft, const std::string& cadence) cons
         "classes.",
         column_.counts.rbegin()->first);
   if (!eval.empty()) draft.add("eval: {{{}}}", join(eval));
+  const char* saving = cadence.empty() ? "" : ", every_epochs: 0";
+  if (constexpr int64_t few = 100; is_classes_ && samples() - train_samples() < few) {
+    draft.explain(
+        "The best checkpoint is the one with the lowest loss, since other scores often tie on so few "
+        "samples.");
+    return draft.add("checkpoint: {{monitor: val.loss{}}}", saving);
+  }
   const auto [monitor, why] =
       !is_classes_ ? std::pair("r2", "the share of the target's variance that the model explains")
       : is_binary
@@ -141,7 +148,7 @@ void Target::add_loss_and_metrics(Draft& draft, const std::string& cadence) cons
                           ? "though some classes are rare, and val.balanced_accuracy would be fairer to them"
                           : "since no class is rare");
   draft.explain("The best checkpoint is the one with the highest {}, {}.", monitor, why);
-  draft.add("checkpoint: {{monitor: val.{}{}}}", monitor, cadence.empty() ? "" : ", every_epochs: 0");
+  draft.add("checkpoint: {{monitor: val.{}{}}}", monitor, saving);
 }
 
 }  // namespace trainer::init

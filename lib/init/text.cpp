@@ -53,12 +53,15 @@ model:
               max_length);
   }
   draft.leave_line();
+  // A short run needs larger steps.
+  const char* pretrained_lr = steps_per_epoch < 20 ? "1e-4" : "5e-5";
+  const char* lr = is_pretrained ? pretrained_lr : "0.002";
   const int64_t epochs = is_pretrained ? std::clamp<int64_t>(ceil_div(200, steps_per_epoch), 2, 5)
                                        : std::clamp<int64_t>(ceil_div(2000, steps_per_epoch), 5, 20);
   draft.add(
       "optimizer: {{type: adamw, lr: {}}}\nschedule: {{type: linear, warmup_epochs: 0.2}}\ntrain: {{epochs: "
       "{}, batch_size: 16, clip_grad_norm: 1}}",
-      is_pretrained ? "5e-5" : "0.002", epochs);
+      lr, epochs);
   target.add_loss_and_metrics(draft);
 }
 

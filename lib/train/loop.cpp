@@ -17,10 +17,11 @@ class Loop {
         batches_(job, plan, plan.is_complete(state_) ? 0 : plan.total_steps - state_.step, world),
         updater_(job, plan, batches_, logger_),
         stop_(job.settings(), plan, batches_, checkpointer_, logger_, world),
-        validator_(job, plan, state_, stop_, logger_) {}
+        validator_(job, plan, state_, stop_, logger_) {
+    if (state_.val) logger_.show_validation(*state_.val);
+  }
 
   ExitStatus run() {
-    if (state_.val) logger_.show_validation(*state_.val);
     stop_.check_batches();
     if (stop_.found_bad_data()) return save_and_stop();
     if (plan_.is_pause_point(state_)) return pause();

@@ -28,7 +28,7 @@ TEST_CASE("any date is read back from each of its spellings") {
        {"%F", "%m/%d/%Y", "%m/%d/%y %I:%M %p", "%B %e, %Y", "%d %B %Y", "%A %b. %d %Y"}}};
   std::mt19937 random(1);
   for (int trial = 0; trial < 300; ++trial) {
-    const std::time_t time = random() % (int64_t{99} * 365 * 86'400);
+    const auto time = std::uniform_int_distribution<std::time_t>(0, std::time_t{99} * 365 * 86'400)(random);
     const std::chrono::year_month_day date(
         floor<std::chrono::days>(std::chrono::system_clock::from_time_t(time)));
     for (const auto& [order, patterns] : spellings) {

@@ -42,7 +42,7 @@ TEST_CASE("a bad npy file is refused with the cause") {
   check_refuses(reading(npy({1LL << 40, 1LL << 40}, {1})), {"cut short"});
   check_refuses(reading(npy({0}, {})), {"no samples"});
   check_refuses(reading(npy({1}, {1}, "<U8")), {"not plain numbers"});
-  check_refuses(reading("PK\3\4"), {".npz"});
+  check_refuses(reading("PK\3\4"), {"cut short", "zip archive"});
 }
 
 TEST_CASE("idx files are read and checked against their header") {

@@ -20,7 +20,7 @@ using Names = std::set<std::string>;
 constexpr const char* smallest_config = R"(
 output_dir: run
 model: {type: relu}
-data: {train: {type: npy, inputs: a, targets: a}, val: {type: npy, inputs: a, targets: a}}
+data: {train: {type: synthetic, shape: [2], size: 4, classes: 2}, val: {type: npy, inputs: a, targets: a}}
 optimizer: {type: sgd}
 train: {epochs: 1, batch_size: 1}
 sweep: {parameters: {seed: [1]}}
@@ -38,10 +38,14 @@ const std::map<std::string, Strings> places{
     {"split", {"data.train"}},
     {"transform", {"data.train.transforms.0", "data.train.transforms=[{}]"}},
     {"group", {"optimizer.param_groups.0", "optimizer.param_groups=[{match: a}]"}},
+    {"mlflow", {"log.mlflow"}},
     {"pruner", {"sweep.pruner"}}};
 
 /// What a type or a key needs beside it.
 const std::map<std::string, Strings> companions{{"upsample", {"model.scale_factor=2"}},
+                                                {"gaussian_blur", {"data.train.transforms.0.kernel_size=3"}},
+                                                {"focal", {"loss.task=multiclass"}},
+                                                {"dice", {"loss.task=multiclass"}},
                                                 {"synthetic", {"data.train.classes=2"}},
                                                 {"multistep", {"schedule.milestone_steps=1"}},
                                                 {"layer.align_corners", {"model.mode=bilinear"}},
@@ -77,6 +81,11 @@ const std::map<std::string, Strings> special_uses{
     {"rope.high_freq_factor", llama3_rope},
     {"rope.original_max_position_embeddings", llama3_rope},
     {"layer.shares", {"model=null", "model={shares: a}"}},
+    {"transform.kernel_size", {"data.train.transforms=[{type: gaussian_blur, kernel_size: [3, 5]}]"}},
+    {"split.folds", {"data.val={folds: 2}"}},
+    {"split.fold", {"data.val={folds: 2, fold: 1}"}},
+    {"split.group", {"data.val={holdout: 0.5, group: a}"}},
+    {"split.split_seed", {"data.val={holdout: 0.5, split_seed: 1}"}},
     {"split.holdout", {"data.val={holdout: 0.5}"}},
     {"split.transforms", {"data.val.transforms=from_train"}},
     {"data.train", {}},
@@ -129,6 +138,7 @@ std::string listed(const Names& names) { return join({names.begin(), names.end()
 std::string smallest(const Block& block, const Variant& variant, const std::string& type);
 
 std::string sample_of(const Kind& kind, const std::string& key) {
+  if (key == "uri") return "'http://localhost'";
   switch (kind.form) {
     case Form::integer: return "2";
     case Form::number: return "0.25";

@@ -240,10 +240,10 @@ SourceSettings parse_idx(const config::Section& keys, const std::string& /*split
 }
 
 Strings usual_array_names(const std::string& tensor, const std::string& split) {
-  const Strings plain =
-      tensor == default_input    ? Strings{"x", "input", "inputs", "images", "features", "data", "arr_0"}
-      : tensor == default_target ? Strings{"y", "target", "targets", "label", "labels", "arr_1"}
-                                 : Strings{lowercase(tensor)};
+  Strings plain = tensor == default_input
+                      ? Strings{"x", "input", "inputs", "images", "features", "data", "arr_0"}
+                  : tensor == default_target ? Strings{"y", "target", "targets", "label", "labels", "arr_1"}
+                                             : Strings{lowercase(tensor)};
   if (split.empty()) return plain;
   // An archive of x and x_test must never give x to another split than train.
   Strings names = split == "train" ? plain : Strings();

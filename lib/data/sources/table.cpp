@@ -281,7 +281,7 @@ class Table final : public Source {
     if (size() >= least_rows &&
         std::any_of(totals.begin(), totals.end(), [](double total) { return total != 0; }) &&
         std::ranges::equal(std::span(totals).subspan(first_number_),
-                           std::span(last_row).subspan(first_number_), is_close))
+                           std::span(last_row).first(totals.size()).subspan(first_number_), is_close))
       log::warning("{} looks like a row of totals, but is read as a sample", locate_input(0, size() - 1));
   }
 
