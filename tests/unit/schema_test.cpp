@@ -43,6 +43,7 @@ const std::map<std::string, Strings> places{
 
 /// What a type or a key needs beside it.
 const std::map<std::string, Strings> companions{{"upsample", {"model.scale_factor=2"}},
+                                                {"rand_augment", {"data.train.transforms.0.magnitude=1"}},
                                                 {"gaussian_blur", {"data.train.transforms.0.kernel_size=3"}},
                                                 {"focal", {"loss.task=multiclass"}},
                                                 {"dice", {"loss.task=multiclass"}},
@@ -57,6 +58,8 @@ const std::map<std::string, Strings> companions{{"upsample", {"model.scale_facto
                                                 {"transform.max_size", {"data.train.transforms.0.size=1"}},
                                                 {"layer.dtype", {"model.lora={}"}},
                                                 {"group.muon", {"optimizer.type=muon"}},
+                                                {"group.alpha", {"optimizer.type=rmsprop"}},
+                                                {"group.centered", {"optimizer.type=rmsprop"}},
                                                 {"group.betas", {"optimizer.type=adam"}},
                                                 {"group.eps", {"optimizer.type=adam"}},
                                                 {"group.amsgrad", {"optimizer.type=adam"}},
