@@ -131,11 +131,13 @@ int64_t count_outputs(const Settings& settings, const nn::Loss& loss, size_t tar
   return shape.empty() || shape.size() == 2 ? 1 : shape[0];
 }
 
-/// Unless its task says otherwise, a focal loss takes a row of several numbers as one for each label.
-bool may_have_tags(const std::vector<Blank>& blanks, size_t loss) {
-  return std::ranges::any_of(blanks, [loss](const Blank& blank) {
-    return blank.kind == Blank::Kind::task && blank.loss == loss && word_at(*blank.map, "type") == "focal";
-  });
+/// Unless its task says otherwise, a loss takes a target of several channels as a mask for each label. A
+/// focal loss also takes a row of several numbers as one for each label.
+bool has_value_per_label(const std::vector<Blank>& blanks, size_t loss, const Shape& target) {
+  const auto open = std::ranges::find_if(
+      blanks, [loss](const Blank& blank) { return blank.kind == Blank::Kind::task && blank.loss == loss; });
+  if (open == blanks.end() || target.empty() || target[0] == 1) return false;
+  return target.size() == 3 || (target.size() == 1 && word_at(*open->map, "type") == "focal");
 }
 
 std::string derive(const Blank& blank, const std::vector<Blank>& all, const Settings& settings,
@@ -147,9 +149,8 @@ std::string derive(const Blank& blank, const std::vector<Blank>& all, const Sett
   if (!target && blank.kind == task) return "binary";
   if (!target)
     blank.refuse("balanced counts the labels of the data, but this loss's target is an input or a layer");
-  if (const Shape& row = data.shape(*target);
-      blank.kind == outputs && row.size() == 1 && row[0] > 1 && may_have_tags(all, index))
-    return std::to_string(row[0]);
+  if (blank.kind == outputs && has_value_per_label(all, index, data.shape(*target)))
+    return std::to_string(data.shape(*target)[0]);
   if (blank.kind == outputs) return std::to_string(count_outputs(settings, loss, *target, data));
   if (blank.kind == deviation || blank.kind == mean) {
     const auto [centre, spread] = data.mean_and_deviation(*target);
