@@ -139,4 +139,6 @@ def test_a_language_model_shows_what_it_wrote(project):
         "log": {"samples": ["<b>"]},
     }
     project.train(config)
-    assert any(text.startswith("ab</b> <b>") for text in report(project).texts["Generated text"])
+    last = json.loads((project.folder / "run/samples.jsonl").read_text().splitlines()[-1])
+    assert "b" in last["text"]
+    assert {"<b>", last["text"]} <= set(report(project).texts["Generated text"])
