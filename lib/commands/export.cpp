@@ -35,12 +35,10 @@ std::string transforms_as_json(const run::ResolvedConfig& configured, const data
           (transform.normalization && is_normalized_inside))
         continue;
       if (transform.unaugmented == data::Unaugmented::central) step["central"] = true;
-      const bool pads =
-          (step.contains("padding") && step["padding"] != 0) || step.value("pad_if_needed", Json()) == true;
       const bool follows_normalize =
           std::any_of(splits.transforms_of(splits.exemplar()).begin(), parsed,
                       [](const data::TransformStep& earlier) { return earlier.normalization.has_value(); });
-      if (is_normalized_inside && pads && follows_normalize)
+      if (is_normalized_inside && transform.pads && follows_normalize)
         transform.place.refuse(
             "this pads after normalize, so --preprocess cannot move normalize into the graph");
       steps.push_back(step);

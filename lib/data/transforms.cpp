@@ -52,6 +52,11 @@ TransformStep parse_transform(const config::Section& keys) {
   step.unaugmented = type.parse == parse_gaussian_blur && parse_sigma(keys).is_fixed() ? Unaugmented::same
                                                                                        : type.unaugmented;
   if (type.parse == parse_normalize) step.normalization = parse_normalization(keys);
+  if (type.parse == parse_pad || type.parse == parse_random_crop) {
+    step.pads = std::ranges::any_of(keys.get("padding").items(),
+                                    [](const config::Value& side) { return side.integer(0) > 0; }) ||
+                (type.parse == parse_random_crop && keys.get("pad_if_needed").boolean());
+  }
   const auto inputs = keys.find("inputs");
   if (!inputs) return step;
   for (const config::Value& item : inputs->items()) {

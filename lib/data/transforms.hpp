@@ -36,6 +36,7 @@ struct TransformStep {
   Strings inputs;  ///< As the config names them, if it does.
   Unaugmented unaugmented{};
   std::optional<Normalization> normalization;  ///< If that is what it does.
+  bool pads = false;
 
   /// The positions of the inputs that it applies to: those that it names, or else the only one, or else all
   /// images.

@@ -121,13 +121,22 @@ std::string sweep_block(const State& state) {
   return config::to_yaml(tree);
 }
 
-std::optional<MlflowSettings> find_mlflow(const Study& study, int ranks) {
-  auto first = study.configure(study.points_to_check()[0], ranks).settings.log.mlflow;
-  for (const Point& point : first ? study.points_to_check() : std::vector<Point>()) {
-    if (study.configure(point, ranks).settings.log.mlflow != first)
+/// What the sweep itself needs from the settings of its trials.
+struct TrialNeeds {
+  std::optional<MlflowSettings> mlflow;
+  std::vector<runtime::DeviceSettings> devices;
+};
+
+TrialNeeds find_needs(const Study& study, int ranks) {
+  TrialNeeds needs;
+  for (const Point& point : study.points_to_check()) {
+    const Settings settings = study.configure(point, ranks).settings;
+    if (needs.devices.empty()) needs.mlflow = settings.log.mlflow;
+    if (settings.log.mlflow != needs.mlflow)
       refuse("log.mlflow must be the same for all trials, which are children of one run");
+    needs.devices.push_back(settings.device);
   }
-  return first;
+  return needs;
 }
 
 void finish_in_mlflow(run::MlflowRun& mlflow, const State& state, ExitStatus status) {
@@ -157,11 +166,8 @@ ExitStatus run_locked(const Study& study, const Directory& directory, const Requ
   state->is_complete = false;
   directory.write(*state);
   std::optional<run::MlflowRun> mlflow;
-  const std::optional<MlflowSettings> server = find_mlflow(study, request.ranks);
+  const auto [server, devices] = find_needs(study, request.ranks);
   if (server) mlflow.emplace(*server, directory.name(), sweep_block(*state));
-  std::vector<runtime::DeviceSettings> devices;
-  for (const Point& point : study.points_to_check())
-    devices.push_back(study.configure(point, request.ranks).settings.device);
   const std::vector<Slot> slots = divide_host(request.jobs, request.ranks, hooks.find_accelerators(devices));
   state->is_complete = run_trials(study, directory, slots, request.ranks, *state);
   directory.write(*state);
