@@ -1,5 +1,6 @@
 #include "base/mapped_files.hpp"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
@@ -55,6 +56,10 @@ std::shared_ptr<const void> explain_faults_in(std::string_view map, const std::s
       return {entry.get(), [entry, &slot](const void* /*entry*/) { slot = nullptr; }};
   }
   return nullptr;
+}
+
+void release_mapped_pages(std::string_view map) {
+  madvise(const_cast<char*>(map.data()), map.size(), MADV_DONTNEED);
 }
 
 }  // namespace trainer

@@ -6,13 +6,14 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <numeric>
 #include <optional>
 #include <utility>
 
 #include "base/host.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "comm/waiter.hpp"
+#include "comm/transfer_queue.hpp"
 #include "launch/launcher.hpp"
 #include "launch/signals.hpp"
 
@@ -62,13 +63,58 @@ void sum_in_rank_order(std::span<T> values, MPI_Datatype type, int ranks, const 
   }
 }
 
+/// A reduce-scatter of the same few elements of each rank's part. They are copied together first, which also
+/// bounds the memory that MPI takes for it.
+struct ScatterRound {
+  std::span<const float> whole;
+  std::span<float> own;
+  size_t first;
+  size_t count;
+  bool accumulate;
+  bool is_ordered;
+
+  size_t ranks() const { return whole.size() / own.size(); }
+
+  Requests start(std::vector<float>& staging) const {
+    staging.resize(std::max(staging.size(), 2 * ranks() * count));
+    float* sent = &staging[ranks() * count];
+    for (size_t rank = 0; rank < ranks(); ++rank)
+      std::copy_n(&whole[rank * own.size() + first], count, sent + rank * count);
+    const auto length = static_cast<int>(count);
+    Requests pending(1);
+    if (is_ordered) {
+      MPI_Ialltoall(sent, length, MPI_FLOAT, staging.data(), length, MPI_FLOAT, MPI_COMM_WORLD,
+                    pending.data());
+    } else {
+      MPI_Ireduce_scatter_block(sent, staging.data(), length, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD,
+                                pending.data());
+    }
+    return pending;
+  }
+
+  /// The terms are added to the total so far in the order of the ranks, as in `sum_in_rank_order`.
+  void finish(const std::vector<float>& staging) const {
+    float* total = &own[first];
+    if (!accumulate) std::copy_n(staging.data(), count, total);
+    for (size_t term = accumulate ? 0 : 1; term < (is_ordered ? ranks() : 1); ++term)
+      std::transform(total, total + count, &staging[term * count], total, std::plus<>());
+  }
+};
+
+std::vector<int> offsets_of(const std::vector<int>& sizes) {
+  std::vector<int> offsets(sizes.size());
+  std::exclusive_scan(sizes.begin(), sizes.end(), offsets.begin(), 0);
+  return offsets;
+}
+
 }  // namespace
 
 // MPI's default error handler aborts the job, so no call here has a status to check.
 struct Communicator::Handles {
   MPI_Comm host = MPI_COMM_NULL;
-  Requests started;
   std::optional<Waiter> waiter;
+  std::optional<TransferQueue> transfers;
+  std::vector<float> staging;
 };
 
 // A process without a launcher never starts MPI. It does not need it, and MPI_Init would tie it to a session
@@ -87,6 +133,7 @@ Communicator::Communicator() {
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &handles_->host);
   MPI_Comm_rank(handles_->host, &rank_on_host_);
   handles_->waiter.emplace(timeout_seconds_);
+  handles_->transfers.emplace(*handles_->waiter);
   handles_->waiter->host_names = gather(host::name());
 }
 
@@ -103,12 +150,14 @@ double Communicator::timeout() const { return timeout_seconds_; }
 
 void Communicator::sum(std::span<float> values) {
   if (!handles_) return;
+  handles_->transfers->start_all();
   if (ordered_) return sum_in_rank_order(values, MPI_FLOAT, size_, *handles_->waiter);
   handles_->waiter->finish(start_all_reduce(values, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD));
 }
 
 void Communicator::sum(std::span<double> values) {
   if (!handles_) return;
+  handles_->transfers->start_all();
   if (ordered_) return sum_in_rank_order(values, MPI_DOUBLE, size_, *handles_->waiter);
   handles_->waiter->finish(start_all_reduce(values, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD));
 }
@@ -123,19 +172,73 @@ void Communicator::sum_on_host(std::span<double> values) {
   handles_->waiter->finish(start_all_reduce(values, MPI_DOUBLE, MPI_SUM, handles_->host));
 }
 
+int64_t Communicator::largest(int64_t value) {
+  if (handles_)
+    handles_->waiter->finish(start_all_reduce(std::span(&value, 1), MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD));
+  return value;
+}
+
 void Communicator::start_sum(std::span<float> values) {
   if (!handles_) return;
   if (ordered_) return sum(values);
-  const auto requests = start_all_reduce(values, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
-  handles_->started.insert(handles_->started.end(), requests.begin(), requests.end());
+  handles_->transfers->add(
+      {values.data(), [values] { return start_all_reduce(values, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD); }});
+}
+
+void Communicator::start_gather(std::span<const float> own, std::span<float> whole) {
+  if (own.size() > INT32_MAX) refuse("a rank's part of one block is over MPI's limit of 2^31 values");
+  const bool is_in_place = own.data() == &whole[rank_ * own.size()];
+  const auto start = [own, whole, is_in_place] {
+    const auto count = static_cast<int>(own.size());
+    Requests pending(1);
+    MPI_Iallgather(is_in_place ? MPI_IN_PLACE : own.data(), count, MPI_FLOAT, whole.data(), count, MPI_FLOAT,
+                   MPI_COMM_WORLD, pending.data());
+    return pending;
+  };
+  handles_->transfers->add({whole.data(), start});
+}
+
+void Communicator::start_reduce_scatter(std::span<const float> whole, std::span<float> own, bool accumulate) {
+  // A round of this many values stays in the cache. Between many ranks, messages must not become too short.
+  constexpr size_t round_count = 1 << 18;
+  constexpr size_t shortest_message = 1 << 14;
+  const size_t step = std::max(round_count / size_, shortest_message);
+  std::vector<float>& staging = handles_->staging;
+  for (size_t first = 0; first < own.size(); first += step) {
+    const ScatterRound round{whole, own, first, std::min(step, own.size() - first), accumulate, ordered_};
+    handles_->transfers->add({whole.data(), [round, &staging] { return round.start(staging); },
+                              [round, &staging] { round.finish(staging); }});
+  }
 }
 
 void Communicator::poll() {
-  if (handles_) all_done(handles_->started);
+  if (handles_) handles_->transfers->poll();
 }
 
 void Communicator::wait() {
-  if (handles_) handles_->waiter->finish(std::exchange(handles_->started, {}));
+  if (handles_) handles_->transfers->wait_for_all();
+}
+
+void Communicator::wait_for(const float* whole) { handles_->transfers->wait_for(whole); }
+
+void Communicator::scatter_from_first(std::span<const std::byte> whole, const std::vector<int>& sizes,
+                                      std::span<std::byte> own) {
+  if (!handles_) return void(std::ranges::copy(whole, own.begin()));
+  const std::vector<int> offsets = offsets_of(sizes);
+  Requests pending(1);
+  MPI_Iscatterv(whole.data(), sizes.data(), offsets.data(), MPI_BYTE, own.data(),
+                static_cast<int>(own.size()), MPI_BYTE, 0, MPI_COMM_WORLD, pending.data());
+  handles_->waiter->finish(std::move(pending));
+}
+
+void Communicator::gather_to_first(std::span<const std::byte> own, const std::vector<int>& sizes,
+                                   std::span<std::byte> whole) {
+  if (!handles_) return void(std::ranges::copy(own, whole.begin()));
+  const std::vector<int> offsets = offsets_of(sizes);
+  Requests pending(1);
+  MPI_Igatherv(own.data(), static_cast<int>(own.size()), MPI_BYTE, whole.data(), sizes.data(), offsets.data(),
+               MPI_BYTE, 0, MPI_COMM_WORLD, pending.data());
+  handles_->waiter->finish(std::move(pending));
 }
 
 void Communicator::broadcast(std::span<std::byte> bytes) {

@@ -46,10 +46,27 @@ class Communicator {
   /// Sums over the ranks on this host only.
   void sum_on_host(std::span<double> values);
 
-  /// Starts an asynchronous all-reduce in place. It makes progress only during `poll` and `wait`.
+  /// The largest of the ranks' values.
+  int64_t largest(int64_t value);
+
+  // These three start collectives that make progress only during `poll` and the waits. The last two need a
+  // job of several ranks.
+  /// An all-reduce in place.
   void start_sum(std::span<float> values);
+  /// An all-gather of equal parts. `own` may be this rank's part of `whole`.
+  void start_gather(std::span<const float> own, std::span<float> whole);
+  /// Writes or adds to `own` this rank's part of the sum of all ranks' `whole`.
+  void start_reduce_scatter(std::span<const float> whole, std::span<float> own, bool accumulate);
   void poll();
   void wait();
+  /// Waits only for the collective on this `whole`, and for those before it.
+  void wait_for(const float* whole);
+
+  /// `whole` is the ranks' parts one after another, of these `sizes`. Only rank 0 needs the two.
+  void scatter_from_first(std::span<const std::byte> whole, const std::vector<int>& sizes,
+                          std::span<std::byte> own);
+  void gather_to_first(std::span<const std::byte> own, const std::vector<int>& sizes,
+                       std::span<std::byte> whole);
 
   /// Broadcasts from rank 0.
   void broadcast(std::span<std::byte> bytes);

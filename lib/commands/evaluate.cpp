@@ -57,18 +57,16 @@ void evaluate_config(const EvalRequest& request, comm::Communicator& world, cons
   const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
   // Classes, categories and means come from train.
   data::DatasetMetadata metadata;
-  engine::open_datasets(settings, {"train"}, metadata, world, backend->loader_threads(true));
+  if (settings.data.owner_of(request.split) != "train")
+    engine::open_datasets(settings, {"train"}, metadata, world, backend->loader_threads(true));
   engine::Job job(settings, {request.split}, std::nullopt, std::move(metadata), world, *backend);
-  world.on_first([&] {
-    const auto& files = job.evaluators.at(request.split).inference.weights_files();
-    if (files.empty())
-      log::warning("the model has no weights file, so this scores its random initial weights");
-    formats::NamedTensors given;
-    for (const auto& [prefix, file] : files) file.read_into(given, job.model.tensors, prefix);
-    job.model.state_dict().initialize(std::move(given), settings.seed);
-    job.model.state_dict().load_bases({});
+  const nn::WeightsFiles& files = job.evaluators.at(request.split).inference.weights_files();
+  if (files.empty()) log::warning("the model has no weights file, so this scores its random initial weights");
+  const state::StateDict state_dict = job.model.state_dict();
+  state_dict.on_first([&] {
+    state_dict.initialize(nn::open_weights(files, job.model.tensors), settings.seed);
+    state_dict.load_bases({});
   });
-  job.model.state_dict().broadcast(world);
   score(job, request.split, {}, false, world);
 }
 

@@ -16,9 +16,12 @@ void generate(const GenerateRequest& request, comm::Communicator& world, const M
   world.together(
       [&] { prompt.emplace(trained.settings(), request.prompt, request.is_chat, request.max_new_tokens); });
   const std::unique_ptr<runtime::Backend> backend = make_backend(trained.settings().device, world);
-  engine::DeviceModel model(trained.settings(), *backend);
+  engine::DeviceModel model(trained.settings(), *backend, world);
   std::optional<engine::Generator> generator;
-  world.together([&] { generator.emplace(model, prompt->most_tokens()); });
+  world.together([&] {
+    generator.emplace(model, prompt->most_tokens()).prepare();
+    generator->check(*prompt);
+  });
   trained.load_into(model, trained.metadata().inputs);
   // As in Transformers, a temperature of 1 goes with top-k and top-p.
   const bool samples = request.top_k > 0 || request.top_p < 1;

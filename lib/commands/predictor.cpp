@@ -6,7 +6,10 @@ namespace trainer::commands {
 
 Predictor::Predictor(const TrainedModel& trained, runtime::Backend& backend, data::Dataset& dataset,
                      Options options, comm::Communicator& world)
-    : trained_(trained), options_(std::move(options)), world_(world), model_(trained.settings(), backend) {
+    : trained_(trained),
+      options_(std::move(options)),
+      world_(world),
+      model_(trained.settings(), backend, world) {
   std::optional<nn::Reference> layer;
   if (options_.layer) {
     layer.emplace("--layer", *options_.layer);

@@ -64,7 +64,12 @@ RunSetup::RunSetup(const TrainRequest& request, int ranks) : request_(request), 
   state::check_attachments_size(run_metadata_.attachments);
 }
 
-run::RunDirectory& RunSetup::begin() {
+run::RunDirectory& RunSetup::begin(int64_t batch_size) {
+  if (configured_->settings.train.chooses_batch_size) {
+    config::Node& train = *configured_->tree.find("train");
+    train.set("batch_size", config::parse_yaml(std::to_string(batch_size), {}));
+    run_metadata_.config = config::to_yaml(configured_->tree);
+  }
   if (!checkpoint_) {
     directory_->start(run_metadata_.config);
   } else if (forks_) {
@@ -102,6 +107,8 @@ void RunSetup::resume_automatically() {
           run::configure_from_text(read_file(*file), file->string(), {}, ranks_, given.attachments);
       // The ranks of that launch are unknown, and with no checkpoint nothing depends on them.
       first.tree.find("train")->set("global_batch_size", *given.tree.find_path("train.global_batch_size"));
+      if (given.settings.train.chooses_batch_size)
+        first.tree.find("train")->set("batch_size", *given.tree.find_path("train.batch_size"));
       refuse_changes_since(first.tree, given.tree, path);
       if (exists(path / run::run_files::metrics))
         log::info("{} has no checkpoint yet, so the run starts again", path.string());
@@ -146,6 +153,7 @@ void RunSetup::warn_of_ignored_config() const {
   const run::ResolvedConfig given(tree_from_files(), run_metadata_.first_ranks, configured_->attachments);
   for (const Difference& difference : differences(configured_->tree, given.tree)) {
     if (difference.path == "output_dir") continue;
+    if (difference.path == "train.batch_size" && given.settings.train.chooses_batch_size) continue;
     log::warning("{} stays {}, as stored, although the config says {}; {}", difference.path,
                  difference.before, difference.after,
                  run::state_cannot_follow(difference) ? "a resumed run cannot change it"

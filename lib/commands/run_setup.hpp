@@ -20,8 +20,9 @@ class RunSetup {
   /// Set if `--resume auto` finds nothing left to do.
   const std::optional<std::string>& finished_summary() const { return finished_summary_; }
 
-  /// Makes the run directory ready, and lets go of the checkpoint.
-  run::RunDirectory& begin();
+  /// Makes the run directory ready, and lets go of the checkpoint. The config records `batch_size` in place
+  /// of `auto`.
+  run::RunDirectory& begin(int64_t batch_size);
 
  private:
   void start_new(run::ResolvedConfig configured);

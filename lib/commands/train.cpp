@@ -24,21 +24,43 @@ void refuse_weights_in_output_dir(const engine::Job& job) {
   }
 }
 
-/// Reads the checkpoint or the weights files. A dry run checks the weights files, but does not upload them.
-state::Bases load_state(engine::Job& job, const state::Checkpoint* checkpoint, bool dry_run) {
-  if (checkpoint != nullptr) {
-    job.model.state_dict(&job.train_step->optimizer()).load(checkpoint->file);
-    return job.model.state_dict().load_bases(checkpoint->run_metadata.bases);
-  }
-  formats::NamedTensors given;
-  for (const auto& [prefix, file] : job.train_step->model_info().weights_files)
-    file.read_into(given, job.model.tensors, prefix);
+nn::LazyTensors open_weights_files(const engine::Job& job) {
+  nn::LazyTensors given = nn::open_weights(job.train_step->model_info().weights_files, job.model.tensors);
   refuse_weights_in_output_dir(job);
-  if (dry_run)
-    return state::read_bases(job.model.tensors, {},
-                             [](const nn::Tensor& /*tensor*/, const HostTensor& /*value*/) {});
-  job.model.state_dict().initialize(std::move(given), job.settings().seed);
-  return job.model.state_dict().load_bases({});
+  return given;
+}
+
+void check_bases(const engine::Job& job, const state::Bases& recorded) {
+  state::read_bases(job.model.tensors, recorded,
+                    [](const nn::Tensor& /*tensor*/, const HostTensor& /*value*/) {});
+}
+
+/// For a dry run: reads the weights files, but keeps nothing.
+void check_weights_files(const engine::Job& job) {
+  for (const auto& [name, read] : open_weights_files(job)) read();
+  check_bases(job, {});
+}
+
+/// Collective: starts from the checkpoint or the weights files. Only the first rank has the checkpoint, and
+/// gets the result.
+state::Bases load_state(const engine::Job& job, const state::Checkpoint* checkpoint) {
+  const state::StateDict state_dict = job.model.state_dict(&job.train_step->optimizer());
+  state::Bases bases;
+  state_dict.on_first([&] {
+    checkpoint != nullptr ? state_dict.load(checkpoint->file)
+                          : state_dict.initialize(open_weights_files(job), job.settings().seed);
+    bases = state_dict.load_bases(checkpoint != nullptr ? checkpoint->run_metadata.bases : state::Bases());
+  });
+  return bases;
+}
+
+void show_dry_run(engine::Job& job, const train::TrainingPlan& plan, const state::Checkpoint* checkpoint) {
+  if (checkpoint != nullptr) job.model.state_dict().check(checkpoint->file);
+  checkpoint != nullptr ? check_bases(job, checkpoint->run_metadata.bases) : check_weights_files(job);
+  Strings lines = train::overview(job, plan);
+  if (plan.ranks != job.model.world.size())
+    lines.emplace_back("note: the threads are those of one rank alone on this host");
+  log::result(fmt::format("{}\n{}\n", train::layer_and_tensor_tables(job), join(lines, "\n")));
 }
 
 void report_finished(const Settings& settings, const std::string& summary) {
@@ -70,7 +92,7 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
   const state::TrainerState state = broadcast_state(checkpoint, world);
   const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
   if (request.profile) backend->start_profile();
-  engine::Job job(settings, settings.data.names(), ranks,
+  engine::Job job(settings, settings.data.names(), engine::Job::Training{ranks, request.ranks.has_value()},
                   engine::broadcast_metadata(setup ? &setup->run_metadata().dataset : nullptr, world), world,
                   *backend);
   std::optional<train::TrainingPlan> plan;
@@ -79,24 +101,19 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
     if (request.pause_after) plan->pause_epoch = plan->warmup_epochs + *request.pause_after;
   });
 
+  if (request.dry_run) {
+    world.on_first([&] { show_dry_run(job, *plan, checkpoint); });
+    return ExitStatus::finished;
+  }
+
+  state::Bases bases = load_state(job, checkpoint);
   run::RunDirectory* directory = nullptr;
-  state::Bases bases;
   world.on_first([&] {
-    bases = load_state(job, checkpoint, request.dry_run);
-    Strings lines = train::overview(job, *plan);
-    if (ranks != world.size())
-      lines.emplace_back("note: the threads are those of one rank alone on this host");
-    if (request.dry_run)
-      return log::result(fmt::format("{}\n{}\n", train::layer_and_tensor_tables(job), join(lines, "\n")));
-    for (const std::string& line : lines) log::info("{}", line);
+    for (const std::string& line : train::overview(job, *plan)) log::info("{}", line);
     if (checkpoint != nullptr)
       log::info("resuming from {} at step {}", checkpoint->file.path().string(), state.step);
-    directory = &setup->begin();
+    directory = &setup->begin(job.settings().train.batch_size);
   });
-  if (request.dry_run) return ExitStatus::finished;
-
-  // Before the first update the optimizer's state is zeros on every rank.
-  job.model.state_dict(state.step > 0 ? &job.train_step->optimizer() : nullptr).broadcast(world);
   state::RunMetadata run_metadata = setup ? setup->run_metadata() : state::RunMetadata();
   run_metadata.dataset = job.metadata;
   run_metadata.bases = std::move(bases);
@@ -106,18 +123,20 @@ ExitStatus train(const TrainRequest& request, comm::Communicator& world, const M
 void dry_run_silently(const Settings& settings, formats::DataVersion version, const optim::Monitor& monitor,
                       int ranks, comm::Communicator& world, const MakeBackend& make_backend) {
   const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
-  engine::Job job(settings, settings.data.names(), ranks, {.version = version}, world, *backend);
+  engine::Job job(settings, settings.data.names(), engine::Job::Training{ranks}, {.version = version}, world,
+                  *backend);
   world.together([&] {
     train::check_monitor(monitor, job);
     std::ignore = train::TrainingPlan(job, {}, ranks);
-    load_state(job, nullptr, true);
+    check_weights_files(job);
   });
 }
 
 std::string default_metric(const Settings& settings, formats::DataVersion version, int ranks,
                            comm::Communicator& world, const MakeBackend& make_backend) {
   const std::unique_ptr<runtime::Backend> backend = make_backend(settings.device, world);
-  const engine::Job job(settings, settings.data.names(), ranks, {.version = version}, world, *backend);
+  const engine::Job job(settings, settings.data.names(), engine::Job::Training{ranks}, {.version = version},
+                        world, *backend);
   return job.evaluators.at("val").default_metric();
 }
 

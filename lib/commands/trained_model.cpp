@@ -16,7 +16,7 @@ TrainedModel::TrainedModel(const UseRequest& request, comm::Communicator& world)
 
 TrainedModel::TrainedModel(const UseRequest& request, std::optional<state::Checkpoint> checkpoint,
                            comm::Communicator& world)
-    : world_(world), checkpoint_(std::move(checkpoint)) {
+    : checkpoint_(std::move(checkpoint)) {
   world.on_first([&] {
     configured_ = run::configure_from(*checkpoint_, request.overrides, world.size());
     uses_average_ = choose_weights(request, *checkpoint_);
@@ -27,17 +27,17 @@ TrainedModel::TrainedModel(const UseRequest& request, std::optional<state::Check
 }
 
 void TrainedModel::load_into(engine::DeviceModel& model, const data::TensorSpecs& inputs) const {
-  world_.on_first([&] {
+  const state::StateDict state_dict = model.state_dict();
+  state_dict.on_first([&] {
     try {
-      model.state_dict().load(checkpoint_->file, uses_average_);
+      state_dict.load(checkpoint_->file, uses_average_);
     } catch (const InputError& error) {
       if (metadata_.inputs.empty() || metadata_.inputs == inputs) throw;
       refuse("the model was trained on samples of {}, and cannot take {}: {}", describe(metadata_.inputs),
              describe(inputs), error.what());
     }
-    model.state_dict().load_bases(checkpoint_->run_metadata.bases);
+    state_dict.load_bases(checkpoint_->run_metadata.bases);
   });
-  model.state_dict().broadcast(world_);
 }
 
 void require_split(const data::Splits& splits, const std::string& name) {

@@ -31,7 +31,6 @@ class TrainedModel {
 
  private:
   bool uses_average_ = false;
-  comm::Communicator& world_;
   std::optional<state::Checkpoint> checkpoint_;
   std::optional<run::ResolvedConfig> configured_;
   std::optional<Settings> settings_;

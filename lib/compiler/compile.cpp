@@ -22,6 +22,7 @@ void show(const graph::Graph& graph, std::string_view pass) {
 }  // namespace
 
 void simplify_forward(graph::Graph& graph, const Options& options) {
+  sink_loads(graph);
   if (!options.optimize) return;
   fuse_norm_activation(graph);
   show(graph, "fuse_norm_activation");
@@ -38,15 +39,24 @@ runtime::Plan compile(graph::Graph graph, const Options& options) {
     run("fuse_gradient_sums", fuse_gradient_sums);
     run("drop_dead_nodes", drop_dead_nodes);
   }
+  if (options.recomputes_blocks) {
+    run("recompute_blocks", recompute_blocks);
+    run("drop_dead_nodes", drop_dead_nodes);
+  }
+  // All ranks must gather in the same order, so this comes before the passes that depend on the batch.
+  if (options.sharding != nullptr) run("gather_weights", gather_weights, *options.sharding);
   run("widen_at_each_use", widen_at_each_use);
   run("fold_empty_batches", fold_empty_batches);
   run("assign_layouts", assign_layouts);
   if (options.optimize) {
     if (options.evaluate != nullptr) run("fold_constants", fold_constants, options.evaluate);
     run("fuse_elementwise", fuse_elementwise);
-    run("group_casts", group_casts, options.reduced_buffers.empty() ? cast_group_bytes : bucket_bytes);
-    if (plan_memory(graph, true).arena_bytes > options.ample_bytes) run("recompute_norms", recompute_norms);
+    const bool has_buckets = options.sharding != nullptr || !options.reduced_buffers.empty();
+    run("group_casts", group_casts, has_buckets ? bucket_bytes : cast_group_bytes);
   }
+  if (options.sharding != nullptr) run("scatter_gradients", scatter_gradients, *options.sharding);
+  if (options.optimize && plan_memory(graph, true).arena_bytes > options.ample_bytes)
+    run("recompute_norms", recompute_norms);
   run("reduce_in_buckets", reduce_in_buckets, options.reduced_buffers, bucket_bytes);
   runtime::Plan plan = plan_memory(std::move(graph), options.optimize);
   plan.optimize = options.optimize;

@@ -51,8 +51,8 @@ void sink_gradient_casts(const Graph& graph, size_t group_bytes, std::vector<Pla
   };
   for (size_t index = 0; index < places.size(); ++index) {
     const Node& node = graph.nodes()[index];
-    // Ranks with different batches make different groups, but must start all their sums in the same order.
-    if (node.as<AllReduce>() != nullptr) close_group();
+    // Ranks with different batches make different groups, but must start their collectives in one order.
+    if (node.as<AllReduce>() != nullptr || node.as<StartGather>() != nullptr) close_group();
     if (node.stage != Stage::backward || node.as<Store>() == nullptr) continue;
     const size_t source = producers[node.inputs[0]];
     const Node& cast = graph.nodes()[source];

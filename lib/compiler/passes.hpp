@@ -5,6 +5,10 @@
 /// Each pass is a plain function, in a file with the same name. `compile.cpp` runs them in order.
 namespace trainer::compiler {
 
+/// Moves each load, with its casts, to just before its first reader. A gradient is stored when the backward
+/// pass reaches the load, so it is then stored as soon as it is complete.
+void sink_loads(graph::Graph& graph);
+
 /// Fuses a batch norm with the activation that follows it, or with a residual add and a ReLU.
 void fuse_norm_activation(graph::Graph& graph);
 
@@ -47,11 +51,23 @@ void fold_constants(graph::Graph& graph, runtime::Evaluate evaluate);
 /// Makes the backward pass recompute batch norms, where that lets their forward results be freed early.
 void recompute_norms(graph::Graph& graph);
 
+/// Makes the backward pass compute each block again, from the values that pass between blocks. It leaves dead
+/// outputs.
+void recompute_blocks(graph::Graph& graph);
+
+/// Replaces the loads of scattered variables with views of their gathered units. Each gather starts when the
+/// one before it has ended, so it overlaps the work on that one.
+void gather_weights(graph::Graph& graph, const graph::Sharding& sharding);
+
+/// Replaces the stores to scattered variables with a reduce-scatter for each unit, which starts as soon as
+/// the unit is complete.
+void scatter_gradients(graph::Graph& graph, const graph::Sharding& sharding);
+
 /// Sums what is stored in `buffers` over all ranks, in buckets that start as soon as they are complete.
 void reduce_in_buckets(graph::Graph& graph, const std::vector<graph::BufferId>& buffers, size_t bucket_bytes);
 
 /// Assigns an address to every value. With `reuse`, values whose lifetimes do not overlap share memory, and a
-/// value whose last use is a store is computed directly in its variable.
+/// value whose last use is a store is computed directly in its variable. The same goes for a bucket.
 runtime::Plan plan_memory(graph::Graph graph, bool reuse);
 
 }  // namespace trainer::compiler

@@ -73,30 +73,59 @@ class MemoryPlanner {
       : graph_(graph),
         reuse_(reuse),
         owner_(graph.value_count()),
+        offset_in_owner_(graph.value_count()),
         last_use_(graph.value_count()),
         places_(graph.value_count()) {
     std::iota(owner_.begin(), owner_.end(), 0);
     for (size_t time = 0; time < graph.nodes().size(); ++time) note_lifetimes(graph.nodes()[time], time);
+    for (size_t time = graph.nodes().size(); reuse && time-- > 0;) note_buckets(graph.nodes()[time], time);
     for (size_t time = 0; time < graph.nodes().size(); ++time) place(graph.nodes()[time], time);
   }
 
   std::vector<runtime::Location> locations() const {
-    std::vector<runtime::Location> result;
-    for (const ValueId owner : owner_) result.push_back(places_[owner].value_or(runtime::Location{}));
+    std::vector<runtime::Location> result(owner_.size());
+    for (ValueId id = 0; id < result.size(); ++id) {
+      result[id] = places_[owner_[id]].value_or(runtime::Location{});
+      result[id].offset += offset_in_owner_[id];
+    }
     return result;
   }
 
   size_t arena_bytes() const { return arena_.size(); }
 
  private:
+  /// A bucket, and an offset in it.
+  using Slot = std::pair<ValueId, size_t>;
+
   void note_lifetimes(const Node& node, size_t time) {
-    if (node.is_view() && !node.inputs.empty()) owner_[node.outputs[0]] = owner_[node.inputs[0]];
+    if (node.is_view() && !node.inputs.empty()) {
+      const auto* part = node.as<BucketView>();
+      owner_[node.outputs[0]] = owner_[node.inputs[0]];
+      offset_in_owner_[node.outputs[0]] =
+          offset_in_owner_[node.inputs[0]] + (part != nullptr ? part->offset : 0);
+    }
     for (const ValueId id : node.inputs) last_use_[owner_[id]] = time;
     for (const ValueId id : node.outputs) last_use_[owner_[id]] = time;
     if (const auto* load = node.as<Load>())
       places_[node.outputs[0]] = {load->variable.buffer, load->variable.offset};
-    if (const auto* store = node.as<Store>(); store != nullptr && !store->accumulate && reuse_) {
+    if (const auto* store = node.as<Store>();
+        store != nullptr && !store->accumulate && reuse_ && is_whole(node.inputs[0])) {
       stores_.emplace(owner_[node.inputs[0]], std::pair(time, store->variable));
+    }
+  }
+
+  /// A value whose last use is to fill a bucket is computed there, and so is one that it overwrites.
+  void note_buckets(const Node& node, size_t time) {
+    const auto put_in_bucket = [&](ValueId id, Slot slot) {
+      if (last_use_[owner_[id]] == time && !places_[owner_[id]] && is_whole(id))
+        slots_.emplace(owner_[id], slot);
+    };
+    if (const auto* fill = node.as<FillBucket>()) {
+      for (size_t i = 0; i < node.inputs.size(); ++i)
+        put_in_bucket(node.inputs[i], {node.outputs[0], fill->offsets[i]});
+    } else if (node.overwrites_input() && slots_.contains(node.outputs[0]) &&
+               graph_.type(node.inputs[0]) == graph_.type(node.outputs[0])) {
+      put_in_bucket(node.inputs[0], slots_.at(node.outputs[0]));
     }
   }
 
@@ -107,7 +136,11 @@ class MemoryPlanner {
     }
     for (const ValueId id : node.outputs) {
       if (places_[owner_[id]]) continue;
-      if (const Variable* variable = final_store(id)) {
+      if (slots_.contains(id)) {
+        const auto [bucket, offset] = slots_.at(id);
+        if (!places_[bucket]) places_[bucket] = {std::nullopt, arena_.take(bytes(bucket))};
+        places_[id] = {std::nullopt, places_[bucket]->offset + offset};
+      } else if (const Variable* variable = final_store(id)) {
         places_[id] = {variable->buffer, variable->offset};
       } else if (can_overwrite_input(node, id, time)) {
         places_[id] = places_[dying.front()];
@@ -129,20 +162,25 @@ class MemoryPlanner {
 
   bool can_overwrite_input(const Node& node, ValueId output, size_t time) const {
     return node.overwrites_input() && output == node.outputs[0] && dies(owner_[node.inputs[0]], time) &&
-           graph_.type(node.inputs[0]) == graph_.type(output);
+           graph_.type(node.inputs[0]) == graph_.type(output) && is_whole(node.inputs[0]);
   }
 
+  /// Whether it takes all of its owner's memory.
+  bool is_whole(ValueId id) const { return graph_.type(id).bytes() == graph_.type(owner_[id]).bytes(); }
+
   bool dies(ValueId owner, size_t time) const {
-    return reuse_ && last_use_[owner] == time && !places_[owner]->buffer;
+    return reuse_ && last_use_[owner] == time && !places_[owner]->buffer && !slots_.contains(owner);
   }
   size_t bytes(ValueId id) const { return aligned(graph_.type(id).bytes()); }
 
   const Graph& graph_;
   bool reuse_;
   ValueIds owner_;  ///< For a view, the value that owns its memory; otherwise the value itself.
+  std::vector<size_t> offset_in_owner_;
   std::vector<size_t> last_use_;
   std::vector<std::optional<runtime::Location>> places_;
   std::map<ValueId, std::pair<size_t, Variable>> stores_;
+  std::map<ValueId, Slot> slots_;
   ArenaAllocator arena_;
 };
 

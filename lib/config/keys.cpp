@@ -24,7 +24,7 @@ Kind parse_kind(std::string_view text) {
     return {Form::pair, "pair", {parse_kind(inner.substr(0, comma))}};
   }
   // These are in the order of `Form`. Any other text is a literal word, the form that follows them.
-  constexpr std::array plain{"integer", "number", "boolean", "text", "path", "duration", "map"};
+  constexpr std::array plain{"integer", "number", "boolean", "text", "path", "duration", "size", "map"};
   return {static_cast<Form>(std::find(plain.begin(), plain.end(), text) - plain.begin()), std::string(text)};
 }
 

@@ -10,7 +10,7 @@ namespace trainer::config {
 
 /// One form that a value may take.
 struct Kind {
-  enum class Form { integer, number, boolean, text, path, duration, map, word, block, list, pair };
+  enum class Form { integer, number, boolean, text, path, duration, size, map, word, block, list, pair };
 
   Form form = Form::word;
   std::string name;        ///< The word, the block, or else the form.

@@ -1,10 +1,10 @@
 # Every key of a config. The reader takes its defaults from here, and `trainer schema` prints it as a JSON Schema and as docs/reference.md.
 #
 # A key is [kind, default or "required" or ~, meaning]. A kind is one of these, or several joined by " | ":
-#   integer, number, boolean, text, path, duration, map    a value of that sort
-#   <block>                                                a map with that block's keys
-#   [K], [K, K], K...                                      a list of K, a pair, and one K or a list
-#   anything else                                          that very word
+#   integer, number, boolean, text, path, duration, size, map    a value of that sort
+#   <block>                                                      a map with that block's keys
+#   [K], [K, K], K...                                            a list of K, a pair, and one K or a list
+#   anything else                                                that very word
 # Under `types` stand the keys that a `type` adds.
 
 config:
@@ -33,7 +33,7 @@ train:
   keys:
     epochs: [integer, ~, "the run's length; this or `steps` is required"]
     steps: [integer, ~, "the same, in updates"]
-    batch_size: [integer, required, samples in a micro-batch]
+    batch_size: [integer | auto, required, "samples in a micro-batch; `auto` takes [the most that fit](large-models.md#let-the-plan-choose-the-batch-size)"]
     global_batch_size: [integer, ~, "samples in an update, on any number of ranks"]
     gradient_accumulation: [integer, ~, "instead of `global_batch_size`: micro-batches per rank; 1 if neither is given"]
     clip_grad_norm: [number, ~, "limits the norm of the update's gradient"]
@@ -50,8 +50,10 @@ train:
     ema_decay: [number, ~, "keeps a moving average of the model, which is what gets scored"]
     ema_warmup: [boolean, ~, "raises the decay from 0 to `ema_decay`, as timm does"]
     early_stopping: [<early_stopping>, ~, finishes when scores stop improving]
+    gradient_checkpointing: [boolean, false, "the backward pass [computes each block again](large-models.md#recompute-activations), to save memory"]
+    max_memory: [size, ~, "what a rank may use, such as `8GiB`; by default what the device has"]
     max_time: [duration, ~, "per launch: saves after the next update and exits 75"]
-    optimize: [boolean, true, "`false` turns off fusion, memory reuse, recomputation and fast paths, for comparison"]
+    optimize: [boolean, true, "`false` turns off fusion, memory reuse, recomputed batch norms and fast paths, for comparison"]
 
 early_stopping:
   title: Early stopping
@@ -93,7 +95,8 @@ mlflow:
 distributed:
   title: Ranks
   keys:
-    backend: [auto | mpi | nccl, auto, the library that all-reduces gradients]
+    backend: [auto | mpi | nccl, auto, the library that sums gradients and gathers weights]
+    shard: [none | optimizer | parameters, none, "what the ranks [divide between them](large-models.md#shard-the-state): optimizer state and gradients (ZeRO-2), or the weights too (ZeRO-3, FSDP)"]
     timeout: [duration, 30m, how long a rank waits for the others before it ends the job]
 
 layer:

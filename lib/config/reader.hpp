@@ -66,6 +66,8 @@ class Value {
   std::array<int64_t, 2> height_and_width(int64_t min) const;
   /// `90s`, `30m`, `3h50m` or bare seconds.
   double seconds() const;
+  /// `8GiB`, `500 MB` or `8G`. A bare letter is a power of 1024, as for SLURM.
+  double bytes() const;
   /// The path as written, with a leading ~/ expanded.
   Path path() const;
   /// The absolute path. A relative one is resolved against the folder of the config file that names it.

@@ -61,6 +61,16 @@ std::optional<double> parse_duration(std::string_view text) {
   return seconds;
 }
 
+std::optional<double> parse_bytes(std::string_view text) {
+  constexpr std::string_view prefixes = "kmgt";
+  const size_t unit = text.find_first_of(prefixes);
+  if (unit == std::string_view::npos) return std::nullopt;
+  const auto amount = parse_decimal<double>(trim(text.substr(0, unit)));
+  const std::string_view ending = text.substr(unit + 1);
+  if (!amount || !(ending.empty() || ending == "b" || ending == "i" || ending == "ib")) return std::nullopt;
+  return *amount * std::pow(ending == "b" ? 1000 : 1024, prefixes.find(text[unit]) + 1);
+}
+
 }  // namespace
 
 bool Value::is(std::string_view word) const {
@@ -123,6 +133,14 @@ double Value::seconds() const {
   constexpr std::string_view expected = "a duration such as 90s, 30m or 3h50m";
   const auto value = parse_duration(lowercase(trim(scalar(expected))));
   if (!value || *value <= 0) refuse_as(expected);
+  node_->is_text = false;
+  return *value;
+}
+
+double Value::bytes() const {
+  constexpr std::string_view expected = "a size with its unit, such as 8GiB or 500MB";
+  const auto value = parse_bytes(lowercase(trim(scalar(expected))));
+  if (!value || *value < 1) refuse_as(expected);
   node_->is_text = false;
   return *value;
 }

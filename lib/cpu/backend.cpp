@@ -16,6 +16,18 @@ Kernel timed(const Kernel& kernel, const runtime::Activity& activity, runtime::P
   return [kernel, &profile, &entry = profile.entry(activity)] { profile.time(entry, kernel); };
 }
 
+void reserve_buffers(DeviceState& device, const graph::Storage& storage) {
+  device.buffers.resize(storage.buffers().size());
+  for (size_t id = 0; id < device.buffers.size(); ++id)
+    device.buffers[id].reserve(storage.buffers()[id].bytes);
+}
+
+size_t workspace_of(const DeviceState& device) {
+  size_t bytes = device.scratch.size();
+  for (const auto& [key, packed] : device.packed_weights) bytes += packed.pages.size();
+  return bytes;
+}
+
 class CpuProgram : public runtime::Program {
  public:
   CpuProgram(const runtime::Plan& plan, DeviceState& device, runtime::Profile* profile)
@@ -92,20 +104,19 @@ class CpuBackend : public runtime::Backend {
   size_t ample_arena_bytes() const override { return 512 << 20; }
   bool rounding_follows_threads() const override { return true; }
 
-  void allocate(const graph::Storage& storage) override {
-    device_.buffers.resize(storage.buffers().size());
-    for (size_t id = 0; id < device_.buffers.size(); ++id)
-      device_.buffers[id].reserve(storage.buffers()[id].bytes);
-  }
+  void allocate(const graph::Storage& storage) override { reserve_buffers(device_, storage); }
 
   std::unique_ptr<runtime::Program> lower(const runtime::Plan& plan) override {
     return std::make_unique<CpuProgram>(plan, device_, profile());
   }
 
-  size_t workspace_bytes() const override {
-    size_t bytes = device_.scratch.size();
-    for (const auto& [key, packed] : device_.packed_weights) bytes += packed.pages.size();
-    return bytes;
+  size_t workspace_bytes() const override { return workspace_of(device_); }
+
+  size_t workspace_for(std::span<const runtime::Plan> plans, const graph::Storage& storage) const override {
+    DeviceState trial{device_.world};
+    reserve_buffers(trial, storage);
+    for (const runtime::Plan& plan : plans) const CpuProgram lowered(plan, trial, nullptr);
+    return workspace_of(trial);
   }
 
   void write(const graph::Variable& variable, std::span<const std::byte> bytes) override {

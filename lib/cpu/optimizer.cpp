@@ -13,7 +13,6 @@ namespace {
 
 using runtime::Chunk;
 
-/// The result is not finite if any value is not, even one that clipping would hide.
 double sum_of_clipped_squares(const float* values, int64_t count, float unscale, float limit) {
   const auto square = [](float x) { return x * x; };
   if (limit == graph::no_limit)
@@ -37,12 +36,11 @@ class ChunksByThread {
 
   int64_t size() const { return std::ssize(chunks_); }
 
-  /// Calls visit(number, chunk).
   template <class Visit>
   void for_each(const Visit& visit) const {
     const auto parts = static_cast<int>(by_thread_.size());
     for_each_part(parts, parts, [this, visit](int part, int64_t /*begin*/, int64_t /*end*/) {
-      for (const int64_t i : by_thread_[part]) visit(i, chunks_[i]);
+      for (const int64_t i : by_thread_[part]) visit(chunks_[i]);
     });
   }
 
@@ -90,19 +88,23 @@ void step_chunk(kernels::Optimizer kind, const graph::Segment& segment, const Ch
 
 }  // namespace
 
-Kernel lower(const graph::CheckGradients& op, LoweringContext& context) {
-  const ChunksByThread chunks(op.segments);
-  return [op, chunks, in = context.in, out = context.out[0],
-          scratch = context.scratch(chunks.size() * sizeof(double))] {
-    auto* sums = scratch.as<double>();
-    const float unscale = *in[3].as();
-    chunks.for_each([&op, sums, unscale, gradients = in[0].as()](int64_t i, const Chunk& chunk) {
+Kernel lower(const graph::SumSquares& op, LoweringContext& context) {
+  return [op, chunks = ChunksByThread(op.segments), in = context.in, out = context.out[0]] {
+    auto* sums = out.as<double>();
+    std::fill_n(sums, op.chunks, 0.0);
+    chunks.for_each([&op, sums, unscale = *in[1].as(), gradients = in[0].as()](const Chunk& chunk) {
       const float* values = gradients + op.segments[chunk.segment].gradient_offset + chunk.first;
-      sums[i] = sum_of_clipped_squares(values, chunk.count, unscale, op.clip_value);
+      sums[chunk.number] = sum_of_clipped_squares(values, chunk.count, unscale, op.clip_value);
     });
+  };
+}
+
+Kernel lower(const graph::CheckGradients& op, LoweringContext& context) {
+  return [op, in = context.in, out = context.out[0]] {
+    const auto* sums = in[0].as<double>();
     *out.as<graph::GradientStatus>() =
-        kernels::make_gradient_status(std::accumulate(sums, sums + chunks.size(), 0.0), op.clip_norm,
-                                      *in[1].as(), *in[2].as() != 0, unscale);
+        kernels::make_gradient_status(std::accumulate(sums, sums + in[0].type.elements(), 0.0), op.clip_norm,
+                                      *in[1].as(), *in[2].as() != 0, *in[3].as());
   };
 }
 
@@ -115,7 +117,7 @@ Kernel lower(const graph::OptimizerStep& op, LoweringContext& context) {
     Buffers buffers{in[0].as(), in[1].as(), counters, {}, *in[3].as<double>(), op.clip_value, status};
     std::transform(in.begin() + graph::OptimizerStep::first_state, in.end(), buffers.state.begin(),
                    [](const Operand& slot) { return slot.as(); });
-    chunks.for_each([&op, buffers](int64_t /*number*/, const Chunk& chunk) {
+    chunks.for_each([&op, buffers](const Chunk& chunk) {
       step_chunk(op.kind, op.segments[chunk.segment], chunk, buffers);
     });
   };

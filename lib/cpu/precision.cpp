@@ -92,8 +92,8 @@ Kernel lower(const graph::Cast& /*op*/, LoweringContext& context) {
 
 Kernel lower_in_precision(const graph::Op& op, LoweringContext& context) {
   using namespace graph;
-  const bool only_moves_elements = is_any_of<Load, Reshape, Permute, Detach, Store, Zeros, Constant,
-                                             Contiguous, Expand, Concat, Slice, AppendToCache>(op);
+  const bool only_moves_elements = is_any_of<Load, Reshape, Permute, Detach, BucketView, Store, Zeros,
+                                             Constant, Contiguous, Expand, Concat, Slice, AppendToCache>(op);
   const bool widens_by_itself = is_any_of<Cast, Unary, UnaryGrad, FusedElementwise>(op) ||
                                 (is_any_of<Binary>(op) && is_floating(context.out[0].type.dtype));
   if (only_moves_elements || widens_by_itself || suits_native_bf16(op, context))

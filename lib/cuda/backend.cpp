@@ -103,6 +103,11 @@ class CudaBackend : public runtime::Backend {
            library_allowance(device_);
   }
 
+  size_t workspace_for(std::span<const runtime::Plan> /*plans*/,
+                       const graph::Storage& /*storage*/) const override {
+    return state_.convolutions.workspace_limit() + library_allowance(device_);
+  }
+
   void write(const graph::Variable& variable, std::span<const std::byte> bytes) override {
     const Watchdog::Watch watch = state_.watch();
     std::byte* to = address(variable, bytes.size());

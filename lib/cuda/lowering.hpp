@@ -13,6 +13,8 @@ TRAINER_FOR_EACH_KERNEL_OP(TRAINER_DECLARE_LOWERING)
 
 void add_copy(const Operand& from, const Operand& to, LoweringContext& context);
 void add_zero_fill(const Operand& tensor, LoweringContext& context);
+/// Adds `count` floats, a multiple of 4, to others.
+void enqueue_addition(float* from, float* to, size_t count, const Stream& stream);
 /// Adds `bias` to every row of `y`.
 void add_bias(const Operand& bias, const Operand& y, LoweringContext& context);
 

@@ -111,6 +111,13 @@ void add_zero_fill(const Operand& tensor, LoweringContext& context) {
   });
 }
 
+void enqueue_addition(float* from, float* to, size_t count, const Stream& stream) {
+  using Body = Accumulate<Pack<float, 4>>;
+  const auto packs = static_cast<unsigned>(count / 4);
+  const SharedTasks<Body> tasks{{{{from, to}, packs, 0}}, 1, blocks_for(packs, block_threads)};
+  tasks.start(stream);
+}
+
 void lower(const graph::Store& op, LoweringContext& context) {
   const Operand target = context.operand(op.variable);
   if (!op.accumulate) return add_copy(context.in[0], target, context);

@@ -7,6 +7,7 @@
 
 #include "cuda/collectives.hpp"
 #include "cuda/devices.hpp"
+#include "cuda/lowering.hpp"
 
 namespace trainer::cuda {
 
@@ -20,7 +21,7 @@ namespace {
 
 class NcclCollectives : public Collectives {
  public:
-  explicit NcclCollectives(comm::Communicator& world) {
+  explicit NcclCollectives(comm::Communicator& world) : rank_(world.rank()) {
     ncclUniqueId id{};
     world.on_first([&] { CHECKED(ncclGetUniqueId(&id)); });
     world.broadcast(std::as_writable_bytes(std::span(&id, 1)));
@@ -62,6 +63,17 @@ class NcclCollectives : public Collectives {
     CHECKED(ncclAllReduce(data, data, type.elements(), element, ncclSum, communicator_, stream().get()));
   }
 
+  void enqueue_gather(const Parts& parts) override {
+    CHECKED(ncclAllGather(parts.own, parts.whole, parts.count, ncclFloat32, communicator_, stream().get()));
+  }
+
+  void enqueue_reduce_scatter(const Parts& parts, bool accumulate) override {
+    float* sum = accumulate ? parts.whole + rank_ * parts.count : parts.own;
+    CHECKED(ncclReduceScatter(parts.whole, sum, parts.count, ncclFloat32, ncclSum, communicator_,
+                              stream().get()));
+    if (accumulate) enqueue_addition(sum, parts.own, parts.count, stream());
+  }
+
   void enqueue_rest() override {}
 
   ncclComm_t exchange_communicator(ncclComm_t next) {
@@ -78,6 +90,7 @@ class NcclCollectives : public Collectives {
     return state == ncclSuccess || state == ncclInProgress ? "" : "NCCL failed: " + explain(state);
   }
 
+  int rank_;
   std::mutex mutex_;  ///< The watchdog must not ask about a communicator that is being destroyed.
   ncclComm_t communicator_ = nullptr;
   std::optional<Watchdog> watchdog_;

@@ -94,6 +94,15 @@ void step_all(const graph::OptimizerStep& op, LoweringContext& context) {
   });
 }
 
+/// Each sum of squares was a float, so narrowing it loses nothing.
+struct AddSquares {
+  const double* squares;
+
+  __device__ void operator()(const Strip& strip, Sums<1, Single>& sums) const {
+    strip.walk([&](unsigned i) { sums[0][0] += static_cast<float>(squares[i]); });
+  }
+};
+
 template <class P>
 void update_ema(P /*pack*/, LoweringContext& context) {
   const Packs<P> average(context.in[0]);
@@ -108,14 +117,15 @@ void update_ema(P /*pack*/, LoweringContext& context) {
 
 }  // namespace
 
-void lower(const graph::CheckGradients& op, LoweringContext& context) {
+void lower(const graph::SumSquares& op, LoweringContext& context) {
   const std::vector<Chunk> all_chunks = runtime::cut_into_chunks(op.segments);
   const Chunk* chunks = context.constant(all_chunks);
   const graph::Segment* segments = context.constant(op.segments);
   float* gradients = context.in[0].as();
-  const float* unscale = context.in[3].as();
+  const float* unscale = context.in[1].as();
   const float clip_value = op.clip_value;
-  auto* squares = context.scratch<float>(all_chunks.size());
+  auto* squares = context.out[0].as<double>();
+  if (std::ssize(all_chunks) < op.chunks) add_zero_fill(context.out[0], context);
   for_each_warp(context, all_chunks.size(), [=] __device__(unsigned i, unsigned lane) {
     float* values = gradients + segments[chunks[i].segment].gradient_offset + chunks[i].first;
     const auto count = static_cast<unsigned>(chunks[i].count);
@@ -130,18 +140,21 @@ void lower(const graph::CheckGradients& op, LoweringContext& context) {
     }
     if (lane < count % Wide::width) add(values[count - 1 - lane]);
     sum = warp_sum(sum);
-    if (lane == 0) squares[i] = sum;
+    if (lane == 0) squares[chunks[i].number] = sum;
   });
+}
 
+void lower(const graph::CheckGradients& op, LoweringContext& context) {
+  const float* unscale = context.in[3].as();
   const float* loss = context.in[1].as();
   const float* has_targets = context.in[2].as();
   const float clip_norm = op.clip_norm;
   auto* status = context.out[0].as<graph::GradientStatus>();
-  sum_floats(context, squares, all_chunks.size(),
-             [=] __device__(unsigned /*channel*/, const std::array<double, 1>& totals) {
-               *status =
-                   kernels::make_gradient_status(totals[0], clip_norm, *loss, *has_targets != 0, *unscale);
-             });
+  sum_strips<1, Single>(
+      context, {nullptr, {{context.in[0].elements(), 1}}}, AddSquares{context.in[0].as<double>()},
+      [=] __device__(unsigned /*channel*/, const std::array<double, 1>& totals) {
+        *status = kernels::make_gradient_status(totals[0], clip_norm, *loss, *has_targets != 0, *unscale);
+      });
 }
 
 void lower(const graph::OptimizerStep& op, LoweringContext& context) {

@@ -48,7 +48,38 @@ class StagedCollectives : public Collectives {
     started_ = 0;
   }
 
+  void enqueue_gather(const Parts& parts) override {
+    const auto [whole, own] = stage(parts);
+    stream().copy(own.data(), parts.own, own.size_bytes(), cudaMemcpyDeviceToHost);
+    stream().synchronize();
+    world_.start_gather(own, whole);
+    world_.wait();
+    stream().copy(parts.whole, whole.data(), whole.size_bytes(), cudaMemcpyHostToDevice);
+  }
+
+  void enqueue_reduce_scatter(const Parts& parts, bool accumulate) override {
+    const auto [whole, own] = stage(parts);
+    stream().copy(whole.data(), parts.whole, whole.size_bytes(), cudaMemcpyDeviceToHost);
+    if (accumulate) stream().copy(own.data(), parts.own, own.size_bytes(), cudaMemcpyDeviceToHost);
+    stream().synchronize();
+    world_.start_reduce_scatter(whole, own, accumulate);
+    world_.wait();
+    stream().copy(parts.own, own.data(), own.size_bytes(), cudaMemcpyHostToDevice);
+  }
+
+  /// Room on the host for the whole tensor and for this rank's part. All units share it, so it first waits
+  /// for the last one's copy.
+  std::pair<std::span<float>, std::span<float>> stage(const Parts& parts) {
+    const size_t count = parts.count * world_.size();
+    stream().synchronize();
+    unit_.reserve((count + parts.count) * sizeof(float));
+    unit_.commit();
+    auto* start = reinterpret_cast<float*>(unit_.at());
+    return {{start, count}, {start + count, parts.count}};
+  }
+
   comm::Communicator& world_;
+  Memory unit_{Memory::Kind::pinned};
   std::deque<Sum> sums_;
   size_t started_ = 0;
 };

@@ -27,13 +27,12 @@ std::string warn_of_only_prediction(const std::string& split, const std::string&
 
 }  // namespace
 
-Evaluator::Evaluator(DeviceModel& model, const std::string& split, const data::Dataset& dataset,
-                     comm::Communicator& world)
+Evaluator::Evaluator(DeviceModel& model, const std::string& split, const data::Dataset& dataset)
     : inference(model, dataset, "data." + split, BatchFeeder::Purpose::evaluation,
                 {nn::heads_of(model.settings.losses)}),
       settings_(model.settings),
       split_(split),
-      world_(world),
+      world_(model.world),
       loss_of_head_(nn::heads_of(settings_.losses)) {
   for (const size_t i : loss_of_head_) {
     const nn::Loss& loss = settings_.losses[i];

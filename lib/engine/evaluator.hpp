@@ -9,8 +9,7 @@ namespace trainer::engine {
 class Evaluator {
  public:
   /// Refuses a metric that suits no loss, or that the split is too large for.
-  Evaluator(DeviceModel& model, const std::string& split, const data::Dataset& dataset,
-            comm::Communicator& world);
+  Evaluator(DeviceModel& model, const std::string& split, const data::Dataset& dataset);
 
   /// All that a monitor could name.
   Strings metric_names() const;

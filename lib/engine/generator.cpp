@@ -74,8 +74,19 @@ Generator::Generator(DeviceModel& model, int64_t most_tokens)
       positions_(model.storage.add_buffer("batches")) {
   cache_.offset = model.storage.add(model.storage.add_buffer("batches"), {{1}, DType::i64});
   logits_.buffer = model.storage.add_buffer("batches");
+}
+
+std::vector<runtime::Plan> Generator::plans() { return {plan(prompt_chunk).plan, plan(1).plan}; }
+
+void Generator::prepare() {
   program(prompt_chunk);
   program(1);
+}
+
+void Generator::check(const Prompt& prompt) const {
+  if (const int64_t largest = std::ranges::max(prompt.ids); largest >= logits_.type.elements())
+    refuse("the prompt has the token {}, but the model's vocabulary has {}", largest,
+           logits_.type.elements());
 }
 
 graph::Variable Generator::input(graph::BufferId buffer, int64_t length) const {
@@ -113,9 +124,6 @@ void Generator::feed(std::span<const tokenizer::Id> ids, int64_t offset, int64_t
 bool Generator::run(const Prompt& prompt, const Sampler& sampler,
                     const std::function<void(std::string_view)>& write) {
   const tokenizer::Tokenizer& tokenizer = model_.settings.tokenizer->tokenizer();
-  if (const int64_t largest = std::ranges::max(prompt.ids); largest >= logits_.type.elements())
-    refuse("the prompt has the token {}, but the model's vocabulary has {}", largest,
-           logits_.type.elements());
   const std::span<const tokenizer::Id> earlier(prompt.ids.data(), prompt.ids.size() - 1);
   for (int64_t at = 0; at < std::ssize(earlier); at += prompt_chunk)
     feed(earlier.subspan(at, std::min(prompt_chunk, std::ssize(earlier) - at)), at, prompt_chunk);
@@ -127,6 +135,8 @@ bool Generator::run(const Prompt& prompt, const Sampler& sampler,
     const HostTensor logits = model_.backend.download(logits_);
     // A model may have more outputs than the tokenizer has tokens.
     last = sampler.choose(logits.as<float>().first(std::min(tokenizer.size(), logits.type.elements())), step);
+    // Ranks on different processors could choose differently, and then stop at different times.
+    if (model_.gathers_for_inference()) model_.world.broadcast(std::as_writable_bytes(std::span(&last, 1)));
     has_ended = contains(prompt.stop_tokens, last);
     if (!has_ended) write(text.add(last));
   }

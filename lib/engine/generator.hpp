@@ -18,12 +18,17 @@ struct Prompt {
   int64_t most_tokens() const { return std::ssize(ids) + new_tokens; }
 };
 
-/// Continues prompts a token at a time, with a key-value cache. It calls no collective.
+/// Continues prompts a token at a time, with a key-value cache. It is collective only if the model gathers
+/// for inference.
 class Generator {
  public:
-  /// Adds its variables and lowers its programs, so it must be made before the model's tensors are loaded.
   Generator(DeviceModel& model, int64_t most_tokens);
 
+  std::vector<runtime::Plan> plans();
+  /// Lowers its programs. That adds variables, so it must come before the model's tensors are loaded.
+  void prepare();
+  /// Refuses a prompt that the prepared model cannot read.
+  void check(const Prompt& prompt) const;
   /// Passes the continuation to `write`, piece by piece. Returns whether it ended with a stop token.
   bool run(const Prompt& prompt, const Sampler& sampler, const std::function<void(std::string_view)>& write);
 

@@ -84,10 +84,13 @@ const ProgramCache::Entry& Inference::program(const data::BatchSpec& spec) {
   return model_.programs.get(InferenceStep{name_, spec}, [&] { return plan(spec); });
 }
 
-Inference::Result Inference::run(const data::Batch& batch) {
-  const ProgramCache::Entry& entry = program(batch.spec);
+const ProgramCache::Entry& Inference::load(const data::Batch& batch) {
+  const ProgramCache::Entry& entry = program(batch.size() > 0 ? batch.spec : feeder_.spec(0));
   feeder_.write(batch);
-  entry.program->run();
+  return entry;
+}
+
+Inference::Result Inference::read(const data::Batch& batch, const ProgramCache::Entry& entry) const {
   Result result(buffers_.size());
   for (size_t i = 0; i < result.size(); ++i) {
     const TensorType type{with_batch(batch.size(), entry.output_shapes[i])};
@@ -143,16 +146,43 @@ int64_t Inference::Pass::first_of(int64_t round) const {
 }
 
 void Inference::Pass::run_round(const Visit& visit) {
-  int64_t first = first_of(round_++);
+  const int64_t first = first_of(round_++);
+  inference_.model_.gathers_for_inference() ? run_in_step(first, visit) : run_alone(first, visit);
+  is_over() ? bar_.remove() : bar_.update([this] { return status(); });
+}
+
+void Inference::Pass::run_alone(int64_t first, const Visit& visit) {
   world_.together([&] {
     if (first >= inference_.feeder_.dataset().size()) return;
     for (data::Batch& batch : loaded_.next()) {
-      visit(first, batch, inference_.run(batch));
+      const ProgramCache::Entry& entry = inference_.load(batch);
+      entry.program->run();
+      visit(first, batch, inference_.read(batch, entry));
       first += batch.size();
       inference_.feeder_.dataset().recycle(std::move(batch));
     }
   });
-  is_over() ? bar_.remove() : bar_.update([this] { return status(); });
+}
+
+// A rank with fewer parts than another joins the gathers with empty batches. Whatever can fail on one rank
+// alone happens between the programs.
+void Inference::Pass::run_in_step(int64_t first, const Visit& visit) {
+  std::vector<data::Batch> batches;
+  world_.together([&] {
+    if (first < inference_.feeder_.dataset().size()) batches = loaded_.next();
+  });
+  batches.resize(world_.largest(std::ssize(batches)));
+  for (data::Batch& batch : batches) {
+    const ProgramCache::Entry* entry = nullptr;
+    world_.together([&] { entry = &inference_.load(batch); });
+    entry->program->run();
+    world_.together([&] {
+      if (batch.size() == 0) return;
+      visit(first, batch, inference_.read(batch, *entry));
+      first += batch.size();
+      inference_.feeder_.dataset().recycle(std::move(batch));
+    });
+  }
 }
 
 Status Inference::Pass::status() const {

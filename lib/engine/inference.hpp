@@ -37,13 +37,13 @@ class Inference {
   static double loss_of(const Result& result, int64_t sample);
 
   /// As the model's layers name them.
-  const std::vector<std::pair<std::string, nn::WeightsFile>>& weights_files() const { return weights_files_; }
+  const nn::WeightsFiles& weights_files() const { return weights_files_; }
   const BatchFeeder& feeder() const { return feeder_; }
   const data::Rules& rules() const { return rules_; }
   /// The shape of a loss's output for the first sample.
   const Shape& output_shape(size_t loss) const { return first_shapes_[loss]; }
 
-  size_t arena_bytes(int64_t batch_size) const { return plan(feeder_.spec(batch_size)).plan.arena_bytes; }
+  runtime::Plan full_plan() const { return plan(feeder_.spec(feeder_.largest_batch())).plan; }
   void prepare() { program(feeder_.spec(feeder_.largest_batch())); }
 
   /// One pass over the data set. Batch k goes to rank k mod N, so every sample counts once, in the same batch
@@ -62,6 +62,8 @@ class Inference {
 
    private:
     int64_t first_of(int64_t round) const;
+    void run_alone(int64_t first, const Visit& visit);
+    void run_in_step(int64_t first, const Visit& visit);
     Status status() const;
 
     Inference& inference_;
@@ -86,14 +88,16 @@ class Inference {
   Forward trace(graph::Graph& graph, const data::BatchSpec& spec) const;
   ProgramCache::Planned plan(const data::BatchSpec& spec) const;
   const ProgramCache::Entry& program(const data::BatchSpec& spec);
-  Result run(const data::Batch& batch);
+  /// Writes the batch, and returns its program.
+  const ProgramCache::Entry& load(const data::Batch& batch);
+  Result read(const data::Batch& batch, const ProgramCache::Entry& entry) const;
   std::vector<double> read_sample_losses(size_t loss, const data::Batch& batch, const Shape& output) const;
 
   DeviceModel& model_;
   std::string name_;
   BatchFeeder feeder_;
   std::optional<nn::Reference> layer_;
-  std::vector<std::pair<std::string, nn::WeightsFile>> weights_files_;
+  nn::WeightsFiles weights_files_;
   data::Rules rules_;
   std::vector<Shape> first_shapes_;
   std::vector<LossBuffers> buffers_;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/log.hpp"
+#include "engine/fitting.hpp"
 
 namespace trainer::engine {
 namespace {
@@ -62,26 +63,6 @@ void check_for_training(const Job& job) {
   warn_of_inputs_beyond_bce(job);
 }
 
-/// The prompts of a run on chats are a user's messages.
-void prepare_samples(Job& job) {
-  const LogSettings& log = job.settings().log;
-  if (log.prompts.empty()) return;
-  if (!job.evaluators.contains("val"))
-    log.place.refuse("samples are written at each validation, but there is no data.val");
-  const data::TextSource* text = job.datasets.at("train").text();
-  int64_t most_tokens = 0;
-  try {
-    for (const std::string& given : log.prompts) {
-      const Prompt& prompt = job.prompts.emplace_back(
-          job.settings(), given, text != nullptr && text->has_chats(), log.sample_tokens);
-      most_tokens = std::max(most_tokens, prompt.most_tokens());
-    }
-  } catch (const InputError& error) {
-    log.place.refuse(fmt::format("samples: {}", error.what()));
-  }
-  job.generator.emplace(job.model, most_tokens);
-}
-
 const data::Rules& rules_of(const Job& job, const std::string& split) {
   return job.evaluators.contains(split) ? job.evaluators.at(split).inference.rules()
                                         : job.train_step->model_info().rules;
@@ -118,38 +99,49 @@ void check_samples(const Job& job, const std::string& split, comm::Communicator&
     world.together([&] { report_empty_masks(job, split, *ignored, ranks_that_found[1] > 0); });
 }
 
+std::optional<int> ranks_of(const std::optional<Job::Training>& training) {
+  return training ? std::optional(training->ranks) : std::nullopt;
+}
+
 }  // namespace
 
-Job::Job(const Settings& settings, const Strings& splits, std::optional<int> ranks,
+Job::Job(const Settings& settings, const Strings& splits, std::optional<Training> training,
          data::DatasetMetadata stored_metadata, comm::Communicator& world, runtime::Backend& backend)
-    : training_ranks(ranks),
+    : Steps(settings, ranks_of(training), backend, world),
       metadata(std::move(stored_metadata)),
-      datasets(open_datasets(settings, splits, metadata, world, backend.loader_threads(true))),
-      model(settings, backend) {
+      datasets(open_datasets(settings, splits, metadata, world, backend.loader_threads(true))) {
+  const bool is_elsewhere = training && training->is_elsewhere;
+  const MemoryLimits limits(settings, backend, world, is_elsewhere);
+  const Fitting fitting(model, ranks_of(training), datasets, limits);
+  if (training && settings.train.chooses_batch_size) {
+    int64_t own_choice = 0;
+    world.together([&] { own_choice = fitting.choose_batch_size(); });
+    settings_.set_batch_size(-world.largest(-own_choice));
+  }
+  size_t arena_bytes = 0;
+  const auto check_memory = [&](bool warns) {
+    memory = plan_memory(*this, arena_bytes, backend.workspace_bytes());
+    const std::optional<std::string> obstacle = limits.obstacle(memory);
+    if (!obstacle) return;
+    if (!is_elsewhere || settings.train.max_memory) refuse("the run {}; {}", *obstacle, fitting.advise());
+    if (warns) log::warning("on this host the run {}; to plan for another, set train.max_memory", *obstacle);
+  };
   world.together([&] {
-    for (const std::string& split : splits) {
-      if (ranks && split == "train") {
-        train_step.emplace(model, datasets.at(split), world);
-        const std::vector<graph::BufferId> weights = model.tensors.seal();
-        if (settings.train.ema_decay) model.average.emplace(weights, model.storage);
-      } else {
-        evaluators.try_emplace(split, model, split, datasets.at(split), world);
-      }
-    }
-  });
-  for (auto& [split, dataset] : datasets) dataset.enforce(rules_of(*this, split));
-  // Memory is checked before lowering too, which could take long for sizes that can never fit.
-  memory = plan_memory(*this, world);
-  world.together([&] {
+    trace(datasets);
+    for (auto& [split, dataset] : datasets) dataset.enforce(rules_of(*this, split));
+    arena_bytes = largest_arena(plans());
+    // Memory is checked before lowering too, which could take long for sizes that can never fit.
+    check_memory(false);
     if (train_step) check_for_training(*this);
   });
   for (const std::string& split : splits) check_samples(*this, split, world);
   world.together([&] {
-    if (train_step) train_step->prepare();
-    for (auto& [split, evaluator] : evaluators) evaluator.inference.prepare();
-    if (train_step) prepare_samples(*this);
+    prepare();
+    check_memory(true);
   });
-  memory = plan_memory(*this, world, memory.arena_bytes);
+  if (!train_step || model.sharding.is_on() || !world.is_first()) return;
+  saves_in_background = limits.has_room_for(checkpoint_bytes(*this), memory);
+  if (saves_in_background) memory.host.add("checkpoint copy", checkpoint_bytes(*this));
 }
 
 }  // namespace trainer::engine

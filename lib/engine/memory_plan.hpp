@@ -1,15 +1,12 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "comm/communicator.hpp"
+#include "engine/steps.hpp"
 
 namespace trainer::engine {
-
-class Job;
 
 /// Bytes by purpose.
 class Budget {
@@ -26,13 +23,14 @@ class Budget {
 /// What one rank will hold.
 struct MemoryPlan {
   Budget host;
-  Budget device;           ///< Empty if the device has no memory of its own.
-  size_t arena_bytes = 0;  ///< The activations, which are also counted in `host` or `device`.
+  Budget device;  ///< Empty if the device has no memory of its own.
+  /// What the host holds for the samples of the current update, and of the one being prefetched.
+  size_t update_bytes = 0;
 };
 
-/// Collective. Refuses a job that some host or device cannot hold. `arena_bytes` from an earlier plan saves
-/// compiling the programs again.
-MemoryPlan plan_memory(const Job& job, comm::Communicator& world,
-                       std::optional<size_t> arena_bytes = std::nullopt);
+size_t largest_arena(std::span<const runtime::Plan> plans);
+MemoryPlan plan_memory(const Steps& steps, size_t arena_bytes, size_t workspace_bytes);
+/// The copy that the first rank needs in order to write a checkpoint while training goes on.
+size_t checkpoint_bytes(const Steps& steps);
 
 }  // namespace trainer::engine

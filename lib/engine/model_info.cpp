@@ -5,6 +5,7 @@
 #include "base/contains.hpp"
 #include "base/log.hpp"
 #include "engine/hidden_matrices.hpp"
+#include "engine/weight_units.hpp"
 #include "graph/autodiff.hpp"
 
 namespace trainer::engine {
@@ -102,6 +103,11 @@ ModelInfo::ModelInfo(DeviceModel& model, const BatchFeeder& feeder) {
     log::warning("the model trains no hidden matrix, so Muon leaves every tensor to AdamW");
   for (const std::string& warning : forward.trace.warnings) log::warning("{}", warning);
   warn_of_unused(forward, model.settings.data.target_names(), feeder.dataset().spec().targets);
+
+  compiler::simplify_forward(graph, model.compiler_options());
+  model.tensors.arrange(group_into_units(model.tensors, trained(), graph), model.sharding);
+  for (optim::Parameter& parameter : parameters)
+    parameter.weights = model.tensors.at(parameter.name).variable;
 }
 
 std::vector<optim::Parameter> ModelInfo::trained() const {

@@ -8,7 +8,8 @@
 
 namespace trainer::engine {
 
-/// What the first trace for training finds out about the model. That trace also creates the model's tensors.
+/// What the first trace for training finds out about the model. That trace also creates the model's tensors,
+/// and gives them their places.
 struct ModelInfo {
   struct Layer {
     std::string path;
@@ -31,7 +32,7 @@ struct ModelInfo {
   std::vector<optim::Parameter> parameters;
   std::set<std::string> unused;  ///< Parameters that no gradient reaches.
   std::map<std::string, bool> norm_needs_two_samples;
-  std::vector<std::pair<std::string, nn::WeightsFile>> weights_files;
+  nn::WeightsFiles weights_files;
   data::Rules rules;
   std::vector<Shape> loss_outputs;  ///< For each loss, the shape of one sample's output.
   std::set<graph::Precision> precisions;

@@ -7,6 +7,7 @@
 
 #include "data/batch.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/traffic.hpp"
 
 namespace trainer::engine {
 
@@ -16,6 +17,8 @@ struct MicroStep {
   int64_t phase = 0;         ///< The first epoch with these frozen parameters.
   bool accumulates = false;  ///< It adds to the sums that the rank holds.
   bool reduces = false;      ///< It goes on to sum them over all ranks.
+  bool accumulates_gradients =
+      false;  ///< Sharded gradients are no part of those sums: each step reduces them.
 
   auto operator<=>(const MicroStep&) const = default;
 };
@@ -58,6 +61,7 @@ class ProgramCache {
   struct Entry {
     std::unique_ptr<runtime::Program> program;
     std::vector<Shape> output_shapes;
+    size_t exchanged_bytes = 0;  ///< As in `Traffic`.
     int64_t last_use = 0;
   };
 
@@ -70,10 +74,12 @@ class ProgramCache {
 
  private:
   void make_room_for_inference();
+  void check_order(const Key& key, const runtime::Traffic& traffic);
 
   runtime::Backend& backend_;
   const graph::Storage& storage_;
   std::map<Key, Entry> programs_;
+  std::map<Key, runtime::Traffic> first_traffic_;  ///< By a key without its batch.
   int64_t uses_ = 0;
 };
 

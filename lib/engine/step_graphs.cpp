@@ -1,5 +1,7 @@
 #include "engine/step_graphs.hpp"
 
+#include <cmath>
+
 #include "graph/autodiff.hpp"
 
 namespace trainer::engine {
@@ -10,7 +12,7 @@ StepGraphs::StepGraphs(DeviceModel& model, const BatchFeeder& feeder, const Mode
     : model_(model),
       feeder_(feeder),
       model_info_(model_info),
-      optimizer_(model.settings.optimizer, model_info.trained(), model.storage) {
+      optimizer_(model.settings.optimizer, model_info.trained(), model.sharding) {
   const auto control = [&](TensorType type = {{1}}) {
     return model.storage.add(model.exchange, std::move(type));
   };
@@ -55,7 +57,11 @@ runtime::Plan StepGraphs::plan_micro_step(const MicroStep& step) const {
   compiler::Options options = model_.compiler_options();
   // The threshold shrinks with the batch. Otherwise a short batch could keep activations that a full one
   // recomputes, and so need more memory than was planned.
-  options.ample_bytes = model_.backend.ample_arena_bytes() / feeder_.largest_batch() * step.spec.size;
+  const UpdateSettings& update = model_.settings.train;
+  const auto ample = static_cast<size_t>(std::min(static_cast<double>(model_.backend.ample_arena_bytes()),
+                                                  update.max_memory.value_or(INFINITY) / 2));
+  options.ample_bytes = ample / feeder_.largest_batch() * step.spec.size;
+  options.recomputes_blocks = update.gradient_checkpointing;
   if (step.reduces) options.reduced_buffers = {loss_.buffer, optimizer_.gradient_buffer()};
   graph::Graph graph;
   const Forward forward = trace(graph, step.spec, step.phase);
@@ -101,7 +107,7 @@ void StepGraphs::add_backward(const nn::Trace& trace, Value loss, const MicroSte
   differentiate(loss, graph.load(controls_.gradient_seed), parameters, [&](size_t index, Value gradient) {
     if (model_.settings.train.clip_local_value)
       gradient = emit(graph::Clamp{}, {gradient, graph.load(controls_.local_limit)});
-    graph.store(gradients[index], gradient, step.accumulates);
+    graph.store(gradients[index], gradient, step.accumulates_gradients);
   });
 }
 

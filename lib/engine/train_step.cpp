@@ -6,10 +6,10 @@
 
 namespace trainer::engine {
 
-TrainStep::TrainStep(DeviceModel& model, const data::Dataset& dataset, comm::Communicator& world)
+TrainStep::TrainStep(DeviceModel& model, const data::Dataset& dataset)
     : model_(model),
       settings_(model.settings.train),
-      world_(world),
+      world_(model.world),
       feeder_(model, dataset, settings_.batch_size, BatchFeeder::Purpose::training),
       model_info_(model, feeder_),
       phases_(model_info_.phases()),
@@ -21,48 +21,59 @@ TrainStep::TrainStep(DeviceModel& model, const data::Dataset& dataset, comm::Com
 // A round is one micro-batch on each rank. A rank without any still runs one round, on an empty batch, to
 // join the reduction. If every round has collectives, every rank runs all of them.
 int64_t TrainStep::rounds(int64_t micro_batches) const {
-  const bool in_step = settings_.sync_batch_norm || settings_.reproducible;
-  return std::max<int64_t>(1, ceil_div(micro_batches - (in_step ? 0 : world_.rank()), world_.size()));
+  const graph::Sharding& sharding = model_.sharding;
+  const bool in_step = settings_.sync_batch_norm || settings_.reproducible || sharding.is_on();
+  return std::max<int64_t>(1, ceil_div(micro_batches - (in_step ? 0 : sharding.rank()), sharding.ranks()));
 }
 
 // A reproducible run adds the micro-batches in their order: the first rank holds the total so far, and each
-// round is summed onto it in the order of the ranks.
+// round is summed onto it in the order of the ranks. Sharded gradients have their total where they are owned.
 MicroStep TrainStep::micro_step(data::BatchSpec spec, int64_t phase, int64_t round, int64_t rounds) const {
-  if (settings_.reproducible)
-    return {std::move(spec), phase, round > 0 && world_.is_first(), world_.size() > 1};
-  return {std::move(spec), phase, round > 0, round == rounds - 1 && world_.size() > 1};
+  const graph::Sharding& sharding = model_.sharding;
+  const bool accumulates = round > 0 && (!settings_.reproducible || sharding.rank() == 0);
+  const bool reduces = sharding.ranks() > 1 && (settings_.reproducible || round == rounds - 1);
+  return {std::move(spec), phase, accumulates, reduces, sharding.is_on() ? round > 0 : accumulates};
 }
 
-std::vector<MicroStep> TrainStep::full_micro_steps(int64_t batch_size) const {
+std::vector<MicroStep> TrainStep::full_micro_steps() const {
   const int64_t count = rounds(settings_.micro_batches);
   std::set<MicroStep> steps;
   for (const int64_t phase : phases_) {
     for (const int64_t round : {int64_t{0}, count - 1})
-      steps.insert(micro_step(feeder_.spec(batch_size), phase, round, count));
+      steps.insert(micro_step(feeder_.spec(feeder_.largest_batch()), phase, round, count));
   }
   return {steps.begin(), steps.end()};
 }
 
-size_t TrainStep::arena_bytes(int64_t batch_size) const {
-  size_t bytes = 0;
-  for (const MicroStep& step : full_micro_steps(batch_size))
-    bytes = std::max(bytes, graphs_.plan_micro_step(step).arena_bytes);
-  return bytes;
+std::vector<runtime::Plan> TrainStep::plans() const {
+  std::vector<runtime::Plan> all;
+  for (const MicroStep& step : full_micro_steps()) all.push_back(graphs_.plan_micro_step(step));
+  for (const int64_t phase : phases_) all.push_back(graphs_.plan_update(phase));
+  return all;
 }
 
 void TrainStep::prepare() {
-  for (const MicroStep& step : full_micro_steps(feeder_.largest_batch())) program(step);
-  for (const int64_t phase : phases_) program(OptimizerStep{phase});
+  for (const MicroStep& step : full_micro_steps()) lowered(step);
+  for (const int64_t phase : phases_) lowered(OptimizerStep{phase});
 }
 
-runtime::Program& TrainStep::program(const MicroStep& step) {
-  return *model_.programs.get(step, [&] { return ProgramCache::Planned{graphs_.plan_micro_step(step)}; })
-              .program;
+double TrainStep::sent_bytes() {
+  const int64_t phase = *phases_.rbegin();
+  const int64_t count = rounds(settings_.micro_batches);
+  const auto in_round = [&](int64_t round) {
+    return lowered(micro_step(feeder_.spec(feeder_.largest_batch()), phase, round, count)).exchanged_bytes;
+  };
+  const size_t bytes =
+      (count - 1) * in_round(0) + in_round(count - 1) + lowered(OptimizerStep{phase}).exchanged_bytes;
+  return static_cast<double>(bytes) * (1 - 1.0 / model_.sharding.ranks());
 }
 
-runtime::Program& TrainStep::program(OptimizerStep step) {
-  return *model_.programs.get(step, [&] { return ProgramCache::Planned{graphs_.plan_update(step.phase)}; })
-              .program;
+const ProgramCache::Entry& TrainStep::lowered(const MicroStep& step) {
+  return model_.programs.get(step, [&] { return ProgramCache::Planned{graphs_.plan_micro_step(step)}; });
+}
+
+const ProgramCache::Entry& TrainStep::lowered(OptimizerStep step) {
+  return model_.programs.get(step, [&] { return ProgramCache::Planned{graphs_.plan_update(step.phase)}; });
 }
 
 double TrainStep::divisor(size_t loss, const data::Batch& batch) const {
@@ -121,7 +132,7 @@ void TrainStep::start(data::LocalBatch local_batch, int64_t step, double lr_fact
   set(controls.unscale, 1 / loss_scale);
   model_.backend.set(controls.lr_factor, lr_factor);
   if (settings_.ema_decay) set(controls.average_intake, 1 - settings_.ema_decay->at(step));
-  program(OptimizerStep{phase_of(local_batch.start.epoch)}).run();
+  lowered(OptimizerStep{phase_of(local_batch.start.epoch)}).program->run();
 
   for (data::Batch& batch : local_batch.batches) feeder_.dataset().recycle(std::move(batch));
 }
@@ -167,9 +178,9 @@ void TrainStep::run_round(const data::LocalBatch& local_batch, int64_t round, in
     const double weight = update_weight_ > 0 ? own / update_weight_ : 0;
     set(controls.local_limit, *settings_.clip_local_value * weight * seed);
   }
-  program(micro_step(batch.size() > 0 ? batch.spec : feeder_.spec(0), phase_of(local_batch.start.epoch),
+  lowered(micro_step(batch.size() > 0 ? batch.spec : feeder_.spec(0), phase_of(local_batch.start.epoch),
                      round, count))
-      .run();
+      .program->run();
 }
 
 void TrainStep::set(const graph::Variable& control, double value) {

@@ -22,17 +22,19 @@ struct StepResult {
 /// Runs whole updates: this rank's micro-steps, the reduction, and the optimizer.
 class TrainStep {
  public:
-  TrainStep(DeviceModel& model, const data::Dataset& dataset, comm::Communicator& world);
+  TrainStep(DeviceModel& model, const data::Dataset& dataset);
 
   const ModelInfo& model_info() const { return model_info_; }
   const optim::Optimizer& optimizer() const { return graphs_.optimizer(); }
 
   const BatchFeeder& feeder() const { return feeder_; }
 
-  /// The most memory that the activations of a micro-batch of this size take.
-  size_t arena_bytes(int64_t batch_size) const;
+  /// The plans of the programs of a full update.
+  std::vector<runtime::Plan> plans() const;
   /// Lowers the programs of a full update, so that their memory is known before training starts.
   void prepare();
+  /// What a rank sends in a full update, if the collectives work as rings.
+  double sent_bytes();
 
   /// Sends the first micro-batch ahead, so that it is copied while the device works on the previous update.
   void preload(const data::LocalBatch& local_batch);
@@ -45,9 +47,9 @@ class TrainStep {
  private:
   int64_t rounds(int64_t micro_batches) const;
   MicroStep micro_step(data::BatchSpec spec, int64_t phase, int64_t round, int64_t rounds) const;
-  std::vector<MicroStep> full_micro_steps(int64_t batch_size) const;
-  runtime::Program& program(const MicroStep& step);
-  runtime::Program& program(OptimizerStep step);
+  std::vector<MicroStep> full_micro_steps() const;
+  const ProgramCache::Entry& lowered(const MicroStep& step);
+  const ProgramCache::Entry& lowered(OptimizerStep step);
   double divisor(size_t loss, const data::Batch& batch) const;
   std::vector<double> sum_divisors(const data::LocalBatch& local_batch);
   void count_tokens(const data::LocalBatch& local_batch);

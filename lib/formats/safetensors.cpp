@@ -6,6 +6,7 @@
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
+#include "base/mapped_files.hpp"
 #include "base/text.hpp"
 #include "formats/array.hpp"
 
@@ -47,11 +48,15 @@ class Checksum {
     }
   }
 
-  void add_tensor(const std::string& name, const SafetensorsFile::Entry& entry) {
+  void add_tensor(const std::string& name, const std::string& dtype, const Shape& shape,
+                  const decltype(TensorSource::read)& read) {
     add(name);
-    add(entry.dtype);
-    add(to_string(entry.shape));
-    add(entry.data);
+    add(dtype);
+    add(to_string(shape));
+    const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
+    XXH3_64bits_reset_withSeed(state.get(), hash_);
+    read(name, [&](std::string_view bytes) { XXH3_64bits_update(state.get(), bytes.data(), bytes.size()); });
+    hash_ = XXH3_64bits_digest(state.get());
   }
 
   std::string text() const { return fmt::format("xxh3:{:016x}", hash_); }
@@ -130,6 +135,7 @@ HostTensor SafetensorsFile::read(const std::string& name, DType dtype) const {
   } else {
     refuse("{}: {} is {}, but must be {}", path_.string(), name, entry.dtype, dtype_names().at(dtype));
   }
+  release_mapped_pages(bytes_.view);
   return tensor;
 }
 
@@ -139,7 +145,16 @@ bool SafetensorsFile::checksum_matches() const {
   const auto stored = metadata_.find(checksum_key);
   if (stored == metadata_.end()) return false;
   Checksum checksum(metadata_);
-  for (const auto& [name, entry] : entries_) checksum.add_tensor(name, entry);
+  const auto read_in_parts = [this](const std::string& name, const TensorSource::Take& take) {
+    constexpr size_t part_bytes = 16 << 20;
+    const std::string_view data = entries_.at(name).data;
+    for (size_t at = 0; at < data.size(); at += part_bytes) {
+      take(data.substr(at, part_bytes));
+      release_mapped_pages(bytes_.view);
+    }
+  };
+  for (const auto& [name, entry] : entries_)
+    checksum.add_tensor(name, entry.dtype, entry.shape, read_in_parts);
   return stored->second == checksum.text();
 }
 
@@ -155,9 +170,9 @@ std::map<std::string, std::string> read_shard_index(const Path& path) {
 }
 
 TensorSource source_of(const NamedTensors& tensors) {
-  TensorSource source{.read = [&tensors](const std::string& name) {
+  TensorSource source{.read = [&tensors](const std::string& name, const TensorSource::Take& take) {
     const std::vector<std::byte>& data = tensors.at(name).data;
-    return Bytes{{reinterpret_cast<const char*>(data.data()), data.size()}};
+    take({reinterpret_cast<const char*>(data.data()), data.size()});
   }};
   for (const auto& [name, tensor] : tensors) source.types.emplace_hint(source.types.end(), name, tensor.type);
   return source;
@@ -166,7 +181,7 @@ TensorSource source_of(const NamedTensors& tensors) {
 void stream_safetensors(const Path& path, const TensorSource& tensors, Metadata metadata) {
   Checksum checksum(metadata);
   for (const auto& [name, type] : tensors.types)
-    checksum.add_tensor(name, {dtype_names().at(type.dtype), type.shape, tensors.read(name).view});
+    checksum.add_tensor(name, dtype_names().at(type.dtype), type.shape, tensors.read);
   metadata[checksum_key] = checksum.text();
 
   Strings order;
@@ -189,7 +204,8 @@ void stream_safetensors(const Path& path, const TensorSource& tensors, Metadata 
   AtomicFile file(path);
   file.append({reinterpret_cast<const char*>(&length), length_bytes});
   file.append(header);
-  for (const std::string& name : order) file.append(tensors.read(name).view);
+  for (const std::string& name : order)
+    tensors.read(name, [&](std::string_view bytes) { file.append(bytes); });
   file.commit();
 }
 

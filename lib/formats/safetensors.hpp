@@ -52,11 +52,13 @@ Metadata read_safetensors_metadata(const Path& path);
 /// The file that holds each tensor, from an index such as Hugging Face's model.safetensors.index.json.
 std::map<std::string, std::string> read_shard_index(const Path& path);
 
-/// Tensors that are handed over one at a time, so that they need not all be in memory.
+/// Tensors that are handed over bit by bit, so that they need not be in memory.
 struct TensorSource {
+  using Take = std::function<void(std::string_view bytes)>;
+
   std::map<std::string, TensorType> types;
-  /// A tensor's elements, row-major. It may be asked for more than once.
-  std::function<Bytes(const std::string& name)> read;
+  /// Hands over a tensor's elements, row-major, in one call or several. It may be asked more than once.
+  std::function<void(const std::string& name, const Take& take)> read;
 };
 
 /// It copies no data, so the tensors must outlive it.

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/host.hpp"
+#include "base/mapped_files.hpp"
 
 namespace trainer::formats {
 
@@ -56,8 +57,10 @@ Bytes ZipFile::read(const std::string& name, size_t max_growth) const {
   while (member && content.size() <= limit) {
     const zip_int64_t count = zip_fread(member.get(), block.data(), block.size());
     // torch.save can be told to leave checksums at 0.
-    if (content.size() == limit && (count == 0 || (count < 0 && stored.crc == 0)))
+    if (content.size() == limit && (count == 0 || (count < 0 && stored.crc == 0))) {
+      release_mapped_pages(bytes_.view);
       return Bytes::own(std::move(content));
+    }
     if (count <= 0) break;
     content.append(block.data(), count);
   }

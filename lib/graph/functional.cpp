@@ -110,4 +110,10 @@ Value sum_to(Value x, const Shape& shape) {
   return axes.empty() ? x : reduce(Reduce::Kind::sum, x, axes);
 }
 
+Value gather(Graph& graph, const Unit& unit, int ranks) {
+  const Value whole = emit(StartGather{ranks}, {graph.load(unit.own)});
+  graph.add(Wait{}, {whole});
+  return whole;
+}
+
 }  // namespace trainer::graph

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/graph.hpp"
+#include "graph/sharding.hpp"
 
 /// Functions that add ops to a graph, with PyTorch's names, broadcasting and type promotion. A call that
 /// would change nothing adds no op.
@@ -32,6 +33,9 @@ Value reduce(Reduce::Kind kind, Value x, const Axes& axes);
 Value log_sum_exp(Value x, size_t axis);
 /// Sums over the axes on which `shape` is 1, which undoes broadcasting.
 Value sum_to(Value x, const Shape& shape);
+
+/// Gathers a unit from all ranks, and waits for it. It adds a load, a StartGather and a Wait.
+Value gather(Graph& graph, const Unit& unit, int ranks);
 
 inline Value operator+(Value a, Value b) { return binary(Binary::Kind::add, a, b); }
 inline Value operator-(Value a, Value b) { return binary(Binary::Kind::sub, a, b); }

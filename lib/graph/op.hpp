@@ -24,7 +24,7 @@
 /// Every op that needs a kernel. Each backend declares a lowering for each, so a missing one fails the build.
 #define TRAINER_FOR_EACH_KERNEL_OP(OP) \
   OP(Store) OP(Constant) OP(Zeros) \
-  OP(AllReduce) OP(StartReduce) OP(FinishReduce) \
+  OP(AllReduce) OP(StartReduce) OP(FinishReduce) OP(StartGather) OP(StartReduceScatter) OP(Wait) OP(FillBucket) \
   OP(Contiguous) OP(Expand) OP(Concat) OP(Slice) \
   OP(Unary) OP(UnaryGrad) OP(Binary) OP(FusedElementwise) OP(Reduce) OP(Cast) OP(Clamp) OP(Dropout) OP(Uniform) \
   OP(MatMul) OP(Conv) OP(ConvInputGrad) OP(ConvFilterGrad) OP(Embedding) OP(EmbeddingGrad) \
@@ -34,7 +34,7 @@
   OP(LayerNorm) OP(LayerNormGrad) OP(Softmax) OP(SoftmaxGrad) \
   OP(Attention) OP(AttentionGrad) OP(Rotary) OP(AppendToCache) \
   OP(CrossEntropy) OP(CrossEntropyGrad) OP(LinearCrossEntropy) OP(PointwiseLoss) OP(PointwiseLossGrad) \
-  OP(CheckGradients) OP(OptimizerStep) OP(UpdateEma)
+  OP(SumSquares) OP(CheckGradients) OP(OptimizerStep) OP(UpdateEma)
 // clang-format on
 
 namespace trainer::graph {
@@ -50,7 +50,8 @@ concept Decomposable = requires(const Kind& op, const Values& inputs) {
 };
 
 #define TRAINER_LIST_OP(Kind) , Kind
-using Op = std::variant<Load, Reshape, Permute, Detach TRAINER_FOR_EACH_KERNEL_OP(TRAINER_LIST_OP)>;
+using Op =
+    std::variant<Load, Reshape, Permute, Detach, BucketView TRAINER_FOR_EACH_KERNEL_OP(TRAINER_LIST_OP)>;
 #undef TRAINER_LIST_OP
 
 }  // namespace trainer::graph

@@ -15,6 +15,9 @@ inline constexpr size_t alignment = 256;
 
 constexpr size_t aligned(size_t bytes) { return (bytes + alignment - 1) / alignment * alignment; }
 
+/// The optimizer works on this many elements at a time, and shards are cut only between such chunks.
+inline constexpr int64_t chunk_elements = 4096;
+
 /// A tensor that outlives a program: a slice of one of the backend's buffers.
 struct Variable {
   BufferId buffer = 0;
@@ -50,6 +53,8 @@ class Storage {
     buffers_[buffer].bytes = std::max(buffers_[buffer].bytes, aligned(type.bytes()));
     return {buffer, 0, std::move(type)};
   }
+
+  void resize(BufferId buffer, size_t bytes) { buffers_[buffer].bytes = bytes; }
 
   /// A whole buffer of floats as one flat tensor, padding included.
   Variable flat(BufferId buffer) const {

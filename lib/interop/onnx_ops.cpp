@@ -18,10 +18,11 @@ concept OneOf = (std::is_same_v<Kind, Listed> || ...);
 /// The ops that an evaluation's traced graph never holds.
 template <class Kind>
 concept NeverExported = Decomposable<Kind> ||
-    OneOf<Kind, Load, Store, AppendToCache, Contiguous, AllReduce, StartReduce, FinishReduce, UnaryGrad,
-          Clamp, Dropout, Uniform, ConvFilterGrad, EmbeddingGrad, MaxPoolGrad, AvgPoolGrad, UpsampleGrad,
-          BatchStatistics, BatchNormParameterGrads, BatchNormGrad, RunningStatsDelta, UpdateRunningStats,
-          CrossEntropy, CrossEntropyGrad, PointwiseLoss, PointwiseLossGrad, CheckGradients, OptimizerStep,
+    OneOf<Kind, Load, Store, AppendToCache, Contiguous, AllReduce, StartReduce, FinishReduce, StartGather,
+          StartReduceScatter, Wait, FillBucket, BucketView, UnaryGrad, Clamp, Dropout, Uniform,
+          ConvFilterGrad, EmbeddingGrad, MaxPoolGrad, AvgPoolGrad, UpsampleGrad, BatchStatistics,
+          BatchNormParameterGrads, BatchNormGrad, RunningStatsDelta, UpdateRunningStats, CrossEntropy,
+          CrossEntropyGrad, PointwiseLoss, PointwiseLossGrad, SumSquares, CheckGradients, OptimizerStep,
           UpdateEma>;
 
 Integers integers_of(const auto& values) { return Integers(values.begin(), values.end()); }

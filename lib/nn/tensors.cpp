@@ -28,11 +28,10 @@ const Tensor& Tensors::declare(const std::string& name, Role role, const TensorT
   const auto [index, is_new] = indices_.emplace(name, all_.size());
   if (is_new && is_sealed_)
     throw std::logic_error(fmt::format("{} was not in the model's first trace", name));
-  const graph::BufferId floats = role == Role::statistic ? statistics_ : parameters_;
-  const bool is_averaged = type.dtype == DType::f32 && role != Role::fixed && !lora.is_frozen;
-  if (is_new)
-    all_.push_back({name, role, initializer, storage_.add(is_averaged ? floats : unaveraged_, type), false,
-                    std::move(lora)});
+  graph::BufferId buffer = role == Role::statistic ? statistics_ : parameters_;
+  if (type.dtype != DType::f32 || role == Role::fixed) buffer = unaveraged_;
+  if (lora.is_frozen) buffer = under_lora_;
+  if (is_new) all_.push_back({name, role, initializer, storage_.add(buffer, type), false, std::move(lora)});
   const Tensor& tensor = all_[index->second];
   graph::require(tensor.variable.type == type, "{} is {}, but this input needs it to be {}", name,
                  to_string(tensor.shape()), to_string(type.shape));
@@ -40,8 +39,24 @@ const Tensor& Tensors::declare(const std::string& name, Role role, const TensorT
 }
 
 void Tensors::tie(const std::string& name, const Tensor& original) {
-  if (indices_.emplace(name, all_.size()).second)
-    all_.push_back({name, original.role, {}, original.variable, true, original.lora});
+  if (!indices_.emplace(name, all_.size()).second) return;
+  originals_[all_.size()] = indices_.at(original.name);
+  all_.push_back({name, original.role, {}, original.variable, true, original.lora});
+}
+
+void Tensors::arrange(const std::vector<Strings>& units, graph::Sharding& sharding) {
+  is_sealed_ = true;
+  for (const graph::BufferId buffer : {parameters_, under_lora_}) {
+    std::vector<std::vector<graph::Variable*>> variables(units.size());
+    for (size_t unit = 0; unit < units.size(); ++unit) {
+      for (const std::string& name : units[unit]) {
+        graph::Variable& variable = all_[indices_.at(name)].variable;
+        if (variable.buffer == buffer) variables[unit].push_back(&variable);
+      }
+    }
+    sharding.arrange(buffer, variables);
+  }
+  for (const auto& [tied, original] : originals_) all_[tied].variable = all_[original].variable;
 }
 
 }  // namespace trainer::nn

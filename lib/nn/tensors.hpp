@@ -5,7 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "graph/storage.hpp"
+#include "base/text.hpp"
+#include "graph/sharding.hpp"
 
 namespace trainer::nn {
 
@@ -54,6 +55,7 @@ class Tensors {
   explicit Tensors(graph::Storage& storage)
       : storage_(storage),
         parameters_(storage.add_buffer("weights")),
+        under_lora_(storage.add_buffer("weights")),
         statistics_(storage.add_buffer("weights")),
         unaveraged_(storage.add_buffer("weights")) {}
 
@@ -65,21 +67,23 @@ class Tensors {
   void tie(const std::string& name, const Tensor& original);
 
   const std::deque<Tensor>& all() const { return all_; }
-  /// The buffers of the weights and running statistics, for whatever mirrors them whole, such as a moving
-  /// average. They must not grow afterwards, so from here on declaring a new tensor is a programming error.
-  std::vector<graph::BufferId> seal() {
-    is_sealed_ = true;
-    return {parameters_, statistics_};
-  }
+  /// Moves the parameters, which `units` must all name, into that order. From here on, declaring a new tensor
+  /// is a programming error.
+  void arrange(const std::vector<Strings>& units, graph::Sharding& sharding);
+  /// The buffers of the weights and running statistics that training can change.
+  std::vector<graph::BufferId> changing_buffers() const { return {parameters_, statistics_}; }
+  const Tensor& at(const std::string& name) const { return all_[indices_.at(name)]; }
 
  private:
   graph::Storage& storage_;
   graph::BufferId parameters_;
+  graph::BufferId under_lora_;
   graph::BufferId statistics_;
   graph::BufferId unaveraged_;
   bool is_sealed_ = false;
   std::deque<Tensor> all_;
   std::map<std::string, size_t> indices_;
+  std::map<size_t, size_t> originals_;  ///< By the index of each tied tensor.
 };
 
 }  // namespace trainer::nn

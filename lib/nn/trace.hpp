@@ -110,8 +110,7 @@ struct Trace {
   std::vector<IdUse> id_uses;
   std::vector<Adapter> adapters;
   Strings adaptable_modules;  ///< Within the layer with `lora` that is being applied.
-  /// Each with its layer's prefix, outermost layer first.
-  std::vector<std::pair<std::string, WeightsFile>> weights_files;
+  WeightsFiles weights_files;
   std::set<std::string> warnings;  ///< A model is traced many times, so only the first trace shows them.
   uint32_t dropout_streams = 0;
   std::set<graph::Precision> precisions{mode.precision};

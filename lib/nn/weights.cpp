@@ -93,7 +93,7 @@ WeightsFile::WeightsFile(const config::Value& value)
   }
 }
 
-void WeightsFile::read_into(formats::NamedTensors& values, const Tensors& tensors,
+void WeightsFile::read_into(LazyTensors& values, const Tensors& tensors,
                             const std::string& layer_prefix) const {
   const formats::StoredTensors file = open();
   Strings unused;
@@ -122,7 +122,7 @@ void WeightsFile::read_into(formats::NamedTensors& values, const Tensors& tensor
     } else if (entry == file.end()) {
       missing.push_back(name);
     } else {
-      values[tensor.name] = read(entry->second, name, tensor);
+      values[tensor.name] = reader_of(entry->second, name, tensor);
     }
   }
   std::erase_if(unused, [&](const std::string& name) { return used.contains(name); });
@@ -143,7 +143,7 @@ void WeightsFile::read_as_base(const Tensors& tensors, const std::string& layer_
     if (!file.contains(name))
       place_.refuse(fmt::format("{} lacks {}; to train its module, add that to lora.modules_to_save",
                                 location_.name(), name));
-    take(tensor, read(file.at(name), name, tensor));
+    take(tensor, reader_of(file.at(name), name, tensor)());
   }
 }
 
@@ -156,18 +156,20 @@ bool WeightsFile::starts_fresh(const formats::StoredTensors& file, const std::st
                              [&](const std::string& glob) { return matches_glob(glob, name); });
 }
 
-HostTensor WeightsFile::read(const formats::StoredTensor& stored, const std::string& name,
-                             const Tensor& tensor) const {
+std::function<HostTensor()> WeightsFile::reader_of(const formats::StoredTensor& stored,
+                                                   const std::string& name, const Tensor& tensor) const {
   if (stored.shape != tensor.shape()) {
     place_.refuse(fmt::format("{} is {} in {}, but {} in the model{}", name, to_string(stored.shape),
                               location_.name(), to_string(tensor.shape()),
                               conventions_ ? "" : "; list it in skip to start it fresh"));
   }
-  const DType dtype = tensor.variable.type.dtype;
-  HostTensor value = converted(stored.read(is_half(dtype) ? DType::f32 : dtype), dtype);
-  if (!tensor.can_hold(value))
-    place_.refuse(fmt::format("{} in {} holds NaN or infinity", name, location_.name()));
-  return value;
+  return [this, read = stored.read, name, &tensor] {
+    const DType dtype = tensor.variable.type.dtype;
+    HostTensor value = converted(read(is_half(dtype) ? DType::f32 : dtype), dtype);
+    if (!tensor.can_hold(value))
+      place_.refuse(fmt::format("{} in {} holds NaN or infinity", name, location_.name()));
+    return value;
+  };
 }
 
 void WeightsFile::report_unused(Strings unused) const {
@@ -203,6 +205,12 @@ void WeightsFile::check_skips(const Strings& names) const {
       skip.place.refuse(fmt::format("{} matches no tensor of the layer or the file", skip.glob));
     }
   }
+}
+
+LazyTensors open_weights(const WeightsFiles& files, const Tensors& tensors) {
+  LazyTensors values;
+  for (const auto& [prefix, file] : files) file.read_into(values, tensors, prefix);
+  return values;
 }
 
 }  // namespace trainer::nn

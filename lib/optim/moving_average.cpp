@@ -11,15 +11,16 @@ double AverageDecay::at(int64_t step) const {
   return warms_up ? std::min(limit, 1 - std::pow(1 + static_cast<double>(step), -2.0 / 3)) : limit;
 }
 
-MovingAverage::MovingAverage(const std::vector<graph::BufferId>& buffers, graph::Storage& storage) {
+MovingAverage::MovingAverage(const std::vector<graph::BufferId>& buffers, graph::Sharding& sharding)
+    : sharding_(sharding) {
   for (const graph::BufferId buffer : buffers) {
-    const TensorType type = storage.flat(buffer).type;
-    if (type.elements() > 0) shadows_[buffer] = storage.add(storage.add_buffer("moving average"), type);
+    if (sharding.held(buffer).type.elements() > 0)
+      shadows_[buffer] = sharding.add_mirror("moving average", buffer);
   }
 }
 
 graph::Variable MovingAverage::of(graph::Variable variable) const {
-  if (shadows_.contains(variable.buffer)) variable.buffer = shadows_.at(variable.buffer).buffer;
+  if (shadows_.contains(variable.buffer)) variable.buffer = shadows_.at(variable.buffer);
   return variable;
 }
 
@@ -31,8 +32,12 @@ void MovingAverage::substitute_into(graph::Graph& graph) const {
 
 void MovingAverage::add_update(graph::Value status, graph::Value intake) const {
   graph::Graph& graph = status.graph();
-  for (const auto& [buffer, shadow] : shadows_)
-    graph.add(graph::UpdateEma{}, {graph.load(shadow), graph.load({buffer, 0, shadow.type}), status, intake});
+  for (const auto& [buffer, shadow] : shadows_) {
+    for (const graph::Unit& unit : sharding_.units_of(buffer)) {
+      const graph::Variable average = sharding_.unit_of(of(unit.whole)).own;
+      graph.add(graph::UpdateEma{}, {graph.load(average), graph.load(unit.own), status, intake});
+    }
+  }
 }
 
 void warn_of_young_average(const AverageDecay& decay, int64_t updates) {

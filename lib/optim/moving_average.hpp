@@ -3,6 +3,7 @@
 #include <map>
 
 #include "graph/graph.hpp"
+#include "graph/sharding.hpp"
 
 namespace trainer::optim {
 
@@ -18,7 +19,7 @@ struct AverageDecay {
 class MovingAverage {
  public:
   /// No variable may be added to the buffers afterwards.
-  MovingAverage(const std::vector<graph::BufferId>& buffers, graph::Storage& storage);
+  MovingAverage(const std::vector<graph::BufferId>& buffers, graph::Sharding& sharding);
 
   /// The average of `variable`, or `variable` itself if it is not averaged.
   graph::Variable of(graph::Variable variable) const;
@@ -29,7 +30,8 @@ class MovingAverage {
   void add_update(graph::Value status, graph::Value intake) const;
 
  private:
-  std::map<graph::BufferId, graph::Variable> shadows_;
+  const graph::Sharding& sharding_;
+  std::map<graph::BufferId, graph::BufferId> shadows_;
 };
 
 /// Warns if the initial weights still dominate the moving average after `updates` updates.

@@ -7,6 +7,7 @@ namespace trainer::optim {
 namespace {
 
 using graph::Value;
+using Status = graph::GradientStatus;
 
 /// PyTorch iterates in bf16. Such values are exact in TF32, so these products are fast on a GPU, and are
 /// still rounded only once.
@@ -40,39 +41,71 @@ double lr_ratio(const Shape& shape, const MuonSettings& settings) {
 
 }  // namespace
 
-void MuonUpdate::add_step(const Parameter& parameter, const graph::Variable& gradient,
-                          const graph::Variable& momentum, const graph::Variable& steps) const {
-  using Status = graph::GradientStatus;
-  graph::Graph& graph = status.graph();
-  const kernels::Hyperparameters& own = parameter.settings;
-  const auto field = [&](size_t offset) {
-    return emit(graph::Slice{0, static_cast<int64_t>(offset / sizeof(float)), 1}, {status});
-  };
-  const Value accepted = field(offsetof(Status, accepted));
-  // Masking, unlike multiplying by 0, also removes the NaN of a refused update.
-  const auto if_accepted = [&](Value change) {
-    return binary(graph::Binary::Kind::masked, change, accepted);
-  };
+MuonUpdate::MuonUpdate(const MuonSettings& settings, const graph::Sharding& sharding, Value status,
+                       Value lr_factor, float clip_value)
+    : settings_(settings),
+      sharding_(sharding),
+      status_(status),
+      accepted_(field(offsetof(Status, accepted))),
+      lr_factor_(lr_factor),
+      clip_value_(clip_value) {}
 
-  Value slope = graph.load(gradient) * field(offsetof(Status, unscale));
-  if (clip_value != graph::no_limit)
-    slope = unary(graph::Unary::Kind::clamp_max, unary(graph::Unary::Kind::clamp_min, slope, -clip_value),
-                  clip_value);
+Value MuonUpdate::field(size_t offset) const {
+  return emit(graph::Slice{0, static_cast<int64_t>(offset / sizeof(float)), 1}, {status_});
+}
+
+// Masking, unlike multiplying by 0, also removes the NaN of a refused update.
+Value MuonUpdate::if_accepted(Value change) const {
+  return binary(graph::Binary::Kind::masked, change, accepted_);
+}
+
+void MuonUpdate::add_direction(const Parameter& parameter, const graph::Variable& gradient,
+                               const graph::Variable& momentum) const {
+  graph::Graph& graph = status_.graph();
+  const kernels::Hyperparameters& own = parameter.settings;
+  const graph::Piece piece = sharding_.piece_of(gradient);
+  if (piece.count() == 0) return;
+  Value slope = graph.load(piece.variable) * field(offsetof(Status, unscale));
+  if (clip_value_ != graph::no_limit)
+    slope = unary(graph::Unary::Kind::clamp_max, unary(graph::Unary::Kind::clamp_min, slope, -clip_value_),
+                  clip_value_);
   slope = slope * (field(offsetof(Status, gradient_scale)) * (own.maximize ? -1.0F : 1.0F));
 
-  const Value before = graph.load(momentum);
+  const graph::Variable own_momentum = sharding_.piece_of(momentum).variable;
+  const Value before = graph.load(own_momentum);
   const Value average = before + if_accepted((slope - before) * static_cast<float>(1 - own.momentum));
-  const Value direction =
-      own.nesterov ? average - (average - slope) * static_cast<float>(1 - own.momentum) : average;
-  const Value orthogonal = orthogonalized(direction, settings);
-  graph.store(momentum, average);
+  graph.store(piece.variable,
+              own.nesterov ? average - (average - slope) * static_cast<float>(1 - own.momentum) : average);
+  graph.store(own_momentum, average);
+}
 
-  const Value weights = graph.load(parameter.weights);
+Value MuonUpdate::load_whole(const graph::Variable& variable) {
+  graph::Graph& graph = status_.graph();
+  if (!sharding_.is_scattered(variable.buffer)) return graph.load(variable);
+  const graph::Unit unit = sharding_.unit_of(variable);
+  const auto [gathered, is_new] = gathered_.try_emplace(unit.whole.offset);
+  if (is_new) gathered->second = gather(graph, unit, sharding_.ranks());
+  return emit(graph::BucketView{variable.offset - unit.whole.offset, variable.type}, {gathered->second});
+}
+
+void MuonUpdate::add_step(const Parameter& parameter, const graph::Variable& direction,
+                          const graph::Variable& steps) {
+  graph::Graph& graph = status_.graph();
+  graph.store(steps, graph.load(steps) + cast(accepted_, DType::i64));
+  // Every rank joins the gather, but only those with a piece of the matrix orthogonalize it.
+  const Value whole = load_whole(direction);
+  const graph::Piece piece = sharding_.piece_of(parameter.weights);
+  if (piece.count() == 0) return;
+  Value orthogonal = graph::reshape(orthogonalized(whole, settings_), {whole.type().elements()});
+  if (piece.count() < whole.type().elements())
+    orthogonal = emit(graph::Slice{0, piece.first, piece.count()}, {orthogonal});
+
+  const kernels::Hyperparameters& own = parameter.settings;
+  const Value weights = graph.load(piece.variable);
   const Value change = weights * static_cast<float>(own.weight_decay) +
-                       orthogonal * static_cast<float>(lr_ratio(weights.shape(), settings));
-  graph.store(parameter.weights,
-              weights - if_accepted(change * (cast(lr_factor, DType::f32) * static_cast<float>(own.lr))));
-  graph.store(steps, graph.load(steps) + cast(accepted, DType::i64));
+                       orthogonal * static_cast<float>(lr_ratio(whole.shape(), settings_));
+  graph.store(piece.variable,
+              weights - if_accepted(change * (cast(lr_factor_, DType::f32) * static_cast<float>(own.lr))));
 }
 
 }  // namespace trainer::optim

@@ -49,8 +49,8 @@ void ResolvedConfig::refuse_inputs_under(const Path& folder) const {
 }
 
 Strings launch_keys_and(Strings others) {
-  others.insert(others.end(), {"train.max_time", "train.cuda_graph", "device", "threads", "distributed",
-                               "output_dir", "log"});
+  others.insert(others.end(), {"train.max_time", "train.cuda_graph", "train.gradient_checkpointing",
+                               "train.max_memory", "device", "threads", "distributed", "output_dir", "log"});
   return others;
 }
 

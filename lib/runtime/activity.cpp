@@ -34,13 +34,14 @@ double bytes_in(const std::vector<Segment>& segments) {
 }
 
 double bytes_of(const Graph& graph, const Node& node) {
-  if (const auto* op = node.as<CheckGradients>()) return bytes_in(op->segments);
+  if (const auto* op = node.as<SumSquares>()) return bytes_in(op->segments);
   if (const auto* op = node.as<OptimizerStep>()) {
     // It reads the gradients, and reads and writes the weights and each kind of state.
     return bytes_in(op->segments) *
            static_cast<double>(3 + 2 * (node.inputs.size() - OptimizerStep::first_state));
   }
   if (const auto* op = node.as<StartReduce>()) return static_cast<double>(op->bucket.type.bytes());
+  if (node.as<Wait>() != nullptr) return 0;
   size_t bytes = 0;
   for (const ValueId id : node.inputs) bytes += graph.type(id).bytes();
   for (const ValueId id : node.outputs) bytes += graph.type(id).bytes();

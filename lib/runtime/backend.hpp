@@ -55,6 +55,8 @@ class Backend {
   virtual std::unique_ptr<Program> lower(const Plan& plan) = 0;
   /// The memory that the programs lowered so far need, in addition to the variables and the arena.
   virtual size_t workspace_bytes() const = 0;
+  /// What that would be if only these plans were lowered. It reserves nothing.
+  virtual size_t workspace_for(std::span<const Plan> plans, const graph::Storage& storage) const = 0;
 
   /// Takes effect after the programs that were already started. Writing a streamed variable or a single
   /// number does not block until they finish.

@@ -10,17 +10,19 @@ namespace trainer::runtime {
 /// The optimizer's unit of work. Its size is fixed, so that the gradient norm is bit-identical on ranks with
 /// different thread counts or processors. Otherwise their weights would drift apart.
 struct Chunk {
-  static constexpr int64_t max_count = 4096;
+  static constexpr int64_t max_count = graph::chunk_elements;
   size_t segment;
   int64_t first;
   int64_t count;
+  int64_t number;  ///< Among the chunks of all ranks.
 };
 
 inline std::vector<Chunk> cut_into_chunks(const std::vector<graph::Segment>& segments) {
   std::vector<Chunk> chunks;
   for (size_t segment = 0; segment < segments.size(); ++segment) {
     for (int64_t first = 0; first < segments[segment].count; first += Chunk::max_count) {
-      chunks.push_back({segment, first, std::min(Chunk::max_count, segments[segment].count - first)});
+      chunks.push_back({segment, first, std::min(Chunk::max_count, segments[segment].count - first),
+                        segments[segment].first_chunk + first / Chunk::max_count});
     }
   }
   return chunks;

@@ -21,6 +21,8 @@ DeviceSettings parse_device(const config::Section& root, bool reproducible) {
   settings.gpu.replay_graphs = root.require("train").section().get("cuda_graph").boolean();
   const config::Value threads = root.get("threads");
   if (!threads.is("auto")) settings.threads = static_cast<int>(threads.integer(1, max_threads));
+  settings.shard =
+      static_cast<graph::Shard>(distributed.get("shard").choice({"none", "optimizer", "parameters"}));
   settings.timeout_seconds = distributed.get("timeout").seconds();
   return settings;
 }

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "config/reader.hpp"
+#include "graph/sharding.hpp"
 #include "runtime/gpu_module.hpp"
 
 namespace trainer::runtime {
@@ -13,6 +14,7 @@ struct DeviceSettings {
   std::optional<config::Place> requires_gpu;  ///< The setting that rules the CPU out.
   GpuOptions gpu;
   std::optional<int> threads;
+  graph::Shard shard{};
   double timeout_seconds = 0;
 };
 

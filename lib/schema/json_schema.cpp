@@ -27,6 +27,7 @@ Json describe(const Kind& kind) {
     case Form::integer:
     case Form::number:
     case Form::duration:
+    case Form::size:
     case Form::block: return link_to(kind.name);
     case Form::boolean: return {{"type", "boolean"}};
     case Form::text:
@@ -123,13 +124,15 @@ Json describe_sweep_parameter() {
 std::string json_schema() {
   const std::string digits = "[0-9][0-9_]*";
   const std::string decimal = fmt::format(R"(({0}(\.[0-9_]*)?|\.{0})([eE][-+]?[0-9]+)?)", digits);
-  Json definitions{{"integer", number_like("integer", fmt::format(R"([-+]?{0}([eE]\+?[0-9]+)?)", digits))},
-                   {"number", number_like("number", "[-+]?" + decimal)},
-                   {"duration", number_like("number", fmt::format("({0}|( *{0}[smhd])+)", decimal))},
-                   {"deferred",
-                    {{"description", "null unsets a key, and ${...} stands for any value"},
-                     {"type", {"null", "string"}},
-                     {"pattern", R"(\$\{)"}}}};
+  Json definitions{
+      {"integer", number_like("integer", fmt::format(R"([-+]?{0}([eE]\+?[0-9]+)?)", digits))},
+      {"number", number_like("number", "[-+]?" + decimal)},
+      {"duration", number_like("number", fmt::format("({0}|( *{0}[smhd])+)", decimal))},
+      {"size", {{"type", "string"}, {"pattern", fmt::format("^{} *[kKmMgGtT][iI]?[bB]?$", decimal)}}},
+      {"deferred",
+       {{"description", "null unsets a key, and ${...} stands for any value"},
+        {"type", {"null", "string"}},
+        {"pattern", R"(\$\{)"}}}};
   const std::vector<Block> blocks = all_blocks();
   for (size_t i = 1; i < blocks.size(); ++i) definitions[blocks[i].name] = describe(blocks[i]);
   definitions["sweep_parameter"] = describe_sweep_parameter();

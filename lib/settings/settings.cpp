@@ -44,7 +44,13 @@ UpdateSettings parse_update(const Section& keys, int ranks) {
   keys.require_one_of("epochs", "steps");
   if (const auto epochs = keys.find("epochs")) settings.epochs = epochs->integer(1);
   if (const auto steps = keys.find("steps")) settings.steps = steps->integer(1);
-  settings.batch_size = keys.require("batch_size").integer(1);
+  const config::Value batch_size = keys.require("batch_size");
+  settings.chooses_batch_size = batch_size.is("auto");
+  if (settings.chooses_batch_size && !keys.has("global_batch_size"))
+    batch_size.refuse("auto needs train.global_batch_size, which it cuts into micro-batches that fit");
+  settings.batch_size = settings.chooses_batch_size ? 1 : batch_size.integer(1);
+  settings.gradient_checkpointing = keys.get("gradient_checkpointing").boolean();
+  if (const auto memory = keys.find("max_memory")) settings.max_memory = memory->bytes();
   settings.micro_batches = parse_micro_batches(keys, settings.batch_size, ranks);
   if (const auto limit = keys.find("clip_grad_norm"))
     settings.clipping.norm = static_cast<float>(limit->number(config::positive));
@@ -86,6 +92,7 @@ EvalSettings parse_eval(const Section& keys, int64_t train_batch_size) {
     settings.cadence.epochs = keys.get("every_epochs").integer(0);
   }
   const auto batch_size = keys.find("batch_size");
+  settings.has_own_batch_size = batch_size.has_value();
   settings.batch_size = batch_size ? batch_size->integer(1) : train_batch_size;
   if (const auto names = keys.find("metrics")) settings.metrics = metrics::parse_requests(*names);
   return settings;
@@ -163,6 +170,12 @@ void sort_top_level(config::Node& tree) {
 }
 
 }  // namespace
+
+void Settings::set_batch_size(int64_t batch_size) {
+  train.micro_batches = train.global_batch_size() / batch_size;
+  train.batch_size = batch_size;
+  if (!eval.has_own_batch_size) eval.batch_size = batch_size;
+}
 
 config::Layers new_layers(const std::vector<Path>& files, const Strings& overrides) {
   config::Layers layers(

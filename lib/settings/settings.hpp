@@ -34,6 +34,9 @@ struct UpdateSettings {
   std::optional<int64_t> steps;
   int64_t batch_size = 0;
   int64_t micro_batches = 0;
+  bool chooses_batch_size = false;  ///< It is `auto`, and 1 until the memory plan has chosen.
+  bool gradient_checkpointing = false;
+  std::optional<double> max_memory;
   optim::Clipping clipping;
   std::optional<double> clip_local_value;
   bool sum_gradients = false;
@@ -46,11 +49,14 @@ struct UpdateSettings {
   std::optional<optim::AverageDecay> ema_decay;
   std::optional<double> max_seconds;
   std::optional<int64_t> patience;  ///< For early stopping.
+
+  int64_t global_batch_size() const { return batch_size * micro_batches; }
 };
 
 struct EvalSettings {
   Cadence cadence;
   int64_t batch_size = 0;
+  bool has_own_batch_size = false;
   std::vector<metrics::Request> metrics;  ///< Those of `eval.metrics`, and those that monitors name.
 };
 
@@ -91,6 +97,9 @@ struct Settings {
   EvalSettings eval;
   CheckpointSettings checkpoint;
   LogSettings log;
+
+  /// Cuts the same update into other micro-batches, so it must divide the global batch size.
+  void set_batch_size(int64_t batch_size);
 };
 
 config::Layers new_layers(const std::vector<Path>& files = {}, const Strings& overrides = {});

@@ -1,9 +1,5 @@
 #include "state/state_dict.hpp"
 
-#include <algorithm>
-
-#include "nn/weights.hpp"
-
 namespace trainer::state {
 namespace {
 
@@ -28,9 +24,9 @@ void check_stored(const formats::SafetensorsFile& checkpoint, const std::string&
 
 }  // namespace
 
-StateDict::StateDict(runtime::Backend& backend, const nn::Tensors& model, const optim::MovingAverage* average,
+StateDict::StateDict(TensorTransfer transfer, const nn::Tensors& model, const optim::MovingAverage* average,
                      const optim::Optimizer* optimizer)
-    : backend_(backend), model_(model) {
+    : transfer_(transfer), model_(model) {
   for (const nn::Tensor& tensor : model.all()) {
     if (tensor.lora.base) {
       add(Entry::Kind::base, model_key(tensor.name), tensor.variable);
@@ -51,33 +47,46 @@ StateDict::StateDict(runtime::Backend& backend, const nn::Tensors& model, const 
 }
 
 StateDict::Entry& StateDict::add(Entry::Kind kind, std::string name, const graph::Variable& variable) {
-  const TensorType whole = variable.type.with_layout({});
-  return entries_.emplace_back(Entry{kind, std::move(name), whole, variable});
+  return entries_.emplace_back(Entry{kind, std::move(name), variable});
 }
 
-void StateDict::initialize(formats::NamedTensors given, uint64_t seed) const {
+void StateDict::upload(const graph::Variable& variable, HostTensor value) const {
+  transfer_.write(variable, contiguous(std::move(value), variable.type.layout));
+}
+
+void StateDict::initialize(const nn::LazyTensors& given, uint64_t seed) const {
   HostTensor start;
   for (const Entry& entry : entries_) {
     if (entry.tensor == nullptr || entry.tensor->is_tied) continue;
     if (entry.kind == Entry::Kind::model) {
-      auto value = given.extract(entry.tensor->name);
-      start = value ? std::move(value.mapped()) : entry.tensor->initial_value(seed);
+      start = {};  // Otherwise two tensors would be in memory.
+      const auto read = given.find(entry.tensor->name);
+      start = contiguous(read != given.end() ? read->second() : entry.tensor->initial_value(seed),
+                         entry.variable.type.layout);
     }
-    backend_.upload(entry.slice, start);
+    transfer_.write(entry.variable, start);
+  }
+}
+
+void StateDict::check(const formats::SafetensorsFile& checkpoint) const {
+  for (const Entry& entry : entries_) {
+    if (entry.kind == Entry::Kind::model) check_stored(checkpoint, entry.name, entry.variable.type.shape);
   }
 }
 
 void StateDict::load(const formats::SafetensorsFile& checkpoint, bool averaged) const {
+  check(checkpoint);
   for (const Entry& entry : entries_) {
     if (entry.kind == Entry::Kind::model) {
-      check_stored(checkpoint, entry.name, entry.type.shape);
       load(entry, checkpoint, key_in(checkpoint, entry.tensor->name, averaged));
     } else if (entry.kind == Entry::Kind::average) {
       load(entry, checkpoint, key_in(checkpoint, entry.tensor->name, /*averaged=*/true));
     } else if (entry.steps && checkpoint.entries().contains(entry.name)) {
       // SGD stores no step count, and only asks whether it has stepped before. Adam's count is loaded over
       // this.
-      backend_.set(*entry.steps, int64_t{1});
+      HostTensor one(entry.steps->type);
+      one.as<int64_t>()[0] = 1;
+      upload(*entry.steps, std::move(one));
       load(entry, checkpoint, entry.name);
     }
   }
@@ -85,43 +94,49 @@ void StateDict::load(const formats::SafetensorsFile& checkpoint, bool averaged) 
 
 void StateDict::load(const Entry& entry, const formats::SafetensorsFile& checkpoint,
                      const std::string& name) const {
-  check_stored(checkpoint, name, entry.type.shape);
-  backend_.upload(entry.slice, checkpoint.read(name, entry.type.dtype));
+  check_stored(checkpoint, name, entry.variable.type.shape);
+  upload(entry.variable, checkpoint.read(name, entry.variable.type.dtype));
 }
 
 Bases StateDict::load_bases(const Bases& recorded) const {
   return read_bases(model_, recorded, [this](const nn::Tensor& tensor, HostTensor value) {
-    backend_.upload(tensor.variable, std::move(value));
+    upload(tensor.variable, std::move(value));
   });
 }
 
-void StateDict::broadcast(comm::Communicator& world) const {
-  if (world.size() == 1) return;
-  for (const Entry& entry : entries_) {
-    std::vector<std::byte> bytes(entry.slice.type.bytes());
-    if (world.is_first()) backend_.read(entry.slice, bytes);
-    world.broadcast(bytes);
-    if (!world.is_first()) backend_.write(entry.slice, bytes);
-  }
+bool StateDict::is_saved(const Entry& entry) const {
+  bool saved = entry.kind != Entry::Kind::base && entry.kind != Entry::Kind::unsaved_steps;
+  if (saved && entry.steps)
+    transfer_.read(*entry.steps, [&](const HostTensor& steps) { saved = steps.as<int64_t>()[0] != 0; });
+  return saved;
 }
 
-formats::NamedTensors StateDict::snapshot() const {
-  formats::NamedTensors tensors;
+formats::TensorSource StateDict::source() const {
+  formats::TensorSource tensors;
+  std::map<std::string, const Entry*> by_name;
   for (const Entry& entry : entries_) {
-    if (entry.kind == Entry::Kind::base || entry.kind == Entry::Kind::unsaved_steps ||
-        (entry.steps && backend_.get<int64_t>(*entry.steps) == 0))
-      continue;
-    tensors[entry.name] = backend_.download(entry.slice);
+    if (!is_saved(entry)) continue;
+    tensors.types[entry.name] = entry.variable.type.with_layout({});
+    by_name[entry.name] = &entry;
   }
+  tensors.read = [this, by_name](const std::string& name, const formats::TensorSource::Take& take) {
+    const Entry& entry = *by_name.at(name);
+    transfer_.read(entry.variable, [&](const HostTensor& part) {
+      if (!(entry.tensor != nullptr ? entry.tensor->can_hold(part) : all_finite(part))) throw NotFinite(name);
+      take({reinterpret_cast<const char*>(part.data.data()), part.data.size()});
+    });
+  };
   return tensors;
 }
 
-bool StateDict::is_finite(const formats::NamedTensors& snapshot) const {
-  return std::ranges::all_of(entries_, [&](const Entry& entry) {
-    const auto copy = snapshot.find(entry.name);
-    if (copy == snapshot.end()) return true;
-    return entry.tensor != nullptr ? entry.tensor->can_hold(copy->second) : all_finite(copy->second);
-  });
+formats::NamedTensors StateDict::snapshot() const {
+  const formats::TensorSource tensors = source();
+  formats::NamedTensors copies;
+  for (const auto& [name, type] : tensors.types) {
+    auto* end = reinterpret_cast<char*>(copies.emplace(name, type).first->second.data.data());
+    tensors.read(name, [&end](std::string_view bytes) { end += bytes.copy(end, bytes.size()); });
+  }
+  return copies;
 }
 
 bool has_average(const formats::SafetensorsFile& checkpoint) {

@@ -20,35 +20,40 @@ bool Checkpointer::is_overdue() const {
 Health Checkpointer::start_saving(const state::TrainerState& state, Target target) {
   wait();
   bool is_finite = true;
-  world_.on_first([&] {
-    const state::StateDict state_dict = job_.model.state_dict(&job_.train_step->optimizer());
-    formats::NamedTensors tensors = state_dict.snapshot();
-    is_finite = state_dict.is_finite(tensors);
-    if (!is_finite) return;
-    if (target == Target::step_file) {
-      since_save_ = {};
-      logger_.flush_evaluation();
+  const state::StateDict state_dict = job_.model.state_dict(&job_.train_step->optimizer());
+  state_dict.on_first([&] {
+    if (target == Target::step_file) logger_.flush_evaluation();
+    try {
+      job_.saves_in_background ? write_later(state_dict.snapshot(), state, target)
+                               : write(state_dict.source(), state, target);
+    } catch (const state::NotFinite&) {
+      is_finite = false;
     }
-    writing_ = std::async(std::launch::async, [this, state, target, held = std::move(tensors)]() mutable {
-      // The future keeps this function until the next save, so the copy is moved out to be freed sooner.
-      const formats::NamedTensors copy = std::move(held);
-      write(formats::source_of(copy), state, target);
-    });
+    if (target == Target::step_file) since_save_ = {};
   });
   return world_.broadcast(is_finite) ? Health::ok : Health::diverged;
 }
 
+void Checkpointer::write_later(formats::NamedTensors tensors, const state::TrainerState& state,
+                               Target target) {
+  writing_ = std::async(std::launch::async, [this, state, target, held = std::move(tensors)]() mutable {
+    // The future keeps this function until the next save, so the copy is moved out to be freed sooner.
+    const formats::NamedTensors copy = std::move(held);
+    try {
+      write(formats::source_of(copy), state, target);
+    } catch (...) {
+      has_failed_ = true;
+      throw;
+    }
+  });
+}
+
 void Checkpointer::write(const formats::TensorSource& tensors, const state::TrainerState& state,
                          Target target) {
-  try {
-    directory_->sync_metrics();
-    if (target == Target::best_only) return directory_->save_as_best(tensors, run_metadata_, state);
-    log::info("saved {}",
-              directory_->save(tensors, run_metadata_, state, job_.settings().checkpoint.keep).string());
-  } catch (...) {
-    has_failed_ = true;
-    throw;
-  }
+  directory_->sync_metrics();
+  if (target == Target::best_only) return directory_->save_as_best(tensors, run_metadata_, state);
+  log::info("saved {}",
+            directory_->save(tensors, run_metadata_, state, job_.settings().checkpoint.keep).string());
 }
 
 void Checkpointer::wait() {

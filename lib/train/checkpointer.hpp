@@ -8,7 +8,7 @@
 
 namespace trainer::train {
 
-/// Decides when to save, and writes checkpoints in the background. Every rank calls it. Only the first has a
+/// Decides when to save, and writes checkpoints. Every rank calls it. Only the first has a
 /// directory, and does the writing.
 class Checkpointer {
  public:
@@ -20,8 +20,8 @@ class Checkpointer {
         directory_(directory),
         run_metadata_(std::move(run_metadata)) {}
 
-  /// Collective. Training only waits for a copy of the tensors. If they are not all finite, nothing is
-  /// written.
+  /// Collective. Where the job saves in the background, training only waits for a copy of the tensors. If
+  /// they are not all finite, nothing is written.
   Health save(const state::TrainerState& state) { return start_saving(state, Target::step_file); }
   /// The same, if the config's cadence or `request_save` asks for it, or if this step is the best so far.
   Health save_if_due(const state::TrainerState& state);
@@ -38,6 +38,7 @@ class Checkpointer {
   enum class Target { step_file, best_only };
 
   Health start_saving(const state::TrainerState& state, Target target);
+  void write_later(formats::NamedTensors tensors, const state::TrainerState& state, Target target);
   void write(const formats::TensorSource& tensors, const state::TrainerState& state, Target target);
 
   const engine::Job& job_;

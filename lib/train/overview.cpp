@@ -18,7 +18,7 @@ std::string remark_on(const optim::Parameter& parameter, const engine::ModelInfo
 
 }  // namespace
 
-Strings overview(const engine::Job& job, const TrainingPlan& plan) {
+Strings overview(engine::Job& job, const TrainingPlan& plan) {
   const engine::ModelInfo& model_info = job.train_step->model_info();
   Strings splits;
   for (const std::string& split : job.settings().data.names()) {
@@ -40,6 +40,9 @@ Strings overview(const engine::Job& job, const TrainingPlan& plan) {
   for (std::string& line : plan.describe()) lines.push_back(std::move(line));
   lines.push_back("memory: " + job.memory.host.to_string());
   if (job.memory.device.total() > 0) lines.push_back("GPU memory: " + job.memory.device.to_string());
+  if (plan.ranks > 1)
+    lines.push_back(
+        fmt::format("traffic: each rank sends {} per update", format_bytes(job.train_step->sent_bytes())));
   return lines;
 }
 

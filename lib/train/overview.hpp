@@ -6,7 +6,7 @@
 namespace trainer::train {
 
 /// The few lines that start every run.
-Strings overview(const engine::Job& job, const TrainingPlan& plan);
+Strings overview(engine::Job& job, const TrainingPlan& plan);
 
 /// What `--dry-run` adds: every layer with its shape, and every tensor with its settings.
 std::string layer_and_tensor_tables(const engine::Job& job);

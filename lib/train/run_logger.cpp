@@ -44,14 +44,17 @@ void RunLogger::record_evaluation(run::EvaluationRecord evaluation, Strings warn
 }
 
 void RunLogger::record_samples(int64_t step) const {
-  world_.on_first([&] {
-    for (size_t i = 0; i < job_.prompts.size(); ++i) {
-      std::string text;
+  for (size_t i = 0; i < job_.prompts.size(); ++i) {
+    std::string text;
+    const auto generate = [&] {
       job_.generator->run(job_.prompts[i], {}, [&](std::string_view piece) { text += piece; });
+    };
+    job_.model.gathers_for_inference() ? generate() : world_.on_first(generate);
+    world_.on_first([&] {
       log::info("sample  {:?} -> {:?}", job_.settings().log.prompts[i], text);
       directory_->append(run::GeneratedText{step, job_.settings().log.prompts[i], text});
-    }
-  });
+    });
+  }
 }
 
 void RunLogger::flush_evaluation() {

@@ -25,7 +25,42 @@ void check_training_and_resuming(const std::string& precision) {
   }
 }
 
+/// The linear layers are large enough to be cut between ranks.
+void check_sharding(const std::string& shard) {
+  Project project;
+  const Strings recipe{
+      "model.layers.2={type: sequential, repeat: 2, layers: [{type: flatten}, {type: linear, out_features: "
+      "96}, {type: relu}, {type: linear, out_features: 96}]}",
+      "optimizer={type: adamw, lr: 0.01, eps: 1e-3}",
+      "train.batch_size=2",
+      "train.clip_grad_norm=0.5",
+      "train.ema_decay=0.5",
+      "checkpoint.every_steps=2",
+      "checkpoint.keep=all"};
+  const Strings on_gpu = recipe + Strings{"device=cuda", "distributed.shard=" + shard};
+  const Run on_cpu = project.train(recipe + Strings{"device=cpu"});
+  // With NCCL even one rank shards, which exercises the real library with a single GPU.
+  check_similar(project.train(on_gpu + Strings{"distributed.backend=nccl"}), on_cpu, "fp32");
+  check_similar(project.train(on_gpu + Strings{"distributed.backend=mpi"}, 2), on_cpu, "fp32");
+  const Run reproducible = project.train(recipe + Strings{"device=cuda", "train.reproducible=true"});
+  for (const int ranks : {2, 4}) {
+    CAPTURE(ranks);
+    project.environment = {};
+    const Run plain = project.train(on_gpu, ranks);
+    check_similar(plain, on_cpu, "fp32");
+    project.environment = {"EMULATED_ORDER=reversed"};
+    const Strings leaner{"train.cuda_graph=true", "train.gradient_checkpointing=true"};
+    check_identical(
+        project.resume(project.train(on_gpu + leaner, ranks).checkpoint("step-00000002"), {}, ranks), plain);
+    check_identical(project.train(on_gpu + leaner + Strings{"train.reproducible=true"}, ranks), reproducible);
+  }
+}
+
 }  // namespace
+
+TEST_CASE("training and resuming with a sharded optimizer") { check_sharding("optimizer"); }
+
+TEST_CASE("training and resuming with sharded parameters") { check_sharding("parameters"); }
 
 TEST_CASE("training and resuming in fp32") { check_training_and_resuming("fp32"); }
 

@@ -81,6 +81,10 @@ TEST_CASE("casts round to the nearest even and overflow to infinity") {
 
 TEST_CASE("the table reaches every op") {
   std::set<std::string_view> missing = names_in(graph::Op());
+  // These need several ranks.
+  for (const std::string_view name :
+       {graph::StartGather::name, graph::StartReduceScatter::name, graph::Wait::name})
+    missing.erase(name);
   Cases cases = all_cases();
   cases.push_back(reduced_precision_cases().front());
   for (const Case& entry : cases) {
@@ -129,12 +133,14 @@ TEST_CASE("an id outside its table gives NaN, and no gradient") {
 }
 
 TEST_CASE("an update is not finite if its loss or any gradient is not, clipped or not") {
-  const graph::CheckGradients op{{{.count = 3}}, 1, 1};
+  const auto build = [](const graph::Values& in) {
+    const graph::Value squares = emit(graph::SumSquares{{{.count = 3}}, 1, 1}, {in[0], in[3]});
+    return graph::Values{emit(graph::CheckGradients{1}, {squares, in[1], in[2], in[3]})};
+  };
   for (const Numbers& values :
        {Numbers{NAN, 1}, Numbers{INFINITY, 1}, Numbers{1, NAN}, Numbers{1, INFINITY}}) {
     const TracedCase traced(
-        one_op("", op, {given({0, values[0], 0}), given({values[1]}), given({1}), given({1})}),
-        Variant::plain);
+        {"", build, {given({0, values[0], 0}), given({values[1]}), given({1}), given({1})}}, Variant::plain);
     const Numbers status = Runner(traced, {}).run(traced.initial)[traced.first_output];
     CHECK(status[2] == 0);
     CHECK(status[3] == 0);

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# soak.sh TRAINER [KILLS [SEED]]: kills a run with SIGKILL at seeded moments, and resumes it on 1 to 4 ranks.
+# soak.sh TRAINER [KILLS [SEED]]: kills a run with SIGKILL at seeded moments, and resumes it on 1 to 4 ranks,
+# with any setting for sharding and recomputation.
 # shellcheck source=tests/resilience/common.sh
 source "$(dirname "$0")/common.sh"
 kills=${2:-200}
@@ -12,10 +13,13 @@ command=("$trainer" --config config.yaml "train.steps=$((kills * 150))")
 expect 0 "${command[@]}" output_dir=unbroken
 command+=(output_dir=soaked --resume auto)
 
+shards=(none optimizer parameters)
+flags=(false true)
 for ((round = 1; round <= kills; round++)); do
   : >log
   ranks=$((RANDOM % 4 + 1))
-  setsid mpirun --oversubscribe -np "$ranks" "${command[@]}" </dev/null >log 2>&1 &
+  savings=("distributed.shard=${shards[RANDOM % 3]}" "train.gradient_checkpointing=${flags[RANDOM % 2]}")
+  setsid mpirun --oversubscribe -np "$ranks" "${command[@]}" "${savings[@]}" </dev/null >log 2>&1 &
   job=$!
   # A quarter of the kills come while it starts up and tidies the directory.
   if ((RANDOM % 4 == 0)); then wait_until grep -qE '^(device|error): ' log; else wait_until grep -qE '^(epoch|error:) ' log; fi

@@ -149,6 +149,7 @@ std::string sample_of(const Kind& kind, const std::string& key) {
     case Form::text: return key == "monitor" || key == "metric" ? "val.loss" : key == "metrics" ? "f1" : "a";
     case Form::path: return "a";
     case Form::duration: return "90s";
+    case Form::size: return "8GiB";
     case Form::map: return key.starts_with("target") || key == "inputs" ? "{a: a}" : "{}";
     case Form::word: return kind.name;
     case Form::list: return "[" + sample_of(kind.item.back(), key) + "]";

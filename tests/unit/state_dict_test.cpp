@@ -21,11 +21,12 @@ struct HeldModel {
     backend->allocate(storage);
   }
 
-  state::StateDict state_dict() const { return {*backend, tensors, nullptr, nullptr}; }
+  state::StateDict state_dict() { return {{*backend, sharding, world}, tensors, nullptr, nullptr}; }
 
   comm::Communicator world;
   std::unique_ptr<runtime::Backend> backend = cpu::make_backend(world, 1);
   graph::Storage storage;
+  graph::Sharding sharding{storage, graph::Shard::none, 0, 1};
   nn::Tensors tensors{storage};
 };
 
@@ -36,12 +37,14 @@ TEST_CASE("a state dict saves and loads tensors of any dtype to the bit") {
   formats::NamedTensors values;
   for (const DType dtype : {DType::bf16, DType::f32, DType::i64, DType::f16, DType::f64, DType::i32})
     values[std::to_string(values.size())] = counting_bytes({{3, 5}, dtype});
-  const HeldModel saved(values);
-  saved.state_dict().initialize(values, 0);
+  HeldModel saved(values);
+  nn::LazyTensors given;
+  for (const auto& entry : values) given[entry.first] = [&entry] { return entry.second; };
+  saved.state_dict().initialize(given, 0);
   formats::write_safetensors(folder / "a", saved.state_dict().snapshot(), {});
 
   const formats::SafetensorsFile file(folder / "a");
-  const HeldModel loaded(values);
+  HeldModel loaded(values);
   loaded.state_dict().load(file);
   const formats::NamedTensors snapshot = loaded.state_dict().snapshot();
   const formats::NamedTensors exported = state::read_model(file, false);
@@ -55,18 +58,16 @@ TEST_CASE("a state dict saves and loads tensors of any dtype to the bit") {
                        doctest::Contains("lacks model.9"), InputError);
 }
 
-TEST_CASE("a streamed safetensors file holds one tensor at a time, and is the same file") {
+TEST_CASE("a safetensors file that is streamed in pieces is the same file") {
   const Folder folder;
   const formats::NamedTensors values{{"a", counting_bytes({{7}})}, {"b", counting_bytes({{2}, DType::i64})}};
   const formats::TensorSource whole = formats::source_of(values);
-  std::weak_ptr<const void> last;
-  const auto read_a_copy = [&](const std::string& name) {
-    CHECK(last.expired());
-    Bytes copy = Bytes::own(std::string(whole.read(name).view));
-    last = copy.owner;
-    return copy;
+  const auto read_by_byte = [&](const std::string& name, const formats::TensorSource::Take& take) {
+    whole.read(name, [&](std::string_view bytes) {
+      for (const char byte : bytes) take({&byte, 1});
+    });
   };
-  formats::stream_safetensors(folder / "streamed", {whole.types, read_a_copy}, {});
+  formats::stream_safetensors(folder / "streamed", {whole.types, read_by_byte}, {});
   formats::write_safetensors(folder / "whole", values, {});
   CHECK(read_file(folder / "streamed") == read_file(folder / "whole"));
   CHECK(formats::SafetensorsFile(folder / "streamed").checksum_matches());

@@ -9,24 +9,35 @@ namespace trainer::graph {
 
 inline constexpr float no_limit = std::numeric_limits<float>::infinity();
 
-/// One parameter's offsets in the flat buffers, in elements, and its hyperparameters.
+/// The part of one parameter that this rank steps: its offsets in the flat buffers, in elements, and its
+/// hyperparameters.
 struct Segment {
   int64_t count = 0;
   int64_t weight_offset = 0;
   int64_t gradient_offset = 0;  ///< Also its offset in each buffer of optimizer state.
   int64_t counter_offset = 0;
   kernels::Hyperparameters settings;
+  int64_t first_chunk = 0;  ///< Among the chunks of all parameters and ranks.
 };
 
 using kernels::GradientStatus;
 
 inline TensorType gradient_status_type() { return {{sizeof(GradientStatus) / sizeof(float)}}; }
 
-/// (gradients, loss, has_targets, unscale): a GradientStatus.
+/// (gradients, unscale): for each chunk, the sum of its squares after clipping by value, in f64. The chunks
+/// of other ranks get 0. A sum is not finite if any value is not, even one that clipping would hide.
+struct SumSquares {
+  static constexpr std::string_view name = "sum_squares";
+  std::vector<Segment> segments;
+  int64_t chunks = 0;
+  float clip_value = no_limit;
+
+  Types infer(const Types& /*in*/) const { return {{{chunks}, DType::f64}}; }
+};
+
+/// (sums of squares, loss, has_targets, unscale): a GradientStatus.
 struct CheckGradients {
   static constexpr std::string_view name = "check_gradients";
-  std::vector<Segment> segments;
-  float clip_value = no_limit;
   float clip_norm = no_limit;
 
   static Types infer(const Types& /*in*/) { return {gradient_status_type()}; }

@@ -15,7 +15,8 @@ using namespace emulated;
 
 struct ncclComm {
   MPI_Comm ranks = MPI_COMM_NULL;  ///< Stays null for a single rank, which runs without MPI.
-  bool is_last = false;
+  int rank = 0;
+  int size = 1;
   bool sees_all_gpus = true;
   cudaStream_t stream = nullptr;
   int64_t sums = 0;
@@ -40,9 +41,41 @@ ncclResult_t connect_ranks(const ncclComm& communicator) {
 
 void inject_fault(ncclComm& communicator) {
   const std::string fault = setting("EMULATED_NCCL_FAULT");
-  if (fault.empty() || !communicator.is_last || ++communicator.sums < 5) return;
+  if (fault.empty() || communicator.rank < communicator.size - 1 || ++communicator.sums < 5) return;
   if (fault == "error") communicator.error = ncclRemoteError;
   while (true) pause();
+}
+
+enum class Collective { all_reduce_f32, all_reduce_f64, all_gather, reduce_scatter };
+
+ncclResult_t enqueue_collective(ncclComm& communicator, cudaStream_t stream, Collective kind, size_t count,
+                                const std::function<void()>& exchange) {
+  expect(communicator.stream == nullptr || communicator.stream == stream, "one communicator on two streams");
+  expect(!is_capturing(), "a captured collective, which all ranks would have to capture and replay alike");
+  if (communicator.stream == nullptr) {
+    if (const ncclResult_t status = connect_ranks(communicator); status != ncclSuccess) return status;
+  }
+  communicator.stream = stream;
+  enqueue(stream, [&communicator, kind, count, exchange] {
+    inject_fault(communicator);
+    expect_same_call(communicator, static_cast<int64_t>(count), static_cast<int64_t>(kind));
+    exchange();
+  });
+  return ncclSuccess;
+}
+
+/// Returns where this rank's part lies in the whole.
+float* check_parts(const ncclComm& communicator, const void* whole, const void* own, size_t count,
+                   ncclDataType_t type) {
+  expect(type == ncclFloat32, "only f32 is gathered and scattered in the emulation");
+  expect(is_on_device(whole, 4 * count * communicator.size) && is_on_device(own, 4 * count),
+         "a collective reaches outside device memory");
+  auto* begin = static_cast<float*>(const_cast<void*>(whole));
+  float* part = begin + count * communicator.rank;
+  const auto* other = static_cast<const float*>(own);
+  expect(other == part || other + count <= begin || other >= begin + count * communicator.size,
+         "a rank's part overlaps the whole, but not at its own place");
+  return part;
 }
 
 }  // namespace
@@ -66,7 +99,7 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
 }
 
 ncclResult_t ncclCommInitRank(ncclComm_t* communicator, int ranks, ncclUniqueId id, int rank) {
-  *communicator = new ncclComm{.is_last = rank == ranks - 1};
+  *communicator = new ncclComm{.rank = rank, .size = ranks};
   int64_t process = 0;
   std::memcpy(&process, id.internal, sizeof(process));
   expect(process != 0, "an id that NCCL did not make");
@@ -103,20 +136,34 @@ ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataTyp
   expect(from == to && operation == ncclSum && (type == ncclFloat32 || type == ncclFloat64),
          "only sums of floats in place are emulated");
   expect(is_on_device(to, count * (type == ncclFloat64 ? 8 : 4)), "a sum reaches outside device memory");
-  expect(communicator->stream == nullptr || communicator->stream == stream,
-         "one communicator on two streams");
-  expect(!is_capturing(), "a captured collective, which all ranks would have to capture and replay alike");
-  if (communicator->stream == nullptr) {
-    if (const ncclResult_t status = connect_ranks(*communicator); status != ncclSuccess) return status;
-  }
-  communicator->stream = stream;
-  enqueue(stream, [=] {
-    inject_fault(*communicator);
-    expect_same_call(*communicator, static_cast<int64_t>(count), type);
-    if (communicator->ranks == MPI_COMM_NULL) return;
+  const Collective kind = type == ncclFloat64 ? Collective::all_reduce_f64 : Collective::all_reduce_f32;
+  return enqueue_collective(*communicator, stream, kind, count, [=] {
+    if (communicator->size == 1) return;
     MPI_Allreduce(MPI_IN_PLACE, to, static_cast<int>(count), type == ncclFloat64 ? MPI_DOUBLE : MPI_FLOAT,
                   MPI_SUM, communicator->ranks);
   });
-  return ncclSuccess;
+}
+
+ncclResult_t ncclAllGather(const void* own, void* whole, size_t count, ncclDataType_t type,
+                           ncclComm_t communicator, cudaStream_t stream) {
+  float* part = check_parts(*communicator, whole, own, count, type);
+  return enqueue_collective(*communicator, stream, Collective::all_gather, count, [=] {
+    std::memmove(part, own, 4 * count);
+    if (communicator->size == 1) return;
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_FLOAT, whole, static_cast<int>(count), MPI_FLOAT, communicator->ranks);
+  });
+}
+
+ncclResult_t ncclReduceScatter(const void* whole, void* own, size_t count, ncclDataType_t type,
+                               ncclRedOp_t operation, ncclComm_t communicator, cudaStream_t stream) {
+  expect(operation == ncclSum, "only sums are emulated");
+  const float* part = check_parts(*communicator, whole, own, count, type);
+  return enqueue_collective(*communicator, stream, Collective::reduce_scatter, count, [=] {
+    std::vector<float> sum(part, part + count);
+    if (communicator->size > 1)
+      MPI_Reduce_scatter_block(whole, sum.data(), static_cast<int>(count), MPI_FLOAT, MPI_SUM,
+                               communicator->ranks);
+    std::ranges::copy(sum, static_cast<float*>(own));
+  });
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

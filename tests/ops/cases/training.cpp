@@ -21,7 +21,7 @@ std::vector<Segment> segments(const Hyperparameters& settings) {
   Hyperparameters other = settings;
   other.lr /= 2;
   other.maximize = true;
-  return {{7, 64, 0, 0, settings}, {1, 128, 64, 2, other}, {27'001, 256, 128, 1, settings}};
+  return {{7, 64, 0, 0, settings, 0}, {1, 128, 64, 2, other, 1}, {27'001, 256, 128, 1, settings, 3}};
 }
 
 Case step(Optimizer kind, const Hyperparameters& settings, size_t slots, double steps, double accepted = 1) {
@@ -38,8 +38,24 @@ Case step(Optimizer kind, const Hyperparameters& settings, size_t slots, double 
 }
 
 Case check_gradients(float clip_value, float clip_norm, double has_targets) {
-  return one_op("check_gradients", CheckGradients{segments({}), clip_value, clip_norm},
-                {uniform({flat_size}, -0.01, 0.01), given({1}), given({has_targets}), given({2})});
+  // Chunks 2 and 10 are another rank's.
+  const auto build = [=](const Values& in) {
+    const Value squares = emit(SumSquares{segments({}), 11, clip_value}, {in[0], in[3]});
+    return Values{emit(CheckGradients{clip_norm}, {squares, in[1], in[2], in[3]}), squares};
+  };
+  return {"check_gradients",
+          build,
+          {uniform({flat_size}, -0.01, 0.01), given({1}), given({has_targets}), given({2})}};
+}
+
+/// One input is computed in its place, and one must be copied because it is read again.
+Case bucket() {
+  const auto build = [](const Values& in) {
+    const Value kept = in[1] * 3;
+    const Value whole = emit(FillBucket{{256, 1024}, {{512}}}, {in[0] * 2, kept});
+    return Values{whole * 5, emit(BucketView{1024, in[1].type()}, {whole}) + kept};
+  };
+  return {"bucket", build, {uniform({3, 7}), uniform({5, 13})}};
 }
 
 }  // namespace
@@ -50,6 +66,7 @@ Cases training_cases() {
       cross_entropy({.ignore_index = -100}, {7, 1001}, 5),
       cross_entropy({.ignore_index = -100}, {33, 10}, 120),
       cross_entropy({0.125F, 2, {1, 2, 0.5F, 3, 0}}, {3, 5, 17, 13}, 3),
+      bucket(),
       check_gradients(no_limit, no_limit, 1),
       check_gradients(0.005F, 0.25F, 1),
       check_gradients(no_limit, 100, 0),

@@ -1,20 +1,24 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 
 #include "ops/reference/tensor.hpp"
 
 namespace trainer::test::reference {
 
-inline void compute(const graph::CheckGradients& op, Tensors& in, Tensors& out) {
-  double squares = 0;
+inline void compute(const graph::SumSquares& op, Tensors& in, Tensors& out) {
   for (const graph::Segment& segment : op.segments) {
     for (int64_t i = 0; i < segment.count; ++i) {
-      squares += std::pow(
-          std::clamp<double>(in[0][segment.gradient_offset + i] * in[3][0], -op.clip_value, op.clip_value),
+      out[0][segment.first_chunk + i / graph::chunk_elements] += std::pow(
+          std::clamp<double>(in[0][segment.gradient_offset + i] * in[1][0], -op.clip_value, op.clip_value),
           2);
     }
   }
+}
+
+inline void compute(const graph::CheckGradients& op, Tensors& in, Tensors& out) {
+  const double squares = std::accumulate(in[0].values.begin(), in[0].values.end(), 0.0);
   const double norm = std::sqrt(squares);
   out[0].values = {norm, std::min(1.0, op.clip_norm / (norm + 1e-6)), 1, in[2][0] != 0 ? 1.0 : 0.0, in[3][0]};
 }

@@ -17,6 +17,24 @@ inline void compute(const graph::AllReduce& /*op*/, Tensors& in, Tensors& out) {
 inline void compute(const graph::StartReduce& /*op*/, Tensors& /*in*/, Tensors& /*out*/) {}
 inline void compute(const graph::FinishReduce& /*op*/, Tensors& /*in*/, Tensors& /*out*/) {}
 
+// These mean something only between ranks, so the tests of sharded runs cover them.
+template <class Op>
+requires std::is_same_v<Op, graph::StartGather> || std::is_same_v<Op, graph::StartReduceScatter> ||
+    std::is_same_v<Op, graph::Wait>
+void compute(const Op& /*op*/, Tensors& /*in*/, Tensors& /*out*/) {
+  throw std::logic_error("the reference has one rank");
+}
+
+// The cases put only row-major floats in buckets.
+inline void compute(const graph::FillBucket& op, Tensors& in, Tensors& out) {
+  for (size_t i = 0; i < in.size(); ++i)
+    std::ranges::copy(in[i].values, &out[0].values[op.offsets[i] / sizeof(float)]);
+}
+
+inline void compute(const graph::BucketView& op, Tensors& in, Tensors& out) {
+  std::copy_n(&in[0].values[op.offset / sizeof(float)], out[0].size(), out[0].values.begin());
+}
+
 inline void compute(const graph::Reshape& /*op*/, Tensors& in, Tensors& out) { out[0].values = in[0].values; }
 inline void compute(const graph::Detach& /*op*/, Tensors& in, Tensors& out) { out[0].values = in[0].values; }
 inline void compute(const graph::Contiguous& /*op*/, Tensors& in, Tensors& out) {
