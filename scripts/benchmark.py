@@ -24,7 +24,7 @@ from benchmark_trainer import (
     run_for_memory,
     save_language_model,
 )
-from benchmark_workloads import LOADED_BATCH, WORKLOADS, Workload
+from benchmark_workloads import LOADED_BATCH, MODES_OF_TWO_RANKS, WORKLOADS, Workload
 
 SCRIPTS = Path(__file__).resolve().parent
 PYTORCH_MODES = ["plain", "eager", "channels-last", "compile", "ddp"]
@@ -40,7 +40,7 @@ Results = dict[str, list[Measurement]]
 
 def measure_pytorch(name: str, mode: str, cores: int, precision: str) -> Measurement:
     command = [sys.executable, str(SCRIPTS / "benchmark_pytorch.py"), name, mode, precision]
-    ranks = 2 if mode == "ddp" else 1
+    ranks = 2 if mode in MODES_OF_TWO_RANKS else 1
     environment = {"OMP_NUM_THREADS": str(cores // ranks)} | ({} if mode == "plain" else TUNED_MALLOC)
     output, megabytes = run_for_memory(command, ranks, environment)
     return Measurement(float(output), megabytes)
@@ -140,6 +140,21 @@ def against_one_rank(trainer: Path, name: str, rounds: int) -> float:
         return compare(name, two, {"one rank": partial(measure, 1, *keys)}, rounds)
 
 
+def against_fsdp(trainer: Path, name: str, rounds: int) -> float:
+    """On two ranks: a sharded optimizer against no sharding, and sharded parameters against FSDP2 over Gloo."""
+    cores = len(os.sched_getaffinity(0))
+    with prepared(name) as workload:
+        measure = partial(measure_trainer, trainer, workload, 2, f"threads={cores // 2}")
+
+        def side(shard: str) -> Side:
+            return {f"shard: {shard}": partial(measure, f"distributed.shard={shard}")}
+
+        compare(name, side("optimizer"), side("none"), rounds)
+        modes = ("fsdp2", "fsdp2-kept")
+        theirs: Side = {f"PyTorch, {mode}": partial(measure_pytorch, name, mode, cores, "fp32") for mode in modes}
+        return compare(name, side("parameters"), theirs, rounds)
+
+
 def against_data_loader(trainer: Path, rounds: int) -> float:
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     with tempfile.TemporaryDirectory() as folder:
@@ -188,6 +203,7 @@ def main() -> None:
     parser.add_argument("--modes", nargs="+", choices=PYTORCH_MODES, default=PYTORCH_MODES, help="PyTorch's")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scaling", action="store_true", help="compares two ranks with one, in place of PyTorch")
+    parser.add_argument("--sharding", action="store_true", help="compares the shard settings, and FSDP2, on two ranks")
     parser.add_argument("--peer", type=Path, help="compares with this other trainer, in place of PyTorch")
     parser.add_argument("--exported", action="store_true", help="compares exported models with built-in ones instead")
     parser.add_argument("--loading", action="store_true", help="compares the loading of JPEGs, in place of updates")
@@ -211,6 +227,8 @@ def main() -> None:
     elif arguments.exported:
         against = partial(against_built_in, arguments.trainer)
         arguments.workloads = [name for name in arguments.workloads if WORKLOADS[name].has_both_forms]
+    elif arguments.sharding:
+        against = partial(against_fsdp, arguments.trainer)
     elif arguments.scaling:
         against = partial(against_one_rank, arguments.trainer)
     else:

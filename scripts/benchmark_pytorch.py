@@ -13,7 +13,7 @@ from typing import Any
 import torch
 import torch.distributed
 import torchvision
-from benchmark_workloads import CLASSES, TOKEN_IDS, WORKLOADS, Workload
+from benchmark_workloads import CLASSES, MODES_OF_TWO_RANKS, TOKEN_IDS, WORKLOADS, Workload
 from torch import nn
 from torch.multiprocessing.spawn import spawn
 
@@ -79,6 +79,17 @@ def make_optimizer(model: nn.Module, keys: dict[str, Any]) -> torch.optim.Optimi
     return kind([parameter for parameter in model.parameters() if parameter.requires_grad], fused=True, **keys)
 
 
+def shard_fully(model: nn.Module, keeps_gathered: bool) -> None:
+    """FSDP2, with a unit for each numbered block. With `keeps_gathered` the backward pass gathers nothing."""
+    from torch.distributed.device_mesh import init_device_mesh
+    from torch.distributed.fsdp import fully_shard
+
+    mesh = init_device_mesh("cpu", (DDP_RANKS,))
+    lists = [module for module in model.modules() if isinstance(module, nn.ModuleList)]
+    for block in [*(block for blocks in lists for block in blocks), model]:
+        fully_shard(block, mesh=mesh, reshard_after_forward=not keeps_gathered and block is not model)
+
+
 def measure(name: str, mode: str, in_bf16: bool, ranks: int) -> float:
     workload = WORKLOADS[name]
     device = "cuda" if workload.on_gpu else "cpu"
@@ -90,6 +101,8 @@ def measure(name: str, mode: str, in_bf16: bool, ranks: int) -> float:
     if mode not in ("plain", "eager") and not workload.is_text:
         model.to(memory_format=torch.channels_last)
         inputs = inputs.contiguous(memory_format=torch.channels_last)
+    if mode.startswith("fsdp2"):
+        shard_fully(model, keeps_gathered=mode == "fsdp2-kept")
     optimizer = make_optimizer(model, dict(workload.optimizer))
     if mode == "ddp":
         model = nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True, broadcast_buffers=False)
@@ -123,9 +136,9 @@ def measure(name: str, mode: str, in_bf16: bool, ranks: int) -> float:
     return 1000 * statistics.median(seconds[workload.warmup_steps :])
 
 
-def measure_as_rank(rank: int, name: str, in_bf16: bool, rendezvous: str) -> None:
+def measure_as_rank(rank: int, name: str, mode: str, in_bf16: bool, rendezvous: str) -> None:
     torch.distributed.init_process_group("gloo", f"file://{rendezvous}", rank=rank, world_size=DDP_RANKS)
-    milliseconds = measure(name, "ddp", in_bf16, DDP_RANKS)
+    milliseconds = measure(name, mode, in_bf16, DDP_RANKS)
     if rank == 0:
         print(milliseconds)
     torch.distributed.destroy_process_group()
@@ -137,12 +150,12 @@ def main() -> None:
         example, dynamic = torch.randn(2, *WORKLOADS[name].shape), {0: torch.export.Dim.AUTO}
         torch.export.save(torch.export.export(build(WORKLOADS[name]), (example,), dynamic_shapes=(dynamic,)), rest[0])
         return
-    if mode != "ddp":
+    if mode not in MODES_OF_TWO_RANKS:
         print(measure(name, mode, "bf16" in rest, 1))
         return
     os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
     with tempfile.TemporaryDirectory() as folder:
-        spawn(measure_as_rank, (name, "bf16" in rest, f"{folder}/rendezvous"), DDP_RANKS)
+        spawn(measure_as_rank, (name, mode, "bf16" in rest, f"{folder}/rendezvous"), DDP_RANKS)
 
 
 if __name__ == "__main__":

@@ -119,6 +119,12 @@ def write_config(folder: Path, workload: Workload) -> Path:
     return file
 
 
+def median_update_time(run: Path, warmup_steps: int) -> float:
+    """In milliseconds."""
+    rows = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    return 1000 * statistics.median(float(row["samples"] / row["samples_per_second"]) for row in rows[warmup_steps:])
+
+
 def measure_trainer(trainer: Path, workload: Workload, ranks: int, *overrides: str) -> Measurement:
     """Its time includes loading data."""
     with tempfile.TemporaryDirectory() as folder:
@@ -127,9 +133,7 @@ def measure_trainer(trainer: Path, workload: Workload, ranks: int, *overrides: s
         command += [f"train.batch_size={workload.batch // ranks}", *overrides]
         log = Path(folder, "run", "metrics.jsonl")
         megabytes = run_for_memory_while_training(command, ranks, log, workload.warmup_steps + workload.steps)
-        rows = [json.loads(line) for line in log.read_text().splitlines()]
-    seconds = [float(row["samples"] / row["samples_per_second"]) for row in rows[workload.warmup_steps :]]
-    return Measurement(1000 * statistics.median(seconds), megabytes)
+        return Measurement(median_update_time(log.parent, workload.warmup_steps), megabytes)
 
 
 def measure_trainer_loading(trainer: Path, folder: Path) -> Measurement:

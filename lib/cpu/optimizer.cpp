@@ -24,29 +24,42 @@ double sum_of_clipped_squares(const float* values, int64_t count, float unscale,
 /// Gives each thread a part of every large tensor: the part that is most likely to be in its cache already.
 class ChunksByThread {
  public:
-  explicit ChunksByThread(const std::vector<graph::Segment>& segments)
-      : chunks_(runtime::cut_into_chunks(segments)), by_thread_(part_count(size(), Chunk::max_count)) {
+  explicit ChunksByThread(std::vector<graph::Segment> segments) : segments_(std::move(segments)) {
+    int64_t all_chunks = 0;
+    for (const graph::Segment& segment : segments_) all_chunks += runtime::count_chunks(segment);
+    by_thread_.resize(part_count(all_chunks, Chunk::max_count));
     const int64_t parts = std::ssize(by_thread_);
-    for (int64_t i = 0; i < size(); ++i) {
-      const int64_t count = segments[chunks_[i].segment].count;
-      const bool is_large = count >= parts * Chunk::max_count;
-      by_thread_[is_large ? chunks_[i].first * parts / count : i % parts].push_back(i);
+    int64_t turn = 0;
+    for (size_t segment = 0; segment < segments_.size(); ++segment) {
+      const int64_t chunks = runtime::count_chunks(segments_[segment]);
+      const int64_t runs = std::min(chunks, parts);
+      for (int64_t run = 0; run < runs; ++run)
+        by_thread_[runs == parts ? run : turn++ % parts].push_back(
+            {segment, chunks * run / runs, chunks * (run + 1) / runs});
     }
   }
-
-  int64_t size() const { return std::ssize(chunks_); }
 
   template <class Visit>
   void for_each(const Visit& visit) const {
     const auto parts = static_cast<int>(by_thread_.size());
     for_each_part(parts, parts, [this, visit](int part, int64_t /*begin*/, int64_t /*end*/) {
-      for (const int64_t i : by_thread_[part]) visit(chunks_[i]);
+      for (const Run& run : by_thread_[part]) {
+        for (int64_t index = run.begin; index < run.end; ++index)
+          visit(runtime::chunk_at(segments_, run.segment, index));
+      }
     });
   }
 
  private:
-  std::vector<Chunk> chunks_;
-  std::vector<std::vector<int64_t>> by_thread_;
+  /// Neighbouring chunks. A list of all chunks would make planning a large model slow.
+  struct Run {
+    size_t segment;
+    int64_t begin;
+    int64_t end;
+  };
+
+  std::vector<graph::Segment> segments_;
+  std::vector<std::vector<Run>> by_thread_;
 };
 
 struct Buffers {

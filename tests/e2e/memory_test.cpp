@@ -53,7 +53,7 @@ TEST_CASE("batch_size auto takes the largest divisor that fits and keeps all ran
   const std::string limit = "train.max_memory=120MiB";
   CHECK(chosen({limit}, 1) == "8");
   CHECK(plan(project, {limit, "train.batch_size=12"}).status == 2);
-  CHECK(chosen({limit, "train.gradient_checkpointing=true"}, 1) == "12");
+  CHECK(chosen({limit, "train.gradient_checkpointing=true"}, 1) == "24");
   project.check_refused({"train.batch_size=auto", "train.global_batch_size=null"},
                         {"auto needs train.global_batch_size"});
 }

@@ -93,13 +93,13 @@ TEST_CASE("a sharded run follows one rank to within rounding when it is not repr
 
 TEST_CASE("recomputation repeats dropout's masks and moves running statistics once") {
   Project project(residual_config);
-  const Strings plain_steps{"optimizer={type: sgd, lr: 1}", "train.steps=1"};
+  const Strings plain_steps{"optimizer={type: sgd, lr: 0.1}", "train.steps=2"};
   const Run recomputed = project.train(plain_steps + Strings{recomputing, "--profile"});
   check_identical(recomputed, project.train(plain_steps));
-  CHECK(recomputed.state().at("model.blocks.0.1.num_batches_tracked") == Numbers{4});
+  CHECK(recomputed.state().at("model.blocks.0.1.num_batches_tracked") == Numbers{8});
   const Json trace = Json::parse(read_file(recomputed.directory / "profile.json"));
   CHECK(std::ranges::any_of(trace.at("traceEvents"), [](const Json& event) {
-    return event.value("cat", "") == "backward" && event.value("name", "").starts_with("conv ");
+    return event.value("cat", "") == "backward" && event.value("name", "") == "conv";
   }));
 }
 
@@ -175,8 +175,7 @@ TEST_CASE("sharding composes with param groups and a moving average and other op
 TEST_CASE("sharding composes with reduced precision and skipped updates") {
   Project project(residual_config);
   check_same_bits(project, {"train.precision=bf16"});
-  const Run run = check_same_bits(
-      project, {"train.precision=fp16", "train.loss_scale={initial: 1e7, backoff_factor: 0.1}"});
+  const Run run = check_same_bits(project, {"train.precision=fp16", "loss.loss_weight=16", "train.epochs=4"});
   CHECK(run.rows().front().value("skipped", false));
   CHECK_FALSE(run.rows().back().value("skipped", false));
 }

@@ -136,6 +136,23 @@ ends_with 1
 logged '^error: rank 0: rank 1 on [^,]* did not answer within distributed.timeout'
 [[ $(grep -c '^error: ' log) == 1 ]] || fail "more than one error"
 
+# A rank dies while its shards are being saved. The model is large, so that the save takes long enough.
+big=(--config config.yaml output_dir=big --resume auto distributed.shard=parameters train.steps=6 checkpoint.every_steps=2
+  'model.layers.4={type: linear, out_features: 8000}' data.val=null data.test=null checkpoint.monitor=null schedule=null)
+is_saving_again() { compgen -G 'big/checkpoints/step-00000004*.partial' >/dev/null; }
+"$trainer" "${big[@]}" --ranks 2 </dev/null >log 2>&1 &
+job=$!
+wait_until grep -q 'saved ' log
+last=$(rank 1)
+until is_saving_again; do kill -0 "$job" || fail "the second save was missed"; done
+kill -KILL "$last"
+ends_with 137
+wait_until flock --nonblock big/.lock true
+expect 0 "$trainer" "${big[@]}"
+logged 'resuming from .* at step 2$'
+expect 0 "$trainer" "${big[@]}" output_dir=big-unbroken
+cmp <(tensors big/checkpoints/last.safetensors) <(tensors big-unbroken/checkpoints/last.safetensors) || fail "the save did harm"
+
 start "$trainer" --ranks 3
 kill -KILL "$(rank 2)"
 ends_with 137
