@@ -24,12 +24,12 @@ from benchmark_trainer import (
     run_for_memory,
     save_language_model,
 )
-from benchmark_workloads import LOADED_BATCH, MODES_OF_TWO_RANKS, WORKLOADS, Workload
+from benchmark_workloads import FSDP_MODES, LOADED_BATCH, MODES_OF_TWO_RANKS, WORKLOADS, Workload
 
 SCRIPTS = Path(__file__).resolve().parent
 PYTORCH_MODES = ["plain", "eager", "channels-last", "compile", "ddp"]
 GPU_MODES = ["channels-last", "compile"]
-# These spare PyTorch the page faults of allocating its tensors anew at every step. Only "plain" goes without.
+# These spare PyTorch the page faults of allocating its tensors anew at every step. The "plain" modes go without.
 TUNED_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 34)}
 # After the first round, only this many of each side's modes go on.
 FINALISTS = 2
@@ -41,7 +41,7 @@ Results = dict[str, list[Measurement]]
 def measure_pytorch(name: str, mode: str, cores: int, precision: str) -> Measurement:
     command = [sys.executable, str(SCRIPTS / "benchmark_pytorch.py"), name, mode, precision]
     ranks = 2 if mode in MODES_OF_TWO_RANKS else 1
-    environment = {"OMP_NUM_THREADS": str(cores // ranks)} | ({} if mode == "plain" else TUNED_MALLOC)
+    environment = {"OMP_NUM_THREADS": str(cores // ranks)} | ({} if mode.endswith("plain") else TUNED_MALLOC)
     output, megabytes = run_for_memory(command, ranks, environment)
     return Measurement(float(output), megabytes)
 
@@ -150,8 +150,7 @@ def against_fsdp(trainer: Path, name: str, rounds: int) -> float:
             return {f"shard: {shard}": partial(measure, f"distributed.shard={shard}")}
 
         compare(name, side("optimizer"), side("none"), rounds)
-        modes = ("fsdp2", "fsdp2-kept")
-        theirs: Side = {f"PyTorch, {mode}": partial(measure_pytorch, name, mode, cores, "fp32") for mode in modes}
+        theirs: Side = {f"PyTorch, {mode}": partial(measure_pytorch, name, mode, cores, "fp32") for mode in FSDP_MODES}
         return compare(name, side("parameters"), theirs, rounds)
 
 

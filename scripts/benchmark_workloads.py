@@ -10,7 +10,8 @@ SMOLLM2 = "HuggingFaceTB/SmolLM2-135M"
 # Every model here knows this many token ids.
 TOKEN_IDS = 257
 
-MODES_OF_TWO_RANKS = ("ddp", "fsdp2", "fsdp2-kept")
+FSDP_MODES = ("fsdp2-plain", "fsdp2", "fsdp2-kept")
+MODES_OF_TWO_RANKS = ("ddp", *FSDP_MODES)
 
 PROMPT = "Once upon a time"
 GENERATED_TOKENS = 128

@@ -23,8 +23,10 @@ MemoryLimits::MemoryLimits(const Settings& settings, const runtime::Backend& bac
     limits_.push_back({&MemoryPlan::device, bytes, format_bytes(bytes) + " is free"});
   }
   const auto on_host = static_cast<double>(host::memory_limit());
+  // `ulimit -d` leaves out the program's code.
   if (const auto own = static_cast<double>(host::process_memory_limit()); own < on_host)
-    limits_.push_back({&MemoryPlan::host, own, "ulimit allows a process " + format_bytes(own)});
+    limits_.push_back(
+        {&MemoryPlan::host, own + program_bytes, "ulimit allows a process " + format_bytes(own)});
   limits_.push_back(
       {&MemoryPlan::host, on_host, "there is " + format_bytes(on_host), static_cast<int>(ranks_on_host)});
 }

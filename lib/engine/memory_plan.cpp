@@ -6,9 +6,6 @@
 namespace trainer::engine {
 namespace {
 
-/// The executable, its libraries and MPI's buffers, as measured on a model without any size.
-constexpr size_t program_bytes = 40 << 20;
-
 std::vector<const BatchFeeder*> feeders_of(const Steps& steps) {
   std::vector<const BatchFeeder*> feeders;
   if (steps.train_step) feeders.push_back(&steps.train_step->feeder());

@@ -8,6 +8,9 @@
 
 namespace trainer::engine {
 
+/// The executable, its libraries and MPI's buffers, as measured with a tiny model.
+inline constexpr size_t program_bytes = 40 << 20;
+
 /// Bytes by purpose.
 class Budget {
  public:

@@ -175,7 +175,14 @@ TEST_CASE("sharding composes with param groups and a moving average and other op
 TEST_CASE("sharding composes with reduced precision and skipped updates") {
   Project project(residual_config);
   check_same_bits(project, {"train.precision=bf16"});
-  const Run run = check_same_bits(project, {"train.precision=fp16", "loss.loss_weight=16", "train.epochs=4"});
+  const Strings overflowing =
+      reproducible + Strings{"train.precision=fp16", "loss.loss_weight=16", "train.epochs=4"};
+  const Run run = project.train(overflowing);
+  for (const std::string& shard : sharded) {
+    const Run shared = project.train(overflowing + Strings{shard}, 2);
+    CHECK(shared.series("loss_scale") == run.series("loss_scale"));
+    CHECK(shared.state() == run.state());
+  }
   CHECK(run.rows().front().value("skipped", false));
   CHECK_FALSE(run.rows().back().value("skipped", false));
 }

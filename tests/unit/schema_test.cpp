@@ -49,6 +49,7 @@ const std::map<std::string, Strings> companions{{"upsample", {"model.scale_facto
                                                 {"dice", {"loss.task=multiclass"}},
                                                 {"synthetic", {"data.train.classes=2"}},
                                                 {"multistep", {"schedule.milestone_steps=1"}},
+                                                {"train.batch_size", {"train.global_batch_size=6"}},
                                                 {"layer.align_corners", {"model.mode=bilinear"}},
                                                 {"layer.kernel_size", {"model.padding=0"}},
                                                 {"layer.output_padding", {"model.stride=3"}},
