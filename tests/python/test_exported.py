@@ -122,6 +122,20 @@ def test_a_network_is_pytorchs_on_the_emulated_gpu(emulated_gpu, name):
     check_network(emulated_gpu.folder, name, emulated_gpu.binary, ["device=cuda"])
 
 
+@pytest.mark.parametrize("name", NETWORKS)
+def test_sharding_and_recomputing_a_network_changes_no_bit(tmp_path, name):
+    torch.manual_seed(0)
+    make_model, make_inputs = NETWORKS[name]
+    check = Check(Path(TRAINER), tmp_path, make_model().train(), make_inputs())
+    settings = ["optimizer.lr=1e-3", "train.steps=2", "train.reproducible=true", "threads=1"]
+    check.train(torch.randn(check.outputs_of(check.model).shape), {"type": "mse"}, *settings)
+    # The third rank has no micro-batch.
+    savings = ["--ranks", "3", "distributed.shard=parameters", "train.gradient_checkpointing=true"]
+    check.run("--config", "config.yaml", "output_dir=lean", *settings, *savings)
+    plain, lean = (load_file(tmp_path / run / "checkpoints" / "last.safetensors") for run in ("run", "lean"))
+    torch.testing.assert_close(lean, plain, rtol=0, atol=0)
+
+
 class Small(nn.Module):
     """It has a little of everything: random layers, a tied weight, a fixed bias and two results."""
 
@@ -175,7 +189,7 @@ def test_a_run_resumes_to_the_bit_on_other_ranks_without_its_archive(exported):
     unbroken = tensors_of(exported, "--ranks", 3)
     exported.run("--config", "config.yaml", "--overwrite", "--pause-after", 1, status=75)
     (exported.folder / "net.pt2").unlink()
-    exported.run("--config", "config.yaml", "--resume", "auto", "--ranks", 2)
+    exported.run("--config", "config.yaml", "--resume", "auto", "--ranks", 2, "distributed.shard=parameters")
     resumed = load_file(exported.folder / "run" / "checkpoints" / "last.safetensors")
     assert resumed.keys() == unbroken.keys()
     assert all(torch.equal(resumed[name], unbroken[name]) for name in unbroken)
