@@ -64,14 +64,14 @@ void sum_in_rank_order(std::span<T> values, MPI_Datatype type, int ranks, const 
 }
 
 /// A reduce-scatter of the same few elements of each rank's part. They are copied together first, which also
-/// bounds the memory that MPI takes for it.
+/// bounds the memory that MPI takes for it. It is an all-to-all and a sum, because Open MPI's own
+/// MPI_Ireduce_scatter_block sends everything through rank 0, and adds in an order that depends on the ranks.
 struct ScatterRound {
   std::span<const float> whole;
   std::span<float> own;
   size_t first;
   size_t count;
   bool accumulate;
-  bool is_ordered;
 
   size_t ranks() const { return whole.size() / own.size(); }
 
@@ -82,13 +82,7 @@ struct ScatterRound {
       std::copy_n(&whole[rank * own.size() + first], count, sent + rank * count);
     const auto length = static_cast<int>(count);
     Requests pending(1);
-    if (is_ordered) {
-      MPI_Ialltoall(sent, length, MPI_FLOAT, staging.data(), length, MPI_FLOAT, MPI_COMM_WORLD,
-                    pending.data());
-    } else {
-      MPI_Ireduce_scatter_block(sent, staging.data(), length, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD,
-                                pending.data());
-    }
+    MPI_Ialltoall(sent, length, MPI_FLOAT, staging.data(), length, MPI_FLOAT, MPI_COMM_WORLD, pending.data());
     return pending;
   }
 
@@ -96,7 +90,7 @@ struct ScatterRound {
   void finish(const std::vector<float>& staging) const {
     float* total = &own[first];
     if (!accumulate) std::copy_n(staging.data(), count, total);
-    for (size_t term = accumulate ? 0 : 1; term < (is_ordered ? ranks() : 1); ++term)
+    for (size_t term = accumulate ? 0 : 1; term < ranks(); ++term)
       std::transform(total, total + count, &staging[term * count], total, std::plus<>());
   }
 };
@@ -205,7 +199,7 @@ void Communicator::start_reduce_scatter(std::span<const float> whole, std::span<
   const size_t step = std::max(round_count / size_, shortest_message);
   std::vector<float>& staging = handles_->staging;
   for (size_t first = 0; first < own.size(); first += step) {
-    const ScatterRound round{whole, own, first, std::min(step, own.size() - first), accumulate, ordered_};
+    const ScatterRound round{whole, own, first, std::min(step, own.size() - first), accumulate};
     handles_->transfers->add({whole.data(), [round, &staging] { return round.start(staging); },
                               [round, &staging] { round.finish(staging); }});
   }

@@ -1,14 +1,14 @@
 #include "engine/fitting.hpp"
 
 #include <algorithm>
+#include <climits>
 
 #include "base/log.hpp"
 
 namespace trainer::engine {
 namespace {
 
-constexpr const char* recomputing = "train.gradient_checkpointing=true";
-constexpr const char* sharding_parameters = "distributed.shard=parameters";
+using graph::Shard;
 
 /// In ascending order.
 std::vector<int64_t> divisors_of(int64_t number) {
@@ -19,19 +19,35 @@ std::vector<int64_t> divisors_of(int64_t number) {
   return {divisors.begin(), divisors.end()};
 }
 
-/// Those that give each rank equally many micro-batches or, failing that, at least one.
-std::vector<int64_t> busy_batch_sizes(int64_t global, int ranks) {
-  if (global % ranks == 0) return divisors_of(global / ranks);
-  std::vector<int64_t> sizes = divisors_of(global);
-  std::erase_if(sizes, [&](int64_t size) { return size > 1 && global / size < ranks; });
+/// Those that give each rank equally many micro-batches. If none does, those that lose under an eighth of the
+/// time.
+std::vector<int64_t> busy_batch_sizes(std::vector<int64_t> sizes, int64_t global, int ranks) {
+  const auto samples_per_rank = [&](int64_t size) { return ceil_div(global / size, ranks) * size; };
+  const int64_t least = std::ranges::min(sizes, {}, samples_per_rank);
+  const int64_t shortest = samples_per_rank(least);
+  const int64_t longest = shortest * ranks == global ? shortest : shortest + shortest / 8;
+  std::erase_if(sizes, [&](int64_t size) { return samples_per_rank(size) > longest; });
   return sizes;
 }
 
-Settings with_batches_up_to(Settings settings, int64_t rows) {
-  const std::vector<int64_t> sizes = divisors_of(settings.train.global_batch_size());
-  settings.set_batch_size(std::ranges::upper_bound(sizes, std::min(rows, settings.train.batch_size))[-1]);
-  settings.eval.batch_size = std::min(settings.eval.batch_size, rows);
+/// Training keeps the smallest of `sizes` if all are larger.
+Settings with_batches_up_to(Settings settings, int64_t rows, const std::vector<int64_t>& sizes) {
+  const auto end =
+      std::upper_bound(sizes.begin() + 1, sizes.end(), std::min(rows, settings.train.batch_size));
+  settings.set_batch_size(end[-1]);
+  settings.eval.batch_size = std::min(settings.eval.batch_size, std::max(rows, sizes[0]));
   return settings;
+}
+
+/// The settings themselves come first, and recomputation last.
+std::vector<Settings> by_cost(const Settings& settings, int ranks) {
+  std::vector<Settings> all{settings};
+  for (const Shard shard : {Shard::optimizer, Shard::parameters}) {
+    if (ranks > 1 && shard > settings.device.shard) all.emplace_back(settings).device.shard = shard;
+  }
+  for (size_t i = 0, count = all.size(); i < count && !settings.train.gradient_checkpointing; ++i)
+    all.emplace_back(Settings(all[i])).train.gradient_checkpointing = true;
+  return all;
 }
 
 }  // namespace
@@ -56,9 +72,20 @@ bool Fitting::fits(Settings settings, std::optional<int> ranks) const {
   return planned && !limits_.obstacle(*planned);
 }
 
+std::vector<int64_t> Fitting::possible_batch_sizes() const {
+  const UpdateSettings& update = model_.settings.train;
+  std::vector<int64_t> sizes = divisors_of(update.global_batch_size());
+  if (!ranks_ || sizes.size() == 1 || (update.sync_batch_norm && *ranks_ > 1)) return sizes;
+  const log::Silence silence;
+  Steps steps(model_.settings, ranks_, model_.backend, model_.world);
+  steps.trace(datasets_);
+  if (steps.train_step->model_info().needs_two_samples()) sizes.erase(sizes.begin());
+  return sizes;
+}
+
 int64_t Fitting::choose_batch_size() const {
   const std::vector<int64_t> sizes =
-      busy_batch_sizes(model_.settings.train.global_batch_size(), ranks_.value());
+      busy_batch_sizes(possible_batch_sizes(), model_.settings.train.global_batch_size(), ranks_.value());
   const auto size_fits = [this](int64_t size) {
     Settings settings = model_.settings;
     settings.set_batch_size(size);
@@ -68,77 +95,83 @@ int64_t Fitting::choose_batch_size() const {
   return std::partition_point(sizes.begin() + 1, sizes.end() - 1, size_fits)[-1];
 }
 
-std::optional<std::string> Fitting::smaller_batches(const Settings& settings) const {
-  if (!fits(with_batches_up_to(settings, 1))) return std::nullopt;
+std::optional<Settings> Fitting::with_smaller_batches(const Settings& settings,
+                                                      std::optional<int> ranks) const {
+  const std::vector<int64_t> sizes = possible_batch_sizes();
+  if (!fits(with_batches_up_to(settings, 1, sizes), ranks)) return std::nullopt;
   int64_t rows = 1;
   for (int64_t too_many = std::max(settings.train.batch_size, settings.eval.batch_size);
        too_many - rows > 1;) {
     const int64_t middle = (rows + too_many) / 2;
-    (fits(with_batches_up_to(settings, middle)) ? rows : too_many) = middle;
+    (fits(with_batches_up_to(settings, middle, sizes), ranks) ? rows : too_many) = middle;
   }
-  if (!ranks_ || rows >= settings.train.batch_size) return fmt::format("eval.batch_size={} would fit", rows);
-  const Settings fitting = with_batches_up_to(settings, rows);
-  const bool changes_eval = settings.eval.has_own_batch_size && settings.eval.batch_size > rows;
-  return fmt::format(
-      "train.batch_size={}{} would fit, and train.global_batch_size={} keeps the size of an update",
-      fitting.train.batch_size, changes_eval ? fmt::format(" with eval.batch_size={}", rows) : "",
-      settings.train.global_batch_size());
+  return with_batches_up_to(settings, rows, sizes);
 }
 
-Strings Fitting::single_savings() const {
+Strings Fitting::overrides_for(const Settings& changed) const {
+  const Settings& given = model_.settings;
   Strings overrides;
-  if (!ranks_) return overrides;
-  Settings changed = model_.settings;
-  if (!std::exchange(changed.train.gradient_checkpointing, true) && fits(changed))
-    overrides.emplace_back(recomputing);
-  changed = model_.settings;
-  for (const graph::Shard shard : {graph::Shard::optimizer, graph::Shard::parameters}) {
-    changed.device.shard = shard;
-    if (*ranks_ == 1 || shard <= model_.settings.device.shard || !fits(changed)) continue;
-    overrides.emplace_back(shard == graph::Shard::optimizer ? "distributed.shard=optimizer"
-                                                            : sharding_parameters);
-    break;
-  }
+  if (changed.device.shard != given.device.shard)
+    overrides.push_back(fmt::format("distributed.shard={}",
+                                    changed.device.shard == Shard::optimizer ? "optimizer" : "parameters"));
+  if (changed.train.gradient_checkpointing != given.train.gradient_checkpointing)
+    overrides.emplace_back("train.gradient_checkpointing=true");
+  const bool trains_smaller = ranks_ && changed.train.batch_size != given.train.batch_size;
+  if (trains_smaller) overrides.push_back(fmt::format("train.batch_size={}", changed.train.batch_size));
+  if (changed.eval.batch_size != given.eval.batch_size && (given.eval.has_own_batch_size || !trains_smaller))
+    overrides.push_back(fmt::format("eval.batch_size={}", changed.eval.batch_size));
   return overrides;
 }
 
-/// Tries every saving at once, and then more ranks. Returns an empty text if even that is not enough.
-std::string Fitting::all_savings() const {
-  if (!ranks_) return "";
-  Settings lean = model_.settings;
-  Strings overrides;
-  if (!std::exchange(lean.train.gradient_checkpointing, true)) overrides.emplace_back(recomputing);
-  const bool is_newly_sharded =
-      std::exchange(lean.device.shard, graph::Shard::parameters) != graph::Shard::parameters;
-  if (is_newly_sharded && *ranks_ > 1) overrides.emplace_back(sharding_parameters);
-  if (!overrides.empty()) {
-    if (fits(lean)) return join(overrides, " with ") + " would";
-    if (const auto batches = smaller_batches(lean))
-      return fmt::format("with {}, {}", join(overrides, " and "), *batches);
+Strings Fitting::single_savings() const {
+  Strings savings;
+  if (!ranks_) return savings;
+  for (const Settings& changed : by_cost(model_.settings, *ranks_)) {
+    const Strings overrides = overrides_for(changed);
+    const bool shards_more_than_needed =
+        !savings.empty() && changed.device.shard != model_.settings.device.shard;
+    if (overrides.size() == 1 && !shards_more_than_needed && fits(changed)) savings.push_back(overrides[0]);
   }
-  if (is_newly_sharded && *ranks_ == 1) overrides.emplace_back(sharding_parameters);
-  if (lean.train.batch_size > 1) overrides.emplace_back("train.batch_size=1");
-  if (lean.eval.has_own_batch_size && lean.eval.batch_size > 1) overrides.emplace_back("eval.batch_size=1");
-  lean = with_batches_up_to(lean, 1);
-  constexpr int most_ranks = 1024;
-  for (int ranks = 2 * *ranks_; ranks <= most_ranks; ranks *= 2) {
-    if (fits(lean, ranks))
-      return fmt::format("{} ranks with this much memory each would{}{}", ranks,
-                         overrides.empty() ? "" : ", with ", join(overrides, " "));
+  return savings;
+}
+
+std::optional<Settings> Fitting::with_enough_savings(int ranks) const {
+  const std::vector<Settings> candidates = by_cost(model_.settings, ranks);
+  if (!fits(with_batches_up_to(candidates.back(), 1, possible_batch_sizes()), ranks)) return std::nullopt;
+  for (const Settings& changed : candidates) {
+    if (fits(changed, ranks)) return changed;
   }
-  return "";
+  for (const Settings& changed : candidates) {
+    if (auto smaller = with_smaller_batches(changed, ranks)) return smaller;
+  }
+  return std::nullopt;
 }
 
 std::string Fitting::advise() const {
-  const std::optional<std::string> batches = smaller_batches(model_.settings);
+  const UpdateSettings& update = model_.settings.train;
+  const std::string same_update =
+      fmt::format(", and train.global_batch_size={} keeps the size of an update", update.global_batch_size());
   const std::string savings = join(single_savings(), " or ");
-  if (batches) return savings.empty() ? *batches : fmt::format("{}; {} would fit too", *batches, savings);
+  if (const auto smaller = with_smaller_batches(model_.settings, ranks_)) {
+    return fmt::format("{} would fit{}{}", join(overrides_for(*smaller), " with "),
+                       ranks_ && smaller->train.batch_size != update.batch_size ? same_update : "",
+                       savings.empty() ? "" : fmt::format("; {} would fit too", savings));
+  }
   if (!savings.empty()) return savings + " would fit";
-  const std::optional<MemoryPlan> smallest = plan(with_batches_up_to(model_.settings, 1), ranks_);
-  if (smallest && limits_.obstacle(*smallest) && limits_.holds_all_but_update(*smallest))
+  const std::optional<MemoryPlan> smallest =
+      plan(with_batches_up_to(model_.settings, 1, possible_batch_sizes()), ranks_);
+  if (smallest && limits_.holds_all_but_update(*smallest))
     return "each rank holds its share of two updates, so lower train.global_batch_size";
-  const std::string more = all_savings();
-  return "no batch_size would fit" + (more.empty() ? "" : ", but " + more);
+  constexpr int most_ranks = 1024;
+  for (int ranks = ranks_.value_or(INT_MAX); ranks <= std::max(most_ranks, ranks_.value_or(0)); ranks *= 2) {
+    const std::optional<Settings> enough = with_enough_savings(ranks);
+    if (!enough) continue;
+    const Strings overrides = overrides_for(*enough);
+    return fmt::format("no batch_size would fit, but the run would{}{}{}{}",
+                       ranks == ranks_ ? "" : fmt::format(" on {} ranks with this much memory each", ranks),
+                       overrides.empty() ? "" : ", given ", join(overrides, " "), same_update);
+  }
+  return "no batch_size would fit";
 }
 
 }  // namespace trainer::engine

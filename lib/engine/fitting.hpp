@@ -22,10 +22,14 @@ class Fitting {
   std::optional<MemoryPlan> plan(Settings settings, std::optional<int> ranks) const;
   bool fits(Settings settings) const { return fits(std::move(settings), ranks_); }
   bool fits(Settings settings, std::optional<int> ranks) const;
-  /// The overrides for the largest batches that fit with `settings`, if any do.
-  std::optional<std::string> smaller_batches(const Settings& settings) const;
+  /// The divisors of the global batch size that the model can train with, in ascending order.
+  std::vector<int64_t> possible_batch_sizes() const;
+  /// The settings with the largest batches that fit, if any do.
+  std::optional<Settings> with_smaller_batches(const Settings& settings, std::optional<int> ranks) const;
   Strings single_savings() const;
-  std::string all_savings() const;
+  /// The cheapest settings that fit on so many ranks, if any do.
+  std::optional<Settings> with_enough_savings(int ranks) const;
+  Strings overrides_for(const Settings& changed) const;
 
   const DeviceModel& model_;
   std::optional<int> ranks_;

@@ -111,7 +111,9 @@ Job::Job(const Settings& settings, const Strings& splits, std::optional<Training
       metadata(std::move(stored_metadata)),
       datasets(open_datasets(settings, splits, metadata, world, backend.loader_threads(true))) {
   const bool is_elsewhere = training && training->is_elsewhere;
-  const MemoryLimits limits(settings, backend, world, is_elsewhere);
+  // Evaluation alone holds the whole model, so a limit that was meant for a shard does not apply to it.
+  const MemoryLimits limits(training ? settings.train.max_memory : std::nullopt, backend, world,
+                            is_elsewhere);
   const Fitting fitting(model, ranks_of(training), datasets, limits);
   if (training && settings.train.chooses_batch_size) {
     int64_t own_choice = 0;

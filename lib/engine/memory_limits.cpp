@@ -6,15 +6,15 @@
 
 namespace trainer::engine {
 
-MemoryLimits::MemoryLimits(const Settings& settings, const runtime::Backend& backend,
+MemoryLimits::MemoryLimits(std::optional<double> max_memory, const runtime::Backend& backend,
                            comm::Communicator& world, bool is_elsewhere) {
   double ranks_on_host = 1;
   world.sum_on_host({&ranks_on_host, 1});
   const std::optional<size_t> on_device = backend.device_memory();
-  if (const auto bytes = settings.train.max_memory) {
+  if (max_memory) {
     limits_.push_back({.budget = on_device ? &MemoryPlan::device : &MemoryPlan::host,
-                       .bytes = *bytes,
-                       .in_words = "train.max_memory is " + format_bytes(*bytes),
+                       .bytes = *max_memory,
+                       .in_words = "train.max_memory is " + format_bytes(*max_memory),
                        .usable_share = 1});
     if (is_elsewhere) return;
   }

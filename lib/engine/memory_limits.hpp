@@ -7,8 +7,8 @@ namespace trainer::engine {
 /// What a rank may use: `train.max_memory`, and what its host and its device have.
 class MemoryLimits {
  public:
-  /// Collective. For a run on other hosts, `train.max_memory` takes the place of this host's limits.
-  MemoryLimits(const Settings& settings, const runtime::Backend& backend, comm::Communicator& world,
+  /// Collective. For a run on other hosts, `max_memory` takes the place of this host's limits.
+  MemoryLimits(std::optional<double> max_memory, const runtime::Backend& backend, comm::Communicator& world,
                bool is_elsewhere);
 
   /// Says which limit the plan is over, if there is one.

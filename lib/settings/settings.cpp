@@ -59,6 +59,9 @@ UpdateSettings parse_update(const Section& keys, int ranks) {
   if (const auto limit = keys.find("clip_local_grad_value"))
     settings.clip_local_value = limit->number(config::positive);
   settings.sum_gradients = keys.get("gradient_reduction").word() == "sum";
+  if (settings.sum_gradients && settings.chooses_batch_size)
+    batch_size.refuse(
+        "under gradient_reduction: sum, auto would make the size of a step depend on the memory");
   settings.sync_batch_norm = keys.get("sync_batch_norm").boolean();
   settings.precision = models::parse_precision(keys.get("precision"));
   if (const auto scale = keys.find("loss_scale")) settings.loss_scale.emplace(*scale);

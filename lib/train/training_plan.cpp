@@ -100,7 +100,7 @@ TrainingPlan::TrainingPlan(const engine::Job& job, const state::TrainerState& st
         "train.reproducible needs a number in threads: with auto, the threads and so the rounding follow the "
         "ranks");
   if (update.ema_decay) optim::warn_of_young_average(*update.ema_decay, total_steps);
-  warn_of_idle_ranks(batching, ranks);
+  if (!update.chooses_batch_size || update.micro_batches < ranks) warn_of_idle_ranks(batching, ranks);
 }
 
 state::TrainerState TrainingPlan::adopt(state::TrainerState state) const {

@@ -50,12 +50,34 @@ TEST_CASE("batch_size auto takes the largest divisor that fits and keeps all ran
   CHECK(chosen({}, 1) == "24");
   CHECK(chosen({}, 2) == "12");
   CHECK(chosen({"train.global_batch_size=10"}, 3) == "2");
+  check_contains(plan(project, {"train.batch_size=auto", "train.global_batch_size=256", "--ranks", "3"}).out,
+                 {"32 samples x 8 micro-batches"});
   const std::string limit = "train.max_memory=120MiB";
   CHECK(chosen({limit}, 1) == "8");
   CHECK(plan(project, {limit, "train.batch_size=12"}).status == 2);
   CHECK(chosen({limit, "train.gradient_checkpointing=true"}, 1) == "24");
   project.check_refused({"train.batch_size=auto", "train.global_batch_size=null"},
                         {"auto needs train.global_batch_size"});
+}
+
+TEST_CASE("auto and the advice leave batch norm two samples") {
+  const Project project(heavy_config);
+  const Strings normed{
+      "model.layers.0={repeat: 16, layers: [{type: linear, out_features: 1024}, {type: batch_norm}]}"};
+  check_contains(plan(project, normed + Strings{"train.batch_size=auto", "--ranks", "3"}).out,
+                 {"2 samples x 2 micro-batches"});
+  const Result refused = plan(project, normed + Strings{"train.batch_size=4", "train.max_memory=140MiB"});
+  check_contains(refused.err, {"ranks with this much memory"});
+  CHECK(refused.err.find("train.batch_size=1") == std::string::npos);
+  project.check_refused({"train.batch_size=auto", "train.gradient_reduction=sum"}, {"depend on the memory"});
+}
+
+TEST_CASE("a limit that was meant for a shard does not stop eval") {
+  Project project(heavy_config);
+  const Run run = project.train(
+      {"optimizer={type: sgd, lr: 0.1}", "train.max_memory=100MiB", "distributed.shard=parameters"}, 4);
+  const Result scored = project.trainer({"eval", run.directory, "--split", "train"});
+  CHECK_MESSAGE(scored.status == 0, scored.err);
 }
 
 TEST_CASE("a resumed run keeps the batch size that auto chose unless it is told to choose again") {
@@ -86,7 +108,8 @@ TEST_CASE("a run that cannot fit is refused with settings that do") {
   heavy.check_refused({"train.max_memory=260MiB"}, {"; distributed.shard=optimizer would fit"}, 2);
   heavy.check_refused({"train.max_memory=200MiB"}, {"; distributed.shard=parameters would fit"}, 2);
   heavy.check_refused({"train.max_memory=140MiB"},
-                      {"4 ranks with this much memory each would", "distributed.shard=parameters"});
+                      {"on 4 ranks with this much memory each, given distributed.shard=parameters, and "
+                       "train.global_batch_size=4"});
   CHECK(plan(heavy, {"train.max_memory=140MiB", "--ranks", "4", "distributed.shard=parameters"}).status == 0);
   heavy.check_refused({"train.max_memory=8"}, {"a size with its unit"});
 }
