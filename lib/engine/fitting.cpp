@@ -59,7 +59,7 @@ std::optional<MemoryPlan> Fitting::plan(Settings settings, std::optional<int> ra
     steps.trace(datasets_);
     const std::vector<runtime::Plan> plans = steps.plans();
     // The workspace is known only from lowering, which could take long for sizes that can never fit.
-    const MemoryPlan least = plan_memory(steps, largest_arena(plans), 0);
+    MemoryPlan least = plan_memory(steps, largest_arena(plans), 0);
     if (limits_.obstacle(least)) return least;
     return plan_memory(steps, largest_arena(plans), model_.backend.workspace_for(plans, steps.model.storage));
   } catch (const InputError&) {
@@ -167,9 +167,11 @@ std::string Fitting::advise() const {
     const std::optional<Settings> enough = with_enough_savings(ranks);
     if (!enough) continue;
     const Strings overrides = overrides_for(*enough);
+    const bool could_change_update = ranks != ranks_ || enough->train.batch_size != update.batch_size;
     return fmt::format("no batch_size would fit, but the run would{}{}{}{}",
                        ranks == ranks_ ? "" : fmt::format(" on {} ranks with this much memory each", ranks),
-                       overrides.empty() ? "" : ", given ", join(overrides, " "), same_update);
+                       overrides.empty() ? "" : ", given ", join(overrides, " "),
+                       could_change_update ? same_update : "");
   }
   return "no batch_size would fit";
 }

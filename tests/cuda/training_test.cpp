@@ -28,15 +28,15 @@ void check_training_and_resuming(const std::string& precision) {
 /// The linear layers are large enough to be cut between ranks.
 void check_sharding(const std::string& shard) {
   Project project;
-  const Strings recipe{
-      "model.layers.2={type: sequential, repeat: 2, layers: [{type: flatten}, {type: linear, out_features: "
-      "96}, {type: relu}, {type: linear, out_features: 96}]}",
-      "optimizer={type: adamw, lr: 0.01, eps: 1e-3}",
-      "train.batch_size=2",
-      "train.clip_grad_norm=0.5",
-      "train.ema_decay=0.5",
-      "checkpoint.every_steps=2",
-      "checkpoint.keep=all"};
+  const std::string block =
+      "[{type: flatten}, {type: linear, out_features: 96}, {type: relu}, {type: linear, out_features: 96}]";
+  const Strings recipe{"model.layers.2={type: sequential, repeat: 2, layers: " + block + "}",
+                       "optimizer={type: adamw, lr: 0.01, eps: 1e-3}",
+                       "train.batch_size=2",
+                       "train.clip_grad_norm=0.5",
+                       "train.ema_decay=0.5",
+                       "checkpoint.every_steps=2",
+                       "checkpoint.keep=all"};
   const Strings on_gpu = recipe + Strings{"device=cuda", "distributed.shard=" + shard};
   const Run on_cpu = project.train(recipe + Strings{"device=cpu"});
   // With NCCL even one rank shards, which exercises the real library with a single GPU.

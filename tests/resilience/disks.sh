@@ -9,10 +9,14 @@ expect 0 "${command[@]}" output_dir=unbroken
 mkdir disk
 mount -t tmpfs -o size=$(($(stat -c %s unbroken/checkpoints/last.safetensors) * 3 / 2 + 16384)) tmpfs disk
 trap 'umount --lazy disk; rm -rf "$work"' EXIT
-expect 1 "${command[@]}" output_dir=disk/run --ranks 2
-logged '^error: cannot write disk/run/checkpoints/step-00000006.*No space left on device'
-[[ $(echo disk/run/checkpoints/*) == 'disk/run/checkpoints/last.safetensors disk/run/checkpoints/step-00000003.safetensors' ]] ||
-  fail "unexpected files: $(ls disk/run/checkpoints)"
+# A sharded run streams its checkpoints, and a plain one writes them in the background.
+for shard in parameters none; do
+  rm -rf disk/run
+  expect 1 "${command[@]}" output_dir=disk/run "distributed.shard=$shard" --ranks 2
+  logged '^error: cannot write disk/run/checkpoints/step-00000006.*No space left on device'
+  [[ $(echo disk/run/checkpoints/*) == 'disk/run/checkpoints/last.safetensors disk/run/checkpoints/step-00000003.safetensors' ]] ||
+    fail "unexpected files: $(ls disk/run/checkpoints)"
+done
 
 mount --options-mode ignore -o remount,size=10m,ro disk
 expect 2 "$trainer" --resume disk/run
