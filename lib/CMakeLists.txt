@@ -79,6 +79,6 @@ trainer_library(commands USES interop predict report train PRIVATE nlohmann_json
 foreach(hot base tensor formats data metrics cpu)
   target_compile_options(trainer_${hot} PRIVATE $<$<CONFIG:Release>:-O3>)
 endforeach()
-foreach(cold http hub launch exported models optim schema settings init interop state run commands sweep report train)
+foreach(cold http hub launch graph exported models optim schema compiler settings init interop state run sweep report engine train commands)
   target_compile_options(trainer_${cold} PRIVATE ${TRAINER_COLD})
 endforeach()
