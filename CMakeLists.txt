@@ -50,6 +50,10 @@ include(cmake/find_libraries.cmake)
 include(cmake/find_cuda.cmake)
 include(cmake/unity.cmake)
 
+# Ninja starts its jobs in this order, and the kernels take the longest by far.
+if(TRAINER_HAS_CUDA)
+  add_subdirectory(lib/cuda)
+endif()
 add_subdirectory(lib)
 add_subdirectory(apps/trainer)
 include(cmake/packaging.cmake)

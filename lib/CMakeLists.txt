@@ -60,9 +60,6 @@ set_source_files_properties(cpu/simd/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INC
 # These are bound by the arithmetic of exp, and nothing needs their bits to be the same on every processor.
 set_source_files_properties(cpu/attention.cpp cpu/fused_elementwise.cpp PROPERTIES
   COMPILE_OPTIONS -ffp-contract=fast SKIP_UNITY_BUILD_INCLUSION ON)
-if(TRAINER_HAS_CUDA)
-  add_subdirectory(cuda)
-endif()
 
 trainer_library(settings USES data models optim runtime)
 trainer_library(init USES settings PRIVATE nlohmann_json::nlohmann_json)
