@@ -45,8 +45,12 @@ if(failed)
 endif()
 
 set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
-# Later GPUs compile sm_90's PTX as they start.
-set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "The GPUs to build kernels for")
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES "75-real;80")
+  # The kernels use nothing that is new in sm_90, and making PTX takes most of nvcc's time. Later GPUs compile this PTX
+  # as they start.
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=compute_80,code=sm_90>)
+endif()
 enable_language(CUDA)
 # CMake learnt this flag only in 3.25.2.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)

@@ -5,7 +5,7 @@
 namespace trainer::models {
 namespace {
 
-constexpr int64_t width = 256;
+constexpr int64_t head_width = 256;
 constexpr int64_t detail_width = 48;
 
 /// A convolution, a batch norm and a ReLU, numbered from `first` as in an nn.Sequential.
@@ -25,19 +25,19 @@ nn::Layer atrous_pyramid(int64_t output_stride, double p) {
   return {"aspp", [=](const nn::Scope& s, const Values& in) {
             const int64_t first_rate = 96 / output_stride;
             const nn::Scope convs = s / "convs";
-            Values branches{unit(convs / "0", in[0], width, 1)};
+            Values branches{unit(convs / "0", in[0], head_width, 1)};
             for (int i = 1; i <= 3; ++i)
-              branches.push_back(unit(convs / std::to_string(i), in[0], width, 3, i * first_rate));
+              branches.push_back(unit(convs / std::to_string(i), in[0], head_width, 3, i * first_rate));
             const Value mean = (convs / "4" / "0").call(nn::global_avg_pool(), in);
-            branches.push_back(enlarge(unit(convs / "4", mean, width, 1, 1, 1), in[0]));
-            const Value projected = unit(s / "project", nn::concat().apply(s, branches), width, 1);
+            branches.push_back(enlarge(unit(convs / "4", mean, head_width, 1, 1, 1), in[0]));
+            const Value projected = unit(s / "project", nn::concat().apply(s, branches), head_width, 1);
             return (s / "project" / "3").call(nn::dropout(p), {projected});
           }};
 }
 
 nn::Layer decoder() {
   return {"sequential", [](const nn::Scope& s, const Values& in) {
-            return unit(s, unit(s, in[0], width, 3), width, 3, 1, 3);
+            return unit(s, unit(s, in[0], head_width, 3), head_width, 3, 1, 3);
           }};
 }
 
