@@ -12,4 +12,6 @@ STUB(@functions@)
 
 add_library(emulated_driver SHARED doubles/driver.c ${CMAKE_CURRENT_BINARY_DIR}/driver_stubs.c)
 set_target_properties(emulated_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY driver)
-set(with_driver ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}/driver)
+# cuDNN loads NVRTC by name, so the toolkit must be on the path too.
+set(with_driver ENVIRONMENT_MODIFICATION
+  LD_LIBRARY_PATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}/driver:${CUDAToolkit_LIBRARY_DIR})
