@@ -24,6 +24,7 @@ dependencies:
   - libtiff
   - libutf8proc
   - libwebp-base
+  - libxml2-devel # hwloc's pkg-config file asks for it.
   - libzip
   - nlohmann_json
   - openssl
