@@ -1,5 +1,6 @@
 #include "hub/client.hpp"
 
+#include <fmt/ranges.h>
 #include <openssl/evp.h>
 
 #include <algorithm>
