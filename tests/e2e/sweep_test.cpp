@@ -188,7 +188,7 @@ TEST_CASE("a failed trial is recorded, and a resume tries it again") {
 
 TEST_CASE("a launch that keeps failing is tried three times, and reported with mpirun's own cause") {
   Sweep project;
-  project.environment = {"OMPI_MCA_plm=missing", "PRTE_MCA_plm=missing"};
+  project.environment = {"OMPI_MCA_ess=missing", "PRTE_MCA_ess=missing"};
   const std::string log = project.run({"--grid", "seed=1", "--ranks", "2"}, 1).err;
   CHECK(count_occurrences(log, "trial 000 did not start, and is tried again") == 2);
   check_contains(log, {"trial 000 failed: A requested component was not found"});
