@@ -30,6 +30,23 @@ void print_crash(int signal) {
   raise(signal);
 }
 
+bool ignores_hangups() {
+  struct sigaction action {};
+  sigaction(SIGHUP, nullptr, &action);
+  return action.sa_handler == SIG_IGN;
+}
+
+// UCX, which many builds of Open MPI link, takes SIGHUP as it loads, and so would undo nohup. The loader
+// calls the first of these two before any library's constructor, and the second after them.
+bool started_under_nohup = false;
+[[gnu::used, gnu::section(".preinit_array")]] void (*const note_nohup)() = [] {
+  started_under_nohup = ignores_hangups();
+};
+
+[[gnu::constructor]] void restore_nohup() {
+  if (started_under_nohup) std::signal(SIGHUP, SIG_IGN);
+}
+
 void change_mask(int how) {
   const sigset_t set = stop_signals();
   pthread_sigmask(how, &set, nullptr);
@@ -41,9 +58,7 @@ sigset_t stop_signals() {
   sigset_t set;
   sigemptyset(&set);
   for (const int signal : {SIGUSR1, SIGTERM, SIGINT}) sigaddset(&set, signal);
-  struct sigaction on_hangup {};
-  sigaction(SIGHUP, nullptr, &on_hangup);
-  if (on_hangup.sa_handler != SIG_IGN) sigaddset(&set, SIGHUP);
+  if (!ignores_hangups()) sigaddset(&set, SIGHUP);
   return set;
 }
 
